@@ -1,0 +1,25 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: lab test lint
+
+lab: $(VENV)/.lab
+	$(BIN)/jupyter lab examples/01_tour.ipynb $(LAB_FLAGS)
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile --nbval-lax --nbval-current-env tests examples
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# One stamp per extra, so that `make lab` does not wait for the test tools.
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

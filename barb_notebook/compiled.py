@@ -1,0 +1,74 @@
+"""Compiling kernels with Numba, and running one on several cores."""
+
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Below this many rows a second thread costs more than it saves.
+_ROWS_WORTH_A_THREAD = 250_000
+_MOST_THREADS = 8
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use and keep the machine code on disk.
+
+    Give a kernel writable, contiguous arrays: each other layout is compiled separately.
+    Allocate large outputs with NumPy and pass them in, because NumPy asks for huge pages.
+    """
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        return cast(F, numba.njit(**options)(function))
+
+
+def core_count() -> int:
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(available or 1, _MOST_THREADS)
+
+
+def in_parts(work: Callable[[int, int], Any], count: int, rows: int | None = None) -> list[Any]:
+    """Call `work(start, stop)` on consecutive parts of `range(count)`, one part per core.
+
+    `rows` is how many bars the whole job reads, when that differs from `count`.
+    """
+    parts = min(core_count(), count, (count if rows is None else rows) // _ROWS_WORTH_A_THREAD)
+    if parts < 2:
+        return [work(0, count)]
+    spans = list(itertools.pairwise(count * part // parts for part in range(parts + 1)))
+    others = [_pool(os.getpid()).submit(work, *span) for span in spans[1:]]
+    return [work(*spans[0]), *(other.result() for other in others)]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(core_count(), thread_name_prefix="barb")
+
+
+class _CompileNotice(event.Listener):
+    """Says once why the first run is slow."""
+
+    def __init__(self) -> None:
+        self._unsaid = threading.Lock()
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("barb_notebook.")
+        if ours and self._unsaid.acquire(blocking=False):
+            print("Barb is compiling the kernels this needs. Later runs reuse them.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""Reading files, the store and the simulated market."""

@@ -1,0 +1,113 @@
+"""Bars as contiguous arrays, with an index of where each trading date starts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from barb_notebook.markets.calendars import calendar_of
+from barb_notebook.markets.clock import MINUTES_PER_DAY
+from barb_notebook.markets.instrument import Instrument
+
+OHLCV = ("open", "high", "low", "close", "volume")
+
+
+@dataclass(frozen=True, eq=False)
+class DayIndex:
+    """Runs of rows, one per day on which the market opened.
+
+    A holiday's short session is a run of its own whose `dates` entry is the next trading date.
+    """
+
+    starts: np.ndarray  # the first row of each run, then the row count
+    opened: np.ndarray  # the day that each run would be dated if no day were a holiday
+    dates: np.ndarray  # the trading date of each run
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """One timeframe of one instrument, in time order. Prices are never null; volume may be."""
+
+    minutes: int  # the length of a bar; 1440 for daily bars
+    zone: str
+    utc: np.ndarray  # int32 minutes since 1970 at each bar's open; midnight for daily bars
+    local: np.ndarray  # the same on the instrument's clock
+    clock: np.ndarray  # int16 minute of the local day
+    columns: dict[str, np.ndarray]  # float64 OHLCV
+    days: DayIndex
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, instrument: Instrument, minutes: int) -> "Bars":
+        """Copy clean bars: ascending unique stamps, with a zone if intraday and naive dates if daily."""
+        index = pd.DatetimeIndex(frame.index)
+        if minutes >= MINUTES_PER_DAY:
+            utc = local = _whole_minutes(index)
+            opened = local // MINUTES_PER_DAY
+        else:
+            utc = _whole_minutes(index.tz_convert(None))
+            local = _whole_minutes(index.tz_convert(instrument.zone).tz_localize(None))
+            opened = (local + instrument.evening_minutes) // MINUTES_PER_DAY
+        starts = np.concatenate([[0], np.flatnonzero(opened[1:] != opened[:-1]) + 1, [len(index)]])
+        opened = opened[starts[:-1]].astype(np.int64)
+        dates = opened if minutes >= MINUTES_PER_DAY else calendar_of(instrument).trading_dates(opened)
+        return cls(
+            minutes=minutes,
+            zone=instrument.zone,
+            utc=utc,
+            local=local,
+            clock=(local % MINUTES_PER_DAY).astype(np.int16),
+            columns={name: np.array(frame[name], dtype=np.float64, order="C") for name in OHLCV},
+            days=DayIndex(starts, opened, np.asarray(dates, dtype=np.int64)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.utc)
+
+    @property
+    def is_daily(self) -> bool:
+        return self.minutes >= MINUTES_PER_DAY
+
+    @property
+    def timeframe(self) -> str:
+        """`1m`, `5m`, `1h` or `1d`, as the store names its folders."""
+        if self.is_daily:
+            return "1d"
+        return f"{self.minutes // 60}h" if self.minutes % 60 == 0 else f"{self.minutes}m"
+
+    @property
+    def first_day(self) -> int:
+        return int(self.days.dates[0])
+
+    @property
+    def last_day(self) -> int:
+        return int(self.days.dates[-1])
+
+    @cached_property
+    def clock_times(self) -> np.ndarray:
+        """Every minute of the day at which some bar opens."""
+        return np.flatnonzero(np.bincount(self.clock, minlength=MINUTES_PER_DAY))
+
+    def to_frame(self) -> pd.DataFrame:
+        index = stamps_of(self.utc, None if self.is_daily else self.zone).rename("timestamp")
+        return pd.DataFrame(self.columns, index=index, copy=True)
+
+    def head(self, rows: int) -> "Bars":
+        """The first `rows` bars, sharing memory with these."""
+        runs = int(np.searchsorted(self.days.starts, rows))
+        days = DayIndex(
+            np.append(self.days.starts[:runs], rows), self.days.opened[:runs], self.days.dates[:runs]
+        )
+        columns = {name: values[:rows] for name, values in self.columns.items()}
+        return Bars(self.minutes, self.zone, self.utc[:rows], self.local[:rows], self.clock[:rows], columns, days)
+
+
+def stamps_of(utc_minutes: np.ndarray, zone: str | None) -> pd.DatetimeIndex:
+    """Minutes since 1970 as pandas stamps in `zone`, or naive ones."""
+    index = pd.DatetimeIndex((utc_minutes.astype(np.int64) * 60_000_000_000).view("datetime64[ns]"))
+    return index if zone is None else index.tz_localize("UTC").tz_convert(zone)
+
+
+def _whole_minutes(naive: pd.DatetimeIndex) -> np.ndarray:
+    per_minute = np.timedelta64(1, "m") // np.timedelta64(1, naive.unit)
+    return (naive.to_numpy().view(np.int64) // per_minute).astype(np.int32)

@@ -1,0 +1,1 @@
+"""Instruments, sessions, calendars and events."""

@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import barb_notebook as barb
+from tests.support import SHARED, require
+
+settings.register_profile(
+    "barb", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("barb")
+
+
+@pytest.fixture(autouse=True)
+def no_real_keys(monkeypatch):
+    for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY", "GOOGLE_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    require(SHARED.is_dir(), "../shared, with the real market data, is missing")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def nq(shared):
+    return barb.load(shared / "data/store/1m/futures/NQ.parquet", symbol="NQ")
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return barb.demo()

@@ -1,0 +1,1 @@
+"""Results in, cards and figures out."""
