@@ -1,0 +1,54 @@
+"""What a load found, skipped and suspects."""
+
+from dataclasses import dataclass, field
+
+_LINES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Rows of one source left out for one reason."""
+
+    source: str
+    reason: str
+    count: int
+    lines: tuple[int, ...] = ()  # counted from 1; only the first thousand are kept
+    unit: str = "line"  # "row" where the source is not text
+
+    def __str__(self) -> str:
+        shown = ", ".join(str(line) for line in self.lines[:_LINES_SHOWN])
+        more = f" and {self.count - _LINES_SHOWN:,} more" if self.count > _LINES_SHOWN else ""
+        plural = "" if self.count == 1 else "s"
+        return f"{self.reason}: {self.unit}{plural} {shown}{more} of {self.source}"
+
+
+@dataclass
+class LoadReport:
+    """Describes the finest bars loaded. Daily bars loaded beside intraday ones are in `notes`."""
+
+    symbol: str
+    bars: int
+    span: tuple[str, str]  # the first and last bar, on the instrument's clock
+    timeframe: str
+    zone: str
+    sources: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str:
+        bars = f"{self.bars:,} bar{'' if self.bars == 1 else 's'} of {self.timeframe}"
+        return f"{self.symbol}: {bars}, {self.span[0]} to {self.span[1]} ({self.zone})"
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [
+                self.headline,
+                *(f"Warning: {warning}" for warning in self.warnings),
+                *(f"Skipped {skipped}." for skipped in self.skipped),
+                *(f"Note: {note}" for note in self.notes),
+            ]
+        )
+
+    __repr__ = __str__
