@@ -3,6 +3,8 @@
 import datetime
 import re
 
+import numpy as np
+
 MINUTES_PER_DAY = 1440
 _EPOCH_ORDINAL = datetime.date(1970, 1, 1).toordinal()
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?")
@@ -14,6 +16,10 @@ def day_of(date: datetime.date) -> int:
 
 def date_of(day: int) -> datetime.date:
     return datetime.date.fromordinal(int(day) + _EPOCH_ORDINAL)
+
+
+def is_weekday(days: np.ndarray) -> np.ndarray:
+    return (days + 3) % 7 < 5  # day 0 was a Thursday
 
 
 def parse_clock(text: str) -> int | None:

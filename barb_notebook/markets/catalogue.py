@@ -1,0 +1,82 @@
+"""Finding an instrument. Later sources change earlier ones: shipped, PostgreSQL, barb.toml, registered."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from barb_notebook.errors import BarbError
+from barb_notebook.markets.defaults import assumed_instrument, fits, shipped_instrument
+from barb_notebook.markets.definitions import check_calendar, clean_kind, clean_symbol, with_fields
+from barb_notebook.markets.instrument import AssetKind, Instrument
+from barb_notebook.markets.rows import fields_of_row
+from barb_notebook.markets.settings import current_settings, errors_in, table_of, text_of
+
+_registered: dict[str, Mapping[str, Any]] = {}
+
+
+def find_instrument(symbol: str, kind: str | None = None, exchange: str | None = None) -> Instrument:
+    """The catalogue's instrument. An unknown one is a US stock unless `kind` or `exchange` says otherwise."""
+    symbol = clean_symbol(symbol)
+    wanted_kind, wanted_exchange = _kind_and_exchange({"kind": kind, "exchange": exchange})
+    known = customised(symbol, shipped_instrument(symbol))
+    if known and fits(known, wanted_kind, wanted_exchange):
+        return known
+    assumed = assumed_instrument(symbol, wanted_kind, wanted_exchange)
+    adjusted = customised(symbol, assumed)
+    return adjusted if adjusted and fits(adjusted, wanted_kind, wanted_exchange) else assumed
+
+
+def is_catalogued(symbol: str) -> bool:
+    symbol = clean_symbol(symbol)
+    return customised(symbol, shipped_instrument(symbol)) is not None
+
+
+def register_instrument(row: Mapping[str, Any]) -> Instrument:
+    """Add or change an instrument for this process, from a row shaped like the `instrument_full` view.
+
+    Its keys are symbol, name, exchange, type, category, currency, default_session, events, notes and config,
+    which holds tick_size, tick_value, point_value and sessions. Sessions are in New York time.
+    """
+    symbol = clean_symbol(table_of(row, "row").get("symbol"))
+    with errors_in(f"Instrument {symbol}"):
+        fields = fields_of_row(row)
+        _define(symbol, customised(symbol, shipped_instrument(symbol)), fields)
+    _registered[symbol] = copy.deepcopy(fields)
+    return find_instrument(symbol)
+
+
+def customised(symbol: str, base: Instrument | None) -> Instrument | None:
+    """`base` with all that the user has said about this symbol."""
+    for place, fields in _definitions(symbol):
+        with errors_in(place):
+            base = _define(symbol, base, fields)
+    return base
+
+
+def _definitions(symbol: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    settings = current_settings()
+    if symbol in settings.instruments:
+        yield f"{settings.path}, [instruments.{symbol}]", settings.instruments[symbol]
+    if symbol in _registered:
+        yield f"Instrument {symbol}", _registered[symbol]
+
+
+def _define(symbol: str, base: Instrument | None, fields: Mapping[str, Any]) -> Instrument:
+    kind, exchange = _kind_and_exchange(fields)
+    if base is None or not fits(base, kind, exchange):
+        category = str(fields.get("category", ""))
+        try:
+            base = assumed_instrument(symbol, kind, exchange, category)
+        except BarbError as unknown_exchange:
+            if "calendar" not in fields or "zone" not in fields:
+                raise BarbError(f"{unknown_exchange} Or give the instrument a zone and a calendar.") from None
+            base = assumed_instrument(symbol, kind, "24/5")
+    return check_calendar(with_fields(base, fields))
+
+
+def _kind_and_exchange(fields: Mapping[str, Any]) -> tuple[AssetKind | None, str | None]:
+    kind, exchange = fields.get("kind"), fields.get("exchange")
+    return (
+        None if kind is None else clean_kind(kind),
+        None if exchange is None else text_of(exchange, "exchange").upper(),
+    )
