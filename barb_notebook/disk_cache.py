@@ -16,7 +16,7 @@ def cache_folder() -> Path:
 
 
 def read_cached(name: str) -> bytes | None:
-    """What was kept under `name`, or None if it is missing or damaged. Put the format's version in the name."""
+    """What was kept, or None if it is missing or damaged. Put the format's version in `name`."""
     try:
         stored = (cache_folder() / name).read_bytes()
     except OSError:

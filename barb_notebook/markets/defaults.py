@@ -1,4 +1,4 @@
-"""An instrument before the user has said anything about it: shipped, or assumed from its kind and exchange."""
+"""An instrument before the user's changes: shipped, or assumed from its kind and exchange."""
 
 from dataclasses import replace
 from functools import cache
@@ -70,7 +70,7 @@ def assumed_instrument(
 
 
 def fits(instrument: Instrument, kind: AssetKind | None, exchange: str | None) -> bool:
-    """False when the kind or exchange names another thing with this symbol, as the stock CL is not crude oil."""
+    """False when the kind or exchange means something else: the stock CL is not crude oil."""
     if kind not in (None, instrument.kind):
         return False
     if exchange in (None, instrument.exchange) or kind in ("crypto", "forex"):

@@ -55,7 +55,7 @@ def events_of(instrument: Instrument) -> list[Event]:
 def _all_events(instrument: Instrument) -> dict[str, Event]:
     # An instrument with no third-Friday options of its own is asked about the US expiry.
     calendar = instrument.calendar if "options" in instrument.event_groups else "NYSE"
-    return _releases() | _expiries(calendar, instrument.zone) | _own_events(current_settings())
+    return shipped_releases() | _expiries(calendar, instrument.zone) | _own_events(current_settings())
 
 
 def _event_name(text: str) -> str:
@@ -63,7 +63,7 @@ def _event_name(text: str) -> str:
 
 
 @cache
-def _releases() -> dict[str, Event]:
+def shipped_releases() -> dict[str, Event]:
     dates = defaultdict(list)
     for row in csv.DictReader(shipped_text("us_events.csv").splitlines()):
         dates[row["event"]].append(datetime.date.fromisoformat(row["date"]))
@@ -105,7 +105,7 @@ def _own_event(name: str, fields: Mapping[str, Any]) -> Event:
     days = _sorted_days([_date(value) for value in fields["dates"]])
     event = Event(name, name, "medium", days, None)
     first, last = int(days[0]), int(days[-1])
-    if (shipped := _releases().get(name)) and shipped.span:
+    if (shipped := shipped_releases().get(name)) and shipped.span:
         event = replace(shipped, days=np.union1d(shipped.days, days))
         first, last = min(first, shipped.span[0]), max(last, shipped.span[1])
     first = day_of(_date(fields["first"])) if "first" in fields else first

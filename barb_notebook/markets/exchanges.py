@@ -1,6 +1,7 @@
 """What pandas_market_calendars knows of an exchange, kept on disk because it is slow to work out."""
 
 import json
+import re
 import warnings
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -15,9 +16,24 @@ from barb_notebook.disk_cache import read_cached, write_cached
 from barb_notebook.errors import BarbError, did_you_mean
 from barb_notebook.markets.clock import is_weekday
 
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 _FIRST, _FIRST_EARLY_CLOSE, _LAST = "1900-01-01", "1970-01-01", "2099-12-31"
 _OTHER_NAMES = {"MOEX": "XMOS", "EUREX": "XEUR", "XETRA": "XETR", "AMEX": "NYSE", "ARCA": "NYSE"}
+# The library's rules have names such as "Good Friday 1908+" and "Juneteenth Starting at 2022".
+_YEARS_IN_FORCE = re.compile(
+    r"\s+\(?(starting at |before |after |pre[ -]?|from |since )?\d{4}.*", re.IGNORECASE
+)
+_USUAL_HOLIDAY_NAMES = {"New Years Day": "New Year's Day", "July 4th": "Independence Day"}
+_US_SPECIAL_CLOSURES = {
+    "1985-09-27": "Hurricane Gloria",
+    "1994-04-27": "Day of mourning for Richard Nixon",
+    **dict.fromkeys(("2001-09-11", "2001-09-12", "2001-09-13", "2001-09-14"), "September 11 attacks"),
+    "2004-06-11": "Day of mourning for Ronald Reagan",
+    "2007-01-02": "Day of mourning for Gerald Ford",
+    **dict.fromkeys(("2012-10-29", "2012-10-30"), "Hurricane Sandy"),
+    "2018-12-05": "Day of mourning for George H. W. Bush",
+    "2025-01-09": "Day of mourning for Jimmy Carter",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +77,9 @@ def _describe(wanted: str) -> Exchange:
     every_day = _days(pd.date_range(_FIRST, _LAST))
     closed = np.setdiff1d(every_day[is_weekday(every_day)], business).tolist()
     holiday_names = _holiday_names(calendar)
+    if calendar.name == "NYSE":
+        special_days = _days(pd.Index(list(_US_SPECIAL_CLOSURES))).tolist()
+        holiday_names.update(zip(special_days, _US_SPECIAL_CLOSURES.values(), strict=True))
     return Exchange(
         name=wanted,
         zone=str(calendar.tz),
@@ -76,7 +95,11 @@ def _holiday_names(calendar: Any) -> dict[int, str]:
     if calendar.regular_holidays is None or not calendar.regular_holidays.rules:
         return {}
     named = calendar.regular_holidays.holidays(_FIRST, _LAST, return_name=True)
-    return dict(zip(_days(named.index).tolist(), named, strict=True))
+    plain = (_YEARS_IN_FORCE.sub("", name) for name in named)
+    return {
+        day: _USUAL_HOLIDAY_NAMES.get(name, name)
+        for day, name in zip(_days(named.index).tolist(), plain, strict=True)
+    }
 
 
 def _early_closes(calendar: Any) -> list[tuple[int, int]]:
