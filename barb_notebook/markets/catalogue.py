@@ -2,16 +2,72 @@
 
 import copy
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from typing import Any
 
 from barb_notebook.errors import BarbError
 from barb_notebook.markets.defaults import assumed_instrument, fits, shipped_instrument
 from barb_notebook.markets.definitions import check_calendar, clean_kind, clean_symbol, with_fields
 from barb_notebook.markets.instrument import AssetKind, Instrument
+from barb_notebook.markets.postgres import Rows, team_rows
 from barb_notebook.markets.rows import fields_of_row
-from barb_notebook.markets.settings import current_settings, errors_in, table_of, text_of
+from barb_notebook.markets.settings import (
+    Settings,
+    current_settings,
+    errors_in,
+    pinned_settings,
+    table_of,
+    text_of,
+)
 
 _registered: dict[str, Mapping[str, Any]] = {}
+
+
+@dataclass(frozen=True)
+class UserCatalogue:
+    """All that the user has defined, in a form that can be sent to a worker."""
+
+    settings: Settings
+    team: Rows
+    registered: Rows
+
+    def definitions(self, symbol: str) -> list[tuple[str, Mapping[str, Any]]]:
+        """Where the symbol is defined and with which fields, weakest first."""
+        found: list[tuple[str, Mapping[str, Any]]] = []
+        if symbol in self.team:
+            with errors_in(place := f"{symbol} in the PostgreSQL catalogue"):
+                found.append((place, fields_of_row(self.team[symbol])))
+        if symbol in self.settings.instruments:
+            found.append((f"{self.settings.path}, [instruments.{symbol}]", self.settings.instruments[symbol]))
+        if symbol in self.registered:
+            found.append((f"Instrument {symbol}", self.registered[symbol]))
+        return found
+
+    @contextmanager
+    def in_force(self) -> Iterator[None]:
+        """Use these instruments and events on this thread, whatever this process has of its own."""
+        catalogue, settings = _pinned.set(self), pinned_settings.set(self.settings)
+        try:
+            yield
+        finally:
+            _pinned.reset(catalogue)
+            pinned_settings.reset(settings)
+
+
+_pinned: ContextVar[UserCatalogue | None] = ContextVar("pinned_catalogue", default=None)
+
+
+def user_catalogue() -> UserCatalogue:
+    if pinned := _pinned.get():
+        return pinned
+    settings = current_settings()
+    if settings.postgres is None:
+        return UserCatalogue(settings, {}, _registered)
+    with errors_in(f"{settings.path}, [postgres]"):
+        team = team_rows(settings.postgres)
+    return UserCatalogue(replace(settings, postgres=None), team, _registered)  # workers get no password
 
 
 def find_instrument(symbol: str, kind: str | None = None, exchange: str | None = None) -> Instrument:
@@ -47,18 +103,10 @@ def register_instrument(row: Mapping[str, Any]) -> Instrument:
 
 def customised(symbol: str, base: Instrument | None) -> Instrument | None:
     """`base` with all that the user has said about this symbol."""
-    for place, fields in _definitions(symbol):
+    for place, fields in user_catalogue().definitions(symbol):
         with errors_in(place):
             base = _define(symbol, base, fields)
     return base
-
-
-def _definitions(symbol: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    settings = current_settings()
-    if symbol in settings.instruments:
-        yield f"{settings.path}, [instruments.{symbol}]", settings.instruments[symbol]
-    if symbol in _registered:
-        yield f"Instrument {symbol}", _registered[symbol]
 
 
 def _define(symbol: str, base: Instrument | None, fields: Mapping[str, Any]) -> Instrument:

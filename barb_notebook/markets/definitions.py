@@ -71,9 +71,11 @@ def _hours(base: Instrument, fields: Mapping[str, Any]) -> dict[str, Any]:
     zone = _zone(fields["zone"]) if "zone" in fields else base.zone
     # Hours on another zone's clock would be wrong on this one.
     sessions = {session.name: session for session in (base.sessions if zone == base.zone else [ALL_HOURS])}
-    for name, hours in table_of(fields.get("sessions", {}), "sessions").items():
-        session = _session(text_of(name, "a session's name").upper(), hours)
-        sessions[session.name] = session
+    overnight_follows = "OVERNIGHT" in sessions and sessions["OVERNIGHT"] == _overnight(sessions)
+    given = [_session(*entry) for entry in table_of(fields.get("sessions", {}), "sessions").items()]
+    sessions |= {session.name: session for session in given}
+    if overnight_follows and sessions["OVERNIGHT"] not in given:
+        sessions["OVERNIGHT"] = _overnight(sessions)
     if "default_session" in fields:
         default = text_of(fields["default_session"], "default_session").upper()
         if default not in sessions:
@@ -90,6 +92,10 @@ def _hours(base: Instrument, fields: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _overnight(sessions: Mapping[str, Session]) -> Session:
+    return Session("OVERNIGHT", sessions[WHOLE_DAY].start, sessions.get("RTH", ALL_HOURS).start)
+
+
 def _zone(value: Any) -> str:
     name = text_of(value, "zone")
     try:
@@ -100,6 +106,7 @@ def _zone(value: Any) -> str:
 
 
 def _session(name: str, hours: Any) -> Session:
+    name = text_of(name, "a session's name").upper()
     ends = [hours.get("start"), hours.get("end")] if isinstance(hours, Mapping) else hours
     text = "-".join(map(str, ends)) if isinstance(ends, list | tuple) else str(ends)
     if session := parse_hours(name, text):

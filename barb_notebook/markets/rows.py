@@ -12,17 +12,25 @@ _SAME_NAME = ("name", "exchange", "category", "currency", "default_session", "ev
 _IN_CONFIG = ("tick_size", "tick_value", "point_value", "sessions", "zone", "calendar")
 # The span comes from the bars, and a row's sessions are in New York time whatever its exchange's zone.
 _UNUSED = ("data_start", "data_end", "exchange_timezone", "exchange_name", "image_url", "active")
-ROW_COLUMNS = ("symbol", "type", *_SAME_NAME, "config", *_UNUSED)
+_COLUMNS = ("symbol", "type", *_SAME_NAME, "config", *_UNUSED)
 
 
 def fields_of_row(row: Mapping[str, Any]) -> dict[str, Any]:
-    check_keys(row, ROW_COLUMNS)
+    check_keys(row, _COLUMNS)
     config = _config(row.get("config"))
     fields = {"kind": row.get("type")} | {key: row.get(key) for key in _SAME_NAME}
     fields |= {key: config.get(key) for key in _IN_CONFIG}
     if fields["sessions"] and not fields["zone"]:
         fields["zone"] = NEW_YORK
     return {key: value for key, value in fields.items() if value is not None and value != ""}
+
+
+def known_part(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A database row without what the team keeps there for other programs."""
+    known = {key: value for key, value in row.items() if key in _COLUMNS}
+    if isinstance(config := known.get("config"), Mapping):
+        known["config"] = {key: value for key, value in config.items() if key in _IN_CONFIG}
+    return known
 
 
 def _config(value: Any) -> Mapping[str, Any]:

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -25,10 +26,14 @@ class Settings:
 
 
 _NO_SETTINGS = Settings()
+# Set while a task runs for another process, whose barb.toml may not be on this machine.
+pinned_settings: ContextVar[Settings | None] = ContextVar("pinned_settings", default=None)
 
 
 def current_settings() -> Settings:
     """The barb.toml in the working folder or the nearest one above it, as it is now."""
+    if pinned := pinned_settings.get():
+        return pinned
     try:
         here = Path.cwd()
     except OSError:  # the working folder has been deleted
