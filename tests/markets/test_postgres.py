@@ -28,7 +28,8 @@ create view instrument_full as
 create view doubled as select * from instrument_full union all select * from instrument_full;
 insert into exchanges values ('CME', 'Chicago Mercantile Exchange', 'CT');
 insert into instruments values
-    ('LE', 'Live cattle', 'CME', 'futures', 'livestock', 'USD', 'RTH', '2008-01-02', null, '{{macro}}', 'Even months',
+    ('LE', 'Live cattle', 'CME', 'futures', 'livestock', 'USD', 'RTH', '2008-01-02', null, '{{macro}}',
+     'Even months',
      '{{"tick_size": 0.025, "tick_value": 10, "colour": "red",
         "sessions": {{"ETH": ["09:30", "14:05"], "RTH": ["09:30", "14:05"]}}}}', 'ags'),
     ('NQ', 'Our Nasdaq', 'CME', 'futures', null, null, null, null, null, null, null, null, null),

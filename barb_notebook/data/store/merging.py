@@ -104,20 +104,18 @@ def _finishes_last_bar(early: Bars, early_rows: np.ndarray, late: Bars, late_row
 
 
 def _check_adjustment(stored: Series, new: Series, agree: bool) -> None:
-    """Adjusting shifts all earlier prices, so two series share a level only if they agree where they overlap."""
+    """Adjusting shifts all earlier prices, so only an overlap that agrees proves a shared level."""
     if not (stored.adjusted or new.adjusted):
         return
-    if agree and all(roll.adjusted or roll.suspected for roll in (*stored.rolls, *new.rolls)):
-        unadjusted = [series for series in (stored, new) if not series.adjusted]
-        if not any(series.rolls for series in unadjusted):
-            return
+    if agree and all(series.adjusted or not series.rolls for series in (stored, new)):
+        return
     which = (
         "stored and the new" if stored.adjusted and new.adjusted else "stored" if stored.adjusted else "new"
     )
     raise BarbError(
-        f"The {which} {new.instrument.symbol} bars are adjusted for rolls, so joining the two would put a false "
-        "jump in the prices. Nothing was saved. Load the whole history in one go and add it with replace=True, "
-        "or use another store."
+        f"The {which} {new.instrument.symbol} bars are adjusted for rolls, so joining the two would put a "
+        "false jump in the prices. Nothing was saved. Load the whole history in one go and add it with "
+        "replace=True, or use another store."
     )
 
 
@@ -132,11 +130,11 @@ def _conflict_error(
         else ""
     )
     return BarbError(
-        f"{len(old_rows):,} of the {shared:,} {new.bars.timeframe} bars of {new.instrument.symbol} that the store "
-        f"already has are different. The first is {stamp_text(stored.bars, old_rows[0])}, where the stored {name} is "
-        f"{was[name]:.10g} and the new one {now[name]:.10g}.{likely} Nothing was saved. Add them with "
-        "conflicts='keep' to prefer the stored bars, conflicts='overwrite' to prefer the new ones, or replace=True "
-        "to discard the stored ones."
+        f"{len(old_rows):,} of the {shared:,} {new.bars.timeframe} bars of {new.instrument.symbol} that the "
+        f"store already has are different. The first is {stamp_text(stored.bars, old_rows[0])}, where the "
+        f"stored {name} is {was[name]:.10g} and the new one {now[name]:.10g}.{likely} Nothing was saved. Add "
+        "them with conflicts='keep' to prefer the stored bars, conflicts='overwrite' to prefer the new "
+        "ones, or replace=True to discard the stored ones."
     )
 
 
@@ -146,8 +144,8 @@ def _seam_warnings(bars: Bars, is_new: np.ndarray) -> tuple[str, ...]:
     days = bars.days.dates[np.searchsorted(bars.days.starts, [rows - 1, rows], side="right") - 1]
     jumps = np.abs(after - before) > _SUSPICIOUS_SEAM * np.maximum(np.abs(before), np.abs(after))
     return tuple(
-        f"The price goes from {before[at]:.10g} to {after[at]:.10g} at {stamp_text(bars, rows[at])}, where two "
-        "loads meet. If a split lies between them, load the whole history and add it with replace=True."
+        f"The price goes from {before[at]:.10g} to {after[at]:.10g} at {stamp_text(bars, rows[at])}, where "
+        "two loads meet. If a split lies between them, load the whole history and add it with replace=True."
         for at in np.flatnonzero(jumps & (days[1] - days[0] <= _DAYS_OF_A_SEAM))[:1]
     )
 

@@ -112,7 +112,8 @@ def _report(files: Sequence[StoredFile], held: Sequence[Series]) -> LoadReport:
     if finest.adjusted != coarsest.adjusted:
         adjusted = finest if finest.adjusted else coarsest
         report.warnings.append(
-            f"Only the {adjusted.bars.timeframe} bars are adjusted for rolls, so daily and intraday prices differ."
+            f"Only the {adjusted.bars.timeframe} bars are adjusted for rolls, so daily and intraday prices "
+            "differ."
         )
     return report
 
@@ -120,8 +121,8 @@ def _report(files: Sequence[StoredFile], held: Sequence[Series]) -> LoadReport:
 def _unused_history(finest: Series, unused: Sequence[StoredFile]) -> list[str]:
     first, last = date_of(finest.bars.first_day), date_of(finest.bars.last_day)
     return [
-        f"The store also has {row['timeframe']} bars from {row['first']} to {row['last']}, which are not used. "
-        f"Open them with store.market('{row['symbol']}', timeframe='{row['timeframe']}')."
+        f"The store also has {row['timeframe']} bars from {row['first']} to {row['last']}, which are not "
+        f"used. Open them with store.market('{row['symbol']}', timeframe='{row['timeframe']}')."
         for row in map(listing_row, unused)
         if "problem" not in row and (row["first"] < first or row["last"] > last)
     ]

@@ -132,7 +132,8 @@ def _locked(root: Path, symbol: str) -> Iterator[None]:
             yield
     except filelock.Timeout:
         raise BarbError(
-            f"Another process has been saving {symbol} for {_LOCK_SECONDS} seconds. Let it finish, then try again."
+            f"Another process has been saving {symbol} for {_LOCK_SECONDS} seconds. Let it finish, then try "
+            "again."
         ) from None
 
 
@@ -184,4 +185,5 @@ def _message(file: StoredFile, merged: Merged) -> str:
     counts = [f"{merged.added:,} added"]
     counts += [f"{merged.changed:,} changed"] if merged.changed else []
     counts += [f"{merged.kept:,} kept as stored"] if merged.kept else []
-    return f"{file.symbol}: {len(merged.series.bars):,} bars of {file.timeframe} in {file.path} ({', '.join(counts)})."
+    total = len(merged.series.bars)
+    return f"{file.symbol}: {total:,} bars of {file.timeframe} in {file.path} ({', '.join(counts)})."
