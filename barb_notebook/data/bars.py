@@ -41,14 +41,22 @@ class Bars:
     def from_frame(cls, frame: pd.DataFrame, instrument: Instrument, minutes: int) -> "Bars":
         """Copy clean bars: ascending unique stamps, with a zone if intraday and naive dates if daily."""
         index = pd.DatetimeIndex(frame.index)
+        utc = _whole_minutes(index if minutes >= MINUTES_PER_DAY else index.tz_convert(None))
+        columns = {name: np.array(frame[name], dtype=np.float64, order="C") for name in OHLCV}
+        return cls.from_arrays(utc, columns, instrument, minutes)
+
+    @classmethod
+    def from_arrays(
+        cls, utc: np.ndarray, columns: dict[str, np.ndarray], instrument: Instrument, minutes: int
+    ) -> "Bars":
+        """Keep, without copying, arrays that are already as the fields describe them."""
         if minutes >= MINUTES_PER_DAY:
-            utc = local = _whole_minutes(index)
+            local = utc
             opened = local // MINUTES_PER_DAY
         else:
-            utc = _whole_minutes(index.tz_convert(None))
-            local = _whole_minutes(index.tz_convert(instrument.zone).tz_localize(None))
+            local = _local_minutes(utc, instrument.zone)
             opened = (local + instrument.evening_minutes) // MINUTES_PER_DAY
-        starts = np.concatenate([[0], np.flatnonzero(opened[1:] != opened[:-1]) + 1, [len(index)]])
+        starts = np.concatenate([[0], np.flatnonzero(opened[1:] != opened[:-1]) + 1, [len(utc)]])
         opened = opened[starts[:-1]].astype(np.int64)
         dates = opened if minutes >= MINUTES_PER_DAY else calendar_of(instrument).trading_dates(opened)
         return cls(
@@ -56,8 +64,8 @@ class Bars:
             zone=instrument.zone,
             utc=utc,
             local=local,
-            clock=(local % MINUTES_PER_DAY).astype(np.int16),
-            columns={name: np.array(frame[name], dtype=np.float64, order="C") for name in OHLCV},
+            clock=(local - local // MINUTES_PER_DAY * MINUTES_PER_DAY).astype(np.int16),
+            columns=columns,
             days=DayIndex(starts, opened, np.asarray(dates, dtype=np.int64)),
         )
 
@@ -99,13 +107,31 @@ class Bars:
             np.append(self.days.starts[:runs], rows), self.days.opened[:runs], self.days.dates[:runs]
         )
         columns = {name: values[:rows] for name, values in self.columns.items()}
-        return Bars(self.minutes, self.zone, self.utc[:rows], self.local[:rows], self.clock[:rows], columns, days)
+        return Bars(
+            self.minutes, self.zone, self.utc[:rows], self.local[:rows], self.clock[:rows], columns, days
+        )
 
 
 def stamps_of(utc_minutes: np.ndarray, zone: str | None) -> pd.DatetimeIndex:
     """Minutes since 1970 as pandas stamps in `zone`, or naive ones."""
     index = pd.DatetimeIndex((utc_minutes.astype(np.int64) * 60_000_000_000).view("datetime64[ns]"))
     return index if zone is None else index.tz_localize("UTC").tz_convert(zone)
+
+
+def _local_minutes(utc: np.ndarray, zone: str) -> np.ndarray:
+    """Ascending UTC minutes on a zone's clock. Only the days of a clock change are converted bar by bar."""
+
+    def offsets(minutes: np.ndarray) -> np.ndarray:
+        return _whole_minutes(stamps_of(minutes, zone).tz_localize(None)) - minutes
+
+    midnights = np.arange(utc[0] // MINUTES_PER_DAY, utc[-1] // MINUTES_PER_DAY + 2, dtype=np.int32)
+    midnights *= MINUTES_PER_DAY
+    daily, edges = offsets(midnights), np.searchsorted(utc, midnights)
+    local = np.repeat(daily[:-1], np.diff(edges))
+    changing = np.flatnonzero(np.repeat(daily[:-1] != daily[1:], np.diff(edges)))
+    local[changing] = offsets(utc[changing])
+    local += utc
+    return local
 
 
 def _whole_minutes(naive: pd.DatetimeIndex) -> np.ndarray:

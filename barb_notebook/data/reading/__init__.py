@@ -1,5 +1,5 @@
 """Reading files, DataFrames and downloads into a dataset."""
 
-from barb_notebook.data.reading.load import read_dataset
+from barb_notebook.data.reading.reader import read_dataset
 
 __all__ = ["read_dataset"]

@@ -1,0 +1,112 @@
+"""What looks wrong in a set of bars."""
+
+import datetime
+from collections.abc import Iterator
+
+import numpy as np
+
+from barb_notebook.data.bars import Bars
+from barb_notebook.markets.calendars import calendar_of
+from barb_notebook.markets.clock import MINUTES_PER_DAY, clock_text, date_of, day_of
+from barb_notebook.markets.instrument import Instrument
+
+_SHOWN = 5
+_SPLITS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100])
+_SAMPLE = 20_000
+
+
+def bar_text(bars: Bars, row: int) -> str:
+    date = date_of(bars.local[row] // MINUTES_PER_DAY)
+    return str(date) if bars.is_daily else f"{date} {clock_text(int(bars.clock[row]))}"
+
+
+def bar_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
+    yield from _calendar_warnings(bars, instrument)
+    yield from _price_warnings(bars, instrument)
+    yield from _coarser_days(bars)
+    yield from _swapped_columns(bars)
+    if instrument.kind == "stocks":
+        yield from _splits(bars)
+
+
+def _calendar_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
+    business = calendar_of(instrument).business_days(bars.first_day, bars.last_day)
+    if len(missing := np.setdiff1d(business, bars.days.dates)):
+        verb = "is" if len(missing) == 1 else "are"
+        yield f"{_count(missing, 'trading day')} {verb} missing: {_dates(missing)}."
+    if bars.is_daily and len(closed := np.setdiff1d(bars.days.dates, business)):
+        yield f"The market was closed on the date of {_count(closed, 'bar')}: {_dates(closed)}. They were kept."
+    if bars.last_day > day_of(datetime.date.today()) + 7:
+        yield f"The bars run to {date_of(bars.last_day)}, which is in the future. Check how the dates were read."
+
+
+def _price_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
+    opens, highs, lows, closes = (bars.columns[name] for name in ("open", "high", "low", "close"))
+    inverted = highs < lows
+    if len(rows := np.flatnonzero(inverted)):
+        yield f"The high is below the low in {_count(rows, 'bar')}: {_bars(bars, rows)}."
+    outside = (opens > highs) | (opens < lows)
+    if not (bars.is_daily and instrument.kind == "futures"):  # a settlement price need not have traded
+        outside |= (closes > highs) | (closes < lows)
+    rows = np.flatnonzero(outside & ~inverted)
+    # Adjusted prices are rounded one by one, which can leave a close a hair outside its range.
+    excess = np.maximum(
+        np.maximum(opens[rows], closes[rows]) - highs[rows],
+        lows[rows] - np.minimum(opens[rows], closes[rows]),
+    )
+    if len(rows := rows[excess > 1e-6 * np.abs(closes[rows])]):
+        yield f"The open or close lies outside the high and low in {_count(rows, 'bar')}: {_bars(bars, rows)}."
+    if len(rows := np.flatnonzero((lows == 0) | (closes == 0))):
+        yield f"A price is zero in {_count(rows, 'bar')}, which may stand for no trade: {_bars(bars, rows)}."
+
+
+def _coarser_days(bars: Bars) -> Iterator[str]:
+    """Days whose bars all lie on a coarser grid, as where an old hourly export was joined to minutes."""
+    counts = np.diff(bars.days.starts)
+    found = []
+    for run in np.flatnonzero((counts >= 6) & (2 * counts <= counts.max())):
+        steps = np.diff(bars.utc[bars.days.starts[run] : bars.days.starts[run + 1]])
+        if steps.min() >= 2 * bars.minutes and np.mean(steps == steps.min()) > 0.9:
+            found.append(bars.days.dates[run])
+    if found:
+        days = np.unique(found)
+        yield f"Bars are further apart than {bars.timeframe} all through {_count(days, 'day')}: {_dates(days)}."
+
+
+def _swapped_columns(bars: Bars) -> Iterator[str]:
+    opens, closes = bars.columns["open"][-_SAMPLE:], bars.columns["close"][-_SAMPLE:]
+    if len(opens) > 50 and 3 * np.abs(closes[1:] - opens[:-1]).sum() < np.abs(opens[1:] - closes[:-1]).sum():
+        yield "Each close is near the open before it, so the open and close columns look swapped."
+
+
+def _splits(bars: Bars) -> Iterator[str]:
+    rows = bars.days.starts[1:-1]
+    before, after = bars.columns["close"][rows - 1], bars.columns["open"][rows]
+    positive = (before > 0) & (after > 0)
+    rows, ratios = rows[positive], before[positive] / after[positive]
+    sizes = np.maximum(ratios, 1 / ratios)
+    nearest = _SPLITS[np.abs(np.log(sizes[:, None] / _SPLITS)).argmin(axis=1)]
+    # Bad news can take a third off a price, so small ratios must fit more closely than large ones.
+    likely = np.abs(sizes / nearest - 1) < np.where(nearest < 2, 0.03, np.where(nearest < 3, 0.08, 0.15))
+    found = []
+    for row, ratio, size in zip(rows[likely], ratios[likely], nearest[likely], strict=True):
+        terms = ("3", "2") if size == 1.5 else (f"{size:g}", "1")
+        found.append(f"{bar_text(bars, row)[:10]} ({'-for-'.join(terms if ratio > 1 else terms[::-1])})")
+    if found:
+        yield f"Likely splits that the prices are not adjusted for: {_some(found, len(found))}."
+
+
+def _count(items: np.ndarray, noun: str) -> str:
+    return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
+
+
+def _dates(days: np.ndarray) -> str:
+    return _some([str(date_of(day)) for day in days[:_SHOWN]], len(days))
+
+
+def _bars(bars: Bars, rows: np.ndarray) -> str:
+    return _some([bar_text(bars, row) for row in rows[:_SHOWN]], len(rows))
+
+
+def _some(texts: list[str], count: int) -> str:
+    return ", ".join(texts[:_SHOWN]) + (f" and {count - _SHOWN:,} more" if count > _SHOWN else "")

@@ -1,0 +1,194 @@
+"""Whether intraday bars were read in the right zone and with the right stamp.
+
+The stamps are read again in other zones, and as closes or opens. Each reading is held against the market's
+week: no bars while it is closed, breaks that end where sessions begin, and a rush of volume at the open.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from barb_notebook.data.bars import Bars
+from barb_notebook.data.zones import MINUTE, find_zone, to_utc, to_wall
+from barb_notebook.markets.calendars import calendar_of
+from barb_notebook.markets.clock import MINUTES_PER_DAY, date_of
+from barb_notebook.markets.instrument import Instrument
+
+# Where two zones fit equally well, the earlier is named.
+_ZONES = (
+    *("UTC", "America/Chicago", "America/New_York", "America/Los_Angeles", "America/Denver", "Europe/London"),
+    *("Europe/Berlin", "America/New_York+7", "Europe/Athens", "Europe/Moscow", "Asia/Kolkata", "Asia/Dubai"),
+    *("Asia/Singapore", "Asia/Tokyo", "Australia/Sydney"),
+    *(f"UTC{hours:+d}" for hours in range(-11, 14) if hours not in (0, 3, 4, 8, 9)),
+)
+_WEEK = 7 * MINUTES_PER_DAY
+_SATURDAY_NOON = 2 * MINUTES_PER_DAY + 720  # of 1970's first week, which began on a Thursday
+_MOST_WEEKS = 40
+_LEAST_BREAK = 10
+_RUSH = 2.5
+
+
+class _Fit(NamedTuple):
+    closed: int  # bars that lie wholly in closed hours
+    breaks: int  # breaks that run from a session's end to a session's start
+    rushes: int  # days whose volume leaps at the regular open
+
+
+class _Reading(NamedTuple):
+    zone: str
+    flipped: bool  # the other of open and close stamps
+    fit: _Fit
+
+
+@dataclass(frozen=True)
+class _Hours:
+    """For a bar that opens at each minute of the week, or of the day, on the market's clock."""
+
+    closed: np.ndarray
+    starts_session: np.ndarray
+    ends_session: np.ndarray
+    holds_open: np.ndarray
+
+
+class _Sample:
+    def __init__(self, bars: Bars, rows: np.ndarray, hours: _Hours) -> None:
+        self.hours, self.minutes = hours, bars.minutes
+        self.utc, self.local = bars.utc[rows].astype(np.int64), bars.local[rows].astype(np.int64)
+        self.weeks, self.week_of = np.unique((self.local - _SATURDAY_NOON) // _WEEK, return_inverse=True)
+        self.days = max(
+            1,
+            round(len(np.unique(self.local // 60)) / 23),
+            len(np.unique(self.local // MINUTES_PER_DAY)) * 5 // 6,
+        )
+        steps = np.diff(self.utc)
+        # The last bar and the first make one more break, so that a single whole day counts.
+        self.before_break = np.r_[np.flatnonzero(steps >= bars.minutes + _LEAST_BREAK), len(rows) - 1]
+        self.after_break = (self.before_break + 1) % len(rows)
+        volume = bars.columns["volume"][rows]
+        busy = volume[1:] > np.nanmedian(volume) if (volume > 0).any() else False
+        self.rushes = 1 + np.flatnonzero((steps == bars.minutes) & (volume[1:] > _RUSH * volume[:-1]) & busy)
+        self.minute_of_week = self.local % _WEEK
+
+    def fit(self, shifts: np.ndarray) -> _Fit:
+        """How well the bars fit the market's hours once each week's are moved by some minutes."""
+        moved = self.minute_of_week + shifts[self.week_of]
+        before, after, rushes = (
+            moved[rows] % MINUTES_PER_DAY for rows in (self.before_break, self.after_break, self.rushes)
+        )
+        return _Fit(
+            closed=int(np.count_nonzero(self.hours.closed.take(moved, mode="wrap"))),
+            breaks=int(np.count_nonzero(self.hours.ends_session[before] & self.hours.starts_session[after])),
+            rushes=int(np.count_nonzero(self.hours.holds_open[rushes])),
+        )
+
+    def shifts(self, read_in: str, written_in: str) -> np.ndarray:
+        # Clocks change at weekends, so one shift serves a week.
+        midweek = (self.weeks * _WEEK + _SATURDAY_NOON + 4 * MINUTES_PER_DAY) * MINUTE
+        wall = to_wall(midweek, find_zone(read_in))
+        return (to_utc(wall, find_zone(written_in), np.zeros_like) - midweek) // MINUTE
+
+
+def clock_warning(bars: Bars, instrument: Instrument, zone: str | None, at_close: bool) -> str | None:
+    """`zone` is the one that naive stamps were read in, or None if the stamps named their own."""
+    if instrument.kind == "crypto":
+        return None
+    hours = _hours(instrument, bars)
+    rows = _some_weeks(bars)
+    sample = _Sample(bars, rows, hours)
+    now = sample.fit(np.zeros(len(sample.weeks), int))
+    if not now.closed and 2 * now.breaks > len(sample.before_break):
+        return None
+    if better := _better_reading(sample, now, zone or instrument.zone, at_close):
+        return _advice(better, now, instrument, zone, at_close)
+    # Perhaps only a part is wrong, as when exports from two programs were joined.
+    closed = np.bincount(sample.week_of, hours.closed[sample.minute_of_week]) * bars.minutes
+    odd = rows[(closed >= 120)[sample.week_of]]
+    if 0 < len(odd) < len(rows):
+        part = _Sample(bars, odd, hours)
+        fit = part.fit(np.zeros(len(part.weeks), int))
+        if better := _better_reading(part, fit, zone or instrument.zone, at_close):
+            first, last = (date_of(bars.local[row] // MINUTES_PER_DAY) for row in odd[[0, -1]])
+            advice = _advice(better, fit, instrument, zone, at_close)
+            return (
+                f"Only in some weeks, from about {first} to {last}, which need a load of their own: {advice}"
+            )
+    if now.closed > max(0.03 * len(rows), 10):
+        return (
+            f"{now.closed / len(rows):.0%} of the bars fall outside {instrument.symbol}'s hours "
+            f"({instrument.whole_day.hours} {instrument.zone} time, on its weekdays). Check tz, kind and exchange."
+        )
+    return None
+
+
+def _hours(instrument: Instrument, bars: Bars) -> _Hours:
+    whole, clock = instrument.whole_day, np.arange(MINUTES_PER_DAY)
+    main = [whole, *(session for session in instrument.sessions if session.name in ("RTH", "CASH"))]
+    main = [session for session in main if session.minutes < MINUTES_PER_DAY or session.start]
+    week = np.arange(_WEEK)
+    weekdays = np.unique(calendar_of(instrument).business_days(bars.first_day - 14, bars.last_day + 14) % 7)
+    is_open = np.isin((week + instrument.evening_minutes) // MINUTES_PER_DAY % 7, weekdays)
+    is_open &= (week - whole.start) % MINUTES_PER_DAY < whole.minutes
+    open_so_far = np.r_[0, np.cumsum(np.tile(is_open, 2))]
+
+    def holds(minutes: list[int]) -> np.ndarray:
+        return ((np.array(minutes, int)[:, None] - clock) % MINUTES_PER_DAY < bars.minutes).any(axis=0)
+
+    return _Hours(
+        closed=open_so_far[week + bars.minutes] == open_so_far[week],
+        starts_session=holds([session.start for session in main]),
+        ends_session=holds([session.end - 1 for session in main]),
+        holds_open=holds([session.start for session in main if session is not whole]),
+    )
+
+
+def _some_weeks(bars: Bars) -> np.ndarray:
+    first, last = ((int(bars.local[row]) - _SATURDAY_NOON) // _WEEK for row in (0, -1))
+    edges = np.searchsorted(
+        bars.local, (np.arange(first, last + 2) * _WEEK + _SATURDAY_NOON).astype(np.int32)
+    )
+    weeks = np.flatnonzero(np.diff(edges))
+    chosen = weeks[np.unique(np.linspace(0, len(weeks) - 1, _MOST_WEEKS).round().astype(int))]
+    return np.concatenate([np.arange(edges[week], edges[week + 1]) for week in chosen])
+
+
+def _better_reading(sample: _Sample, now: _Fit, zone: str, at_close: bool) -> _Reading | None:
+    flip = sample.minutes if at_close else -sample.minutes
+    shifts = {name: sample.shifts(zone, name) for name in dict.fromkeys((zone, *_ZONES))}
+    # Changing one option is likelier to be right than changing both.
+    trials = [
+        (zone, True),
+        *((name, flipped) for flipped in (False, True) for name in shifts if name != zone),
+    ]
+    readings = [
+        _Reading(name, flipped, sample.fit(shifts[name] + flip * flipped)) for name, flipped in trials
+    ]
+    better = [reading for reading in readings if _is_better(reading.fit, now, sample)]
+    return max(better, key=lambda r: (r.fit.breaks + r.fit.rushes, -r.fit.closed), default=None)
+
+
+def _is_better(fit: _Fit, now: _Fit, sample: _Sample) -> bool:
+    if fit.closed > now.closed or fit.breaks < now.breaks or fit.rushes < 0.8 * now.rushes - 1:
+        return False
+    emptied = now.closed * sample.minutes >= 30 and 4 * fit.closed <= now.closed
+    return (
+        (emptied and fit.breaks + fit.rushes > now.breaks + now.rushes)
+        or (fit.breaks > 2 * now.breaks and 3 * fit.breaks >= min(len(sample.before_break), sample.days))
+        or (fit.rushes > 2 * now.rushes and fit.rushes >= max(3, sample.days / 2))
+    )
+
+
+def _advice(better: _Reading, now: _Fit, instrument: Instrument, zone: str | None, at_close: bool) -> str:
+    signs = [
+        *([f"bars fall when {instrument.symbol} is closed"] if now.closed > better.fit.closed else []),
+        *(["the breaks in trading miss the session's hours"] if now.breaks < better.fit.breaks else []),
+        *(["the opening volume misses the open"] if now.rushes < better.fit.rushes else []),
+    ]
+    stamp = f'stamp="{"open" if at_close else "close"}"'
+    if better.zone == (zone or instrument.zone):
+        wrong = f"Bars look stamped at their {'open' if at_close else 'close'}"
+        return f"{wrong}: {', and '.join(signs)}. Load again with {stamp}."
+    fix = f'tz="{better.zone}"' + (f" and {stamp}" if better.flipped else "")
+    if zone is None:
+        fix += f", after converting the stamps to {instrument.zone} and removing their zone"
+    return f"The time zone looks wrong: {', and '.join(signs)}. Load again with {fix}."

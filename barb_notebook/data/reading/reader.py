@@ -1,0 +1,218 @@
+"""From a source to a dataset, one step after another."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from barb_notebook.data.bars import Bars
+from barb_notebook.data.checks import bar_text, bar_warnings
+from barb_notebook.data.clock_check import clock_warning
+from barb_notebook.data.dataset import Dataset, Roll
+from barb_notebook.data.reading import yahoo
+from barb_notebook.data.reading.frames import read_frame
+from barb_notebook.data.reading.options import Findings, Options
+from barb_notebook.data.reading.picking import pick_symbol
+from barb_notebook.data.reading.rows import Rows, read_rows
+from barb_notebook.data.reading.series import joined
+from barb_notebook.data.reading.sources import read_tables
+from barb_notebook.data.reading.stamps import UnsettledOrderError, read_stamps
+from barb_notebook.data.reading.stitching import Stitched, adjusted, stitch
+from barb_notebook.data.reading.symbols import contract_of, plain_ticker
+from barb_notebook.data.reading.table import Table
+from barb_notebook.data.reading.timing import Timed, timed
+from barb_notebook.data.zones import DAY, MINUTE
+from barb_notebook.data.report import LoadReport
+from barb_notebook.data.rolls import suspected_rolls
+from barb_notebook.markets.catalogue import find_instrument, is_catalogued
+from barb_notebook.markets.clock import MINUTES_PER_DAY, date_of
+from barb_notebook.markets.instrument import Instrument
+
+
+def read_dataset(
+    source: Any,
+    symbol: str | None = None,
+    tz: str | None = None,
+    stamp: str | None = None,
+    kind: str | None = None,
+    exchange: str | None = None,
+    adjust: str | None = None,
+    dayfirst: bool | None = None,
+    duplicates: str = "error",
+    bad_rows: str = "error",
+) -> Dataset:
+    """One symbol's bars from a path, a glob, a folder, a DataFrame, a list of those, or `yahoo:TICKER`."""
+    options = Options.checked(symbol, tz, stamp, adjust, dayfirst, duplicates, bad_rows)
+    findings = Findings()
+    if options.symbol:  # a wrong kind or exchange is refused before a long read
+        find_instrument(options.symbol, kind, exchange)
+    tables: Iterable[Table]
+    if yahoo.is_download(source):
+        download = yahoo.download(source, findings)
+        options = replace(options, symbol=options.symbol or download.symbol)
+        if kind is None and exchange is None:
+            kind, exchange = download.kind, download.exchange
+        tables = [read_frame(download.frame, "Yahoo's DataFrame", options.symbol)]
+    else:
+        tables = read_tables(source, options.symbol, findings)
+    symbol, sources = pick_symbol(_rows_of(tables, options, findings), options.symbol, findings)
+    instrument = _instrument(symbol, kind, exchange, findings)
+    parts = [timed(rows, instrument, options, findings) for rows in sources]
+    names = [rows.source for rows in sources]
+    del sources
+    dataset = _dataset(parts, instrument, options, findings)
+    return replace(dataset, report=_report(dataset, names, findings))
+
+
+def _rows_of(tables: Iterable[Table], options: Options, findings: Findings) -> Iterator[Rows]:
+    """A file whose dates could be in either order follows the other files, if those agree."""
+    unsettled: list[tuple[int, Table, UnsettledOrderError]] = []
+    orders = set()
+    for position, table in enumerate(tables):
+        try:
+            stamps = read_stamps(table, options.dayfirst, findings)
+        except UnsettledOrderError as error:
+            unsettled.append((position, table, error))
+            continue
+        orders |= {stamps.dayfirst} - {None}
+        rows = read_rows(table, position, stamps, options, findings)
+        table.columns.clear()  # frees Arrow's copy before the next file is read
+        yield rows
+    for position, table, unsettled_error in unsettled:
+        if len(orders) != 1:
+            raise unsettled_error
+        yield read_rows(table, position, read_stamps(table, next(iter(orders)), findings), options, findings)
+
+
+def _instrument(symbol: str, kind: str | None, exchange: str | None, findings: Findings) -> Instrument:
+    contract = contract_of(symbol)
+    root = contract.root if contract else plain_ticker(symbol)
+    if root and root != symbol and not is_catalogued(symbol) and is_catalogued(root):
+        findings.note(f"{symbol} was taken as {root}.")
+        symbol = root
+    if kind is None and exchange is None and not is_catalogued(symbol):
+        findings.note(
+            f"{symbol} is not in the catalogue, so it was taken for a US stock. If it is not one, pass "
+            'kind="futures", "crypto" or "forex", or exchange=.'
+        )
+    return find_instrument(symbol, kind, exchange)
+
+
+def _dataset(parts: list[Timed], instrument: Instrument, options: Options, findings: Findings) -> Dataset:
+    held: dict[str, Bars] = {}
+    rolls: tuple[Roll, ...] = ()
+    followed: dict[int, int] = {}
+    for minutes, group in _by_timeframe(parts, findings):
+        daily = minutes == MINUTES_PER_DAY
+        series = joined(group, minutes, instrument, options, findings)
+        stitched = stitch(series, daily, instrument, followed)
+        _tell_stitching(len(series.opens), stitched, findings)
+        opens = (stitched.series.opens // MINUTE).astype(np.int32)
+        bars = Bars.from_arrays(opens, stitched.series.values, instrument, minutes)
+        zones = {(part.zone, part.at_close) for part in group}
+        if not daily and (warning := clock_warning(bars, instrument, *_written(zones))):
+            findings.warn(warning)
+        for warning in bar_warnings(bars, instrument):
+            findings.warn(f"Daily bars: {warning}" if held else warning)
+        # A file that names its contract has no hidden rolls, even if it names only one.
+        named = all(_names_contracts(part.rows) for part in group)
+        found = stitched.rolls if stitched.followed or named else suspected_rolls(bars, instrument)
+        if finer := held.get("intraday"):
+            found = tuple(roll for roll in found if not finer.first_day < roll.day <= finer.last_day)
+        rolls = tuple(sorted((*rolls, *found), key=lambda roll: roll.day))
+        held["daily" if daily else "intraday"], followed = bars, stitched.followed
+    dataset = Dataset(instrument, held.get("intraday"), held.get("daily"), rolls)
+    return _with_rolls_told(dataset, options, findings)
+
+
+def _written(readings: set[tuple[Any, bool]]) -> tuple[str | None, bool]:
+    zone, at_close = next(iter(readings))
+    same = zone is not None and all(other == zone for other, _ in readings)
+    return zone.name if same else None, at_close
+
+
+def _names_contracts(rows: Rows) -> bool:
+    tickers = rows.labels["ticker"].used() if "ticker" in rows.labels else [rows.ticker or ""]
+    return any(map(contract_of, tickers))
+
+
+def _by_timeframe(parts: list[Timed], findings: Findings) -> Iterator[tuple[int, list[Timed]]]:
+    """The finest intraday sources, then the daily ones."""
+    intraday = [part for part in parts if part.minutes != MINUTES_PER_DAY]
+    daily = [part for part in parts if part.minutes == MINUTES_PER_DAY]
+    if intraday:
+        lengths = [max(part.minutes, 1) for part in intraday if part.minutes is not None]
+        minutes = min(lengths, default=1)
+        if not lengths:
+            findings.note("No two bars share a day, so they were taken for one-minute bars.")
+        # A few bars far apart may be a thin market rather than a coarser timeframe.
+        finest = [part for part in intraday if (part.minutes or 0) <= minutes or len(part.rows) < 10]
+        first, last = (
+            min(part.rows.wall.min() for part in finest),
+            max(part.rows.wall.max() for part in finest),
+        )
+        for part in intraday:
+            if not any(part is kept for kept in finest):
+                beyond = part.rows.wall.min() < first - DAY / 2 or part.rows.wall.max() > last + DAY / 2
+                (findings.warn if beyond else findings.note)(
+                    f"Left out {part.rows.source}: it holds {part.minutes}-minute bars, and other sources "
+                    f"hold {minutes}-minute ones.{' It covers dates that they do not.' if beyond else ''}"
+                )
+        yield minutes, finest
+    if daily:
+        yield MINUTES_PER_DAY, daily
+
+
+def _tell_stitching(rows: int, stitched: Stitched, findings: Findings) -> None:
+    if left_out := rows - len(stitched.series.opens):
+        findings.note(f"The busiest contract was followed, which left out {left_out:,} bars of the others.")
+
+
+def _with_rolls_told(dataset: Dataset, options: Options, findings: Findings) -> Dataset:
+    known = tuple(roll for roll in dataset.rolls if not roll.suspected)
+    suspected = tuple(roll for roll in dataset.rolls if roll.suspected)
+    if suspected:
+        findings.note(f"Suspected contract rolls, whose gaps are in the prices: {_listed(suspected)}.")
+    if known and not options.adjust:
+        findings.note(f'Contract rolls: {_listed(known)}. Pass adjust="difference" to remove their gaps.')
+    if options.adjust and (suspected or not known):
+        (findings.warn if suspected else findings.note)(
+            'adjust="difference" removes the gaps between contracts that the source names. '
+            + ("Suspected rolls were left as they are." if suspected else "This one has none.")
+        )
+    if not (known and options.adjust):
+        return dataset
+    findings.note(f"Earlier prices were moved to remove the gaps of these rolls: {_listed(known)}.")
+    return replace(
+        dataset,
+        intraday=dataset.intraday and adjusted(dataset.intraday, known),
+        daily=dataset.daily and adjusted(dataset.daily, known),
+        rolls=tuple(replace(roll, adjusted=not roll.suspected) for roll in dataset.rolls),
+    )
+
+
+def _listed(rolls: tuple[Roll, ...]) -> str:
+    earlier = f"{len(rolls) - 6} earlier ones, " if len(rolls) > 6 else ""
+    return earlier + ", ".join(f"{date_of(roll.day)} ({roll.gap:+g})" for roll in rolls[-6:])
+
+
+def _report(dataset: Dataset, sources: list[str], findings: Findings) -> LoadReport:
+    bars = dataset.finest
+    if dataset.intraday and (daily := dataset.daily):
+        findings.note(
+            f"{len(daily):,} daily bars were loaded too, {bar_text(daily, 0)} to {bar_text(daily, -1)}."
+        )
+    if np.isnan(bars.columns["volume"]).all():
+        findings.note("The source has no volume.")
+    return LoadReport(
+        symbol=dataset.instrument.symbol,
+        bars=len(bars),
+        span=(bar_text(bars, 0), bar_text(bars, -1)),
+        timeframe=bars.timeframe,
+        zone=dataset.instrument.zone,
+        sources=sources,
+        skipped=findings.skipped,
+        notes=findings.notes,
+        warnings=findings.warnings,
+    )

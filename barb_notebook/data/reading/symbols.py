@@ -1,0 +1,95 @@
+"""Tickers as vendors spell them, futures contract codes, and symbols in file names."""
+
+import re
+from typing import NamedTuple
+
+from barb_notebook.markets.catalogue import is_catalogued
+
+_MONTH_CODES = "FGHJKMNQUVXZ"
+_CONTRACT = re.compile(rf"([A-Z0-9]{{1,6}}?)[ _]?([{_MONTH_CODES}])(\d{{4}}|\d\d?)")
+_DATED_CONTRACT = re.compile(r"([A-Z0-9]{1,6})[ -](0?[1-9]|1[0-2])[-.](\d\d)")  # NQ 03-24, Si-3.24
+_DECORATION = re.compile(
+    r"^(?:[A-Z_]+:|SPFB\.|F\.US\.|[/@])|(?:=[FX]|\d!|\.[CNV]\.\d|\.(?:US|NS|BO|FUT)|[-.](?:CME|CBOT|NYMEX|COMEX))$"
+)
+_LONGEST_TICKER = 12
+_NOT_TICKERS = frozenset(
+    "DATA DAT BARS OHLC OHLCV PRICES EXPORT HISTORY DAILY EOD CSV TXT FULL ALL NEW OLD PART UPDATE TEST RAW "
+    "ASCII BID ASK MID ADJ ADJUSTED UTC GMT EST RTH ETH FX CME MINI CBOT NYMEX COMEX GLBX MDP3 XNAS ITCH "
+    "NASDAQ NYSE AMEX BATS NSE BSE EQ BINANCE OANDA README JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()
+)
+
+
+class Contract(NamedTuple):
+    root: str
+    month: int
+    year: int  # as written: its last one, two or four digits
+    year_digits: int
+
+
+def plain_ticker(ticker: str) -> str:
+    """A ticker without its vendor's marks: `CME_MINI:NQ1!`, `NQ=F` and `NQ.c.0` are all `NQ`."""
+    return _DECORATION.sub("", ticker.strip().upper())
+
+
+def contract_of(ticker: str) -> Contract | None:
+    plain = plain_ticker(ticker)
+    if match := _CONTRACT.fullmatch(plain):
+        return Contract(match[1], _MONTH_CODES.index(match[2]) + 1, int(match[3]), len(match[3]))
+    if match := _DATED_CONTRACT.fullmatch(plain):
+        return Contract(match[1], int(match[2]), int(match[3]), 2)
+    return None
+
+
+def is_spread(ticker: str) -> bool:
+    """`NQH4-NQM4`, or a strategy such as `CL:BF F5-G5-H5`."""
+    legs = re.findall(rf"[{_MONTH_CODES}]\d{{1,4}}\b", ticker.upper())
+    return len(legs) > 1 or bool(re.match(r"UD:|\w+:\w\w ", ticker.upper()))
+
+
+def symbol_of(ticker: str) -> str:
+    """The symbol that a ticker belongs to. A contract belongs to its root."""
+    contract = contract_of(ticker)
+    return contract.root if contract else plain_ticker(ticker)
+
+
+def names_symbol(ticker: str, symbol: str) -> bool:
+    """Whether a ticker is the symbol, in any vendor's spelling, or one of its contracts."""
+    if wanted := contract_of(symbol):
+        found = contract_of(ticker)
+        return found is not None and found[:2] == wanted[:2] and found.year % 10 == wanted.year % 10
+    return _letters(plain_ticker(symbol)) in (_letters(symbol_of(ticker)), _letters(plain_ticker(ticker)))
+
+
+def _letters(ticker: str) -> str:
+    return re.sub(r"[\W_]", "", ticker)
+
+
+def ticker_in_name(name: str, symbol: str | None = None) -> str | None:
+    """The ticker in a file's name: the wanted symbol, a catalogued one, or else the first word in capitals."""
+    stem = re.sub(
+        r"(?i)(\.(csv|tsv|txt|dat|asc|parquet|pq|feather|arrow|xlsx|gz|zst|bz2|xz|zip))+$", "", name
+    )
+    words = [
+        *(match[0] for match in _DATED_CONTRACT.finditer(stem.upper()) if is_catalogued(match[1])),
+        *re.findall(rf"(?i)\b[a-z0-9]{{1,3}}_[{_MONTH_CODES}]\d\d(?![a-z0-9])", stem),
+        *re.findall(
+            r"\b[A-Z]{3,5}[-_](?:USD[TC]?|EUR|JPY|GBP)(?![A-Za-z])|^[A-Z]+[-.][A-C](?![A-Za-z0-9])", stem
+        ),
+        *re.findall(r"(?i)\^?[a-z0-9&]+(?:!|=[fx]|\.us\b)?", stem),
+    ]
+    # MetaTrader adds the timeframe to the pair: EURUSD60.
+    words = [re.sub(r"^([A-Z]{6})\d+$", r"\1", word) for word in words]
+    if symbol and (wanted := next((word for word in [stem, *words] if names_symbol(word, symbol)), None)):
+        return wanted.upper()
+    words = [word for word in words if len(word) <= _LONGEST_TICKER and re.search("[A-Za-z]", word)]
+    known = [word for word in words if is_catalogued(symbol_of(word))]
+    if known and (known[0].isupper() or known[0] == words[0]):
+        return known[0].upper()
+    likely = [
+        word
+        for word in words
+        if (word.isupper() or word.lower().endswith(".us"))
+        and word not in _NOT_TICKERS
+        and not re.fullmatch(r"[MHDWQV]\d+|\d+[A-Z]+", word)
+    ]
+    return likely[0].upper() if likely else None

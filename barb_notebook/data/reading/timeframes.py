@@ -1,0 +1,55 @@
+"""How long a source's bars are, judged from the steps between its stamps."""
+
+import numpy as np
+
+from barb_notebook.data.zones import DAY, HOUR, MINUTE, SECOND
+
+_MOST_STEPS = 200_000
+_STRETCH = 2_000
+_COARSE_DAYS = {"weekly": (5, 9), "monthly": (26, 36), "quarterly": (85, 97), "yearly": (360, 371)}
+
+
+def steps_of(stamps: np.ndarray) -> np.ndarray:
+    """The steps between distinct stamps, over stretches spread through a long source."""
+    if len(stamps) <= _MOST_STEPS:
+        return np.diff(np.unique(stamps))
+    starts = np.linspace(0, len(stamps) - _STRETCH, _MOST_STEPS // _STRETCH).astype(int)
+    stretches = np.concatenate([np.diff(np.sort(stamps[start : start + _STRETCH])) for start in starts])
+    # Rows in no order are near their true neighbours only once all are sorted.
+    if np.mean(np.diff(stamps[:_STRETCH]) < 0) > 0.1:
+        stretches = np.diff(np.sort(stamps))
+    return stretches[stretches > 0]
+
+
+def is_daily(wall: np.ndarray, steps: np.ndarray) -> bool:
+    """One bar a day, or dates with no time. A single timed bar is taken for a minute."""
+    if len(steps):
+        return bool(np.mean(steps >= 23 * HOUR) > 0.9 and steps.min() >= 4 * HOUR)
+    return bool(wall[0] % DAY == 0)
+
+
+def coarser_than_daily(steps: np.ndarray) -> str | None:
+    days = np.rint(steps / DAY)
+    for name, (least, most) in _COARSE_DAYS.items():
+        if len(steps) > 2 and np.mean((days >= least) & (days <= most)) > 0.8:
+            return name
+    return None
+
+
+def is_finer_than_minutes(steps: np.ndarray) -> bool:
+    return bool(len(steps) and np.mean(steps < MINUTE - SECOND) > 0.1)
+
+
+def bar_minutes(steps: np.ndarray) -> int | None:
+    """The length of intraday bars, or None if too few share a day to tell."""
+    minutes = np.rint(steps[steps < 23 * HOUR] / MINUTE).astype(np.int64)
+    minutes = minutes[minutes > 0]
+    if not len(minutes):
+        return None
+    counts = np.bincount(minutes)
+    usual = int(counts.argmax())
+    # A session's first or last bar may be short, but two short steps in a row mean shorter bars.
+    short = minutes < usual
+    if 3 * counts[usual] >= len(minutes) and not (short[1:] & short[:-1]).any():
+        return usual
+    return int(np.gcd.reduce(minutes))

@@ -1,0 +1,112 @@
+"""Time zones, and moving wall-clock times to UTC."""
+
+import datetime
+import re
+import zoneinfo
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from barb_notebook.errors import BarbError, did_you_mean
+
+# The reader counts microseconds since 1970.
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+NO_TIME = np.iinfo(np.int64).min
+
+_NICKNAMES = {
+    **dict.fromkeys(("", "z", "utc", "gmt"), "UTC"),
+    **dict.fromkeys(("et", "eastern", "ny"), "America/New_York"),
+    **dict.fromkeys(("ct", "central"), "America/Chicago"),
+    **dict.fromkeys(("pt", "pacific"), "America/Los_Angeles"),
+    "msk": "Europe/Moscow",
+}
+_SHIFTED = re.compile(r"(.*?)\s*([+-])(\d\d?)(?::?([0-5]\d))?")
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A zone's clock, moved `shift` minutes ahead: many forex servers keep `America/New_York+7`."""
+
+    name: str
+    tzinfo: datetime.tzinfo
+    shift: int = 0
+
+
+def find_zone(tz: Any) -> Zone:
+    if isinstance(tz, datetime.tzinfo):
+        return Zone(str(tz), tz)
+    text = tz.strip() if isinstance(tz, str) else ""
+    if text and (zone := named_zone(text)):
+        return zone
+    raise BarbError(
+        f"tz={repr(tz)[:60]} is not a time zone.{did_you_mean(text, _zone_names().values())} "
+        'Use a name such as "America/Chicago" or "UTC", or an offset such as "UTC+2".'
+    )
+
+
+def named_zone(text: str) -> Zone | None:
+    if name := _known_name(text):
+        return Zone(name, zoneinfo.ZoneInfo(name))
+    match = _SHIFTED.fullmatch(text)
+    if match and int(match[3]) <= 14 and (name := _known_name(match[1])):
+        shift = (int(match[3]) * 60 + int(match[4] or 0)) * (1 if match[2] == "+" else -1)
+        return Zone(name + text[match.start(2) :], zoneinfo.ZoneInfo(name), shift)
+    return None
+
+
+def _known_name(text: str) -> str | None:
+    folded = text.casefold().replace(" ", "_")
+    return _NICKNAMES.get(folded) or _zone_names().get(folded)
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.casefold(): name for name in zoneinfo.available_timezones()}
+
+
+def to_wall(utc: np.ndarray, zone: Zone) -> np.ndarray:
+    index = pd.DatetimeIndex(utc.view("datetime64[us]"), tz="UTC").tz_convert(zone.tzinfo).tz_localize(None)
+    return index.to_numpy().view(np.int64) + zone.shift * MINUTE
+
+
+def to_utc(wall: np.ndarray, zone: Zone, in_second_pass: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """UTC for each wall time, or NO_TIME where the clocks skipped it.
+
+    `in_second_pass` gets the rows that fall in an hour that the clocks repeat, and says which are the later.
+    """
+    if zone.shift:
+        wall = wall - zone.shift * MINUTE
+    days = wall // DAY
+    first = days.min()
+    days -= first
+    # One offset serves a whole day, so only the days of a clock change are looked up row by row.
+    midnights = (first + np.arange(-1, days.max() + 2)) * DAY
+    daily = _localized(midnights, zone, earlier=True)
+    offsets = daily - midnights
+    changing = (offsets[1:-1] != offsets[2:]) | (offsets[1:-1] != offsets[:-2])
+    utc = offsets[1:-1].take(days)
+    utc += wall
+    rows = np.flatnonzero(changing.take(days))
+    early, late = _localized(wall[rows], zone, earlier=True), _localized(wall[rows], zone, earlier=False)
+    utc[rows] = early
+    twice = early != late
+    if twice.any():
+        utc[rows[twice]] = np.where(in_second_pass(rows[twice]), late[twice], early[twice])
+    return utc
+
+
+def _localized(wall: np.ndarray, zone: Zone, earlier: bool) -> np.ndarray:
+    index = pd.DatetimeIndex(wall.view("datetime64[us]"))
+    aware = index.tz_localize(zone.tzinfo, ambiguous=np.full(len(wall), earlier), nonexistent="NaT")
+    return aware.tz_convert(None).to_numpy().view(np.int64)
+
+
+def time_text(stamp: int) -> str:
+    return f"{pd.Timestamp(int(stamp), unit='us'):%Y-%m-%d %H:%M:%S}".removesuffix(":00")
