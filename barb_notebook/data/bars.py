@@ -111,6 +111,19 @@ class Bars:
             self.minutes, self.zone, self.utc[:rows], self.local[:rows], self.clock[:rows], columns, days
         )
 
+    def between(self, first_day: int, last_day: int) -> "Bars | None":
+        """The bars of these trading dates, sharing memory with these, or None if there are none."""
+        first, stop = np.searchsorted(self.days.dates, [first_day, last_day + 1])
+        if first >= stop:
+            return None
+        starts = self.days.starts[first : stop + 1]
+        rows = slice(starts[0], starts[-1])
+        days = DayIndex(starts - starts[0], self.days.opened[first:stop], self.days.dates[first:stop])
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Bars(
+            self.minutes, self.zone, self.utc[rows], self.local[rows], self.clock[rows], columns, days
+        )
+
 
 def stamps_of(utc_minutes: np.ndarray, zone: str | None) -> pd.DatetimeIndex:
     """Minutes since 1970 as pandas stamps in `zone`, or naive ones."""

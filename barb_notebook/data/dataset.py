@@ -1,11 +1,13 @@
 """Everything held for one symbol."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from barb_notebook.data.bars import OHLCV, Bars
 from barb_notebook.data.report import LoadReport
+from barb_notebook.errors import BarbError
+from barb_notebook.markets.clock import date_of
 from barb_notebook.markets.instrument import Instrument
 
 
@@ -46,6 +48,15 @@ class Dataset:
     @property
     def last_day(self) -> int:
         return max(bars.last_day for bars in self.held)
+
+    def between(self, first_day: int, last_day: int) -> "Dataset":
+        """Only these trading dates, as if no others had been loaded."""
+        intraday, daily = (bars and bars.between(first_day, last_day) for bars in (self.intraday, self.daily))
+        if intraday is None and daily is None:
+            dates = f"{date_of(first_day)} to {date_of(last_day)}"
+            raise BarbError(f"{self.instrument.symbol} has no bars from {dates}. Choose other dates.")
+        rolls = tuple(roll for roll in self.rolls if first_day <= roll.day <= last_day)
+        return replace(self, intraday=intraday, daily=daily, rolls=rolls)
 
     @cached_property
     def fingerprint(self) -> str:

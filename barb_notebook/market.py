@@ -1,0 +1,116 @@
+"""One symbol's bars, and everything that can be asked of them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.data.report import LoadReport
+from barb_notebook.errors import BarbError
+from barb_notebook.markets.clock import date_of
+from barb_notebook.markets.instrument import Instrument
+from barb_notebook.script.answers import QueryResult, run_query
+from barb_notebook.script.query import Query
+from barb_notebook.script.setting import FindDataset
+
+
+class LoadWarning(UserWarning):
+    """Something in the loaded bars looks wrong. `market.report` has the whole account."""
+
+
+class Market:
+    """Get one from `load`, `demo` or a `Store`. `others` finds the symbols that `of()` names."""
+
+    def __init__(self, dataset: Dataset, others: FindDataset | None = None) -> None:
+        self.dataset = dataset
+        self.others = others
+
+    @property
+    def instrument(self) -> Instrument:
+        return self.dataset.instrument
+
+    @property
+    def symbol(self) -> str:
+        return self.instrument.symbol
+
+    @property
+    def report(self) -> LoadReport | None:
+        """What the load found, skipped and suspects. None if the bars came from a store."""
+        return self.dataset.report
+
+    @cached_property
+    def bars(self) -> pd.DataFrame:
+        """A copy of the finest bars. Changing it changes no result."""
+        return self.dataset.finest.to_frame()
+
+    def query(
+        self, query: Query | str | Mapping[str, Any], params: Mapping[str, Any] | None = None
+    ) -> QueryResult:
+        """Run Barb Script, as a dict or as text. `params` holds the values of its `$variables`."""
+        return run_query(self.dataset, query, params, self.others)
+
+    def beside(self, *markets: Market) -> Market:
+        """This market, with `of()` able to read these others too."""
+        return Market(self.dataset, _finder(markets, self.others))
+
+    def __repr__(self) -> str:
+        if self.report is not None:
+            return str(self.report)
+        label = f"{self.symbol} (simulated)" if self.dataset.simulated else self.symbol
+        spans = (
+            f"{len(bars):,} bars of {bars.timeframe}, {date_of(bars.first_day)} to {date_of(bars.last_day)}"
+            for bars in self.dataset.held
+        )
+        return f"{label}: {'; '.join(spans)} ({self.instrument.zone})"
+
+
+def load(
+    source: Any,
+    symbol: str | None = None,
+    tz: str | None = None,
+    stamp: str | None = None,
+    kind: str | None = None,
+    exchange: str | None = None,
+    adjust: str | None = None,
+    dayfirst: bool | None = None,
+    duplicates: str = "error",
+    bad_rows: str = "error",
+) -> Market:
+    """Read bars from a path, a glob, a folder, a list of those, a DataFrame or `yahoo:TICKER`.
+
+    `tz` is the zone of stamps that name none, and `stamp` says whether they mark a bar's `open` or `close`.
+    Anything that looks wrong is raised as a `LoadWarning` and kept in `market.report`.
+    """
+    from barb_notebook.data.reading import read_dataset
+
+    market = Market(
+        read_dataset(source, symbol, tz, stamp, kind, exchange, adjust, dayfirst, duplicates, bad_rows)
+    )
+    for warning in market.report.warnings if market.report else ():
+        warnings.warn(warning, LoadWarning, stacklevel=2)
+    return market
+
+
+def demo() -> Market:
+    """Three years of simulated index-future minutes, under the symbol DEMO."""
+    from barb_notebook.data.simulated import demo_dataset
+
+    return Market(demo_dataset())
+
+
+def _finder(markets: Iterable[Market], fallback: FindDataset | None) -> FindDataset:
+    datasets = {market.symbol.upper(): market.dataset for market in markets}
+
+    def find(symbol: str) -> Dataset:
+        if dataset := datasets.get(symbol.upper()):
+            return dataset
+        if fallback is None:
+            raise BarbError(f"of() cannot find '{symbol[:60]}'. It can read {', '.join(datasets)}.")
+        return fallback(symbol)
+
+    return find

@@ -1,0 +1,101 @@
+from collections.abc import Callable
+
+import numpy as np
+
+from barb_notebook.markets.calendars import calendar_of
+from barb_notebook.markets.clock import date_of
+from barb_notebook.markets.events import Event
+from barb_notebook.script.frame import Frame
+from barb_notebook.script.functions.time import by_date, span_of
+from barb_notebook.script.kinds import pick
+from barb_notebook.script.parameters import Conditions, Dates, EventName, Numbers
+from barb_notebook.script.registry import declare
+from barb_notebook.script.roll_bars import roll_bars
+from barb_notebook.script.scope import Scope
+
+series = declare("Calendar")
+
+_LONGEST_CLOSURE = 31
+
+
+@series
+def is_event(name: EventName, *, date: Dates, scope: Scope) -> Conditions:
+    """True on an event's trading date. An event on a closed day counts on the next trading date."""
+    _note_span(name, date, scope)
+    business, positions = _on_trading_dates(name, date, scope)
+    return _holds_any(business[positions], date, scope)
+
+
+@series
+def days_to_event(name: EventName, *, date: Dates, scope: Scope) -> Numbers:
+    """Trading dates until the next event; 0 on the day."""
+    return _distance(
+        name, date, scope, lambda events, at: np.append(events, np.nan)[events.searchsorted(at)] - at
+    )
+
+
+@series
+def days_since_event(name: EventName, *, date: Dates, scope: Scope) -> Numbers:
+    """Trading dates since the last event; 0 on the day."""
+    return _distance(
+        name, date, scope, lambda events, at: at - pick(events, np.searchsorted(events, at, side="right") - 1)
+    )
+
+
+@series
+def is_early_close(*, date: Dates, scope: Scope) -> Conditions:
+    """True on a trading date when the exchange was due to close early."""
+    first, last = span_of(date)
+    early = calendar_of(scope.setting.instrument).early_closes(first - 366, last + 366)
+    return _holds_any(np.array(sorted(early), np.int64), date, scope)
+
+
+@series
+def is_roll(*, frame: Frame, scope: Scope) -> Conditions:
+    """True on the first bar with prices from a new futures contract, whether the roll is known or suspected."""
+    rolls = roll_bars(frame)
+    if any(roll.suspected for roll, _ in rolls):
+        scope.note("The data names no contracts, so is_roll() marks suspected rolls, found from price jumps.")
+    out = np.zeros(len(frame), bool)
+    out[[bar for _, bar in rolls]] = True
+    return out
+
+
+def _on_trading_dates(event: Event, dates: np.ndarray, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
+    """Trading dates around the events and `dates`, and where each event falls among them."""
+    first, last = span_of(np.append(event.days, span_of(dates)))
+    business = calendar_of(scope.setting.instrument).business_days(first, last + _LONGEST_CLOSURE)
+    # No bar is dropped because the calendar calls its day closed, so such a day counts as open.
+    business = np.union1d(business, scope.setting.bars.days.dates)
+    positions = np.searchsorted(business, event.days)
+    return business, positions[positions < len(business)]
+
+
+def _holds_any(days: np.ndarray, dates: np.ndarray, scope: Scope) -> np.ndarray:
+    """Whether each bar takes in one of the ascending `days`. A weekly bar takes in its whole week."""
+
+    def holds(span: np.ndarray) -> np.ndarray:
+        first, last = scope.setting.timeframe.days_around(span)
+        return (np.searchsorted(days, last, side="right") > np.searchsorted(days, first)).view(np.int8)
+
+    return by_date(dates, holds)
+
+
+def _distance(
+    event: Event, dates: np.ndarray, scope: Scope, measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    _note_span(event, dates, scope)
+    business, positions = _on_trading_dates(event, dates, scope)
+    return by_date(dates, lambda span: measure(positions, np.searchsorted(business, span)))
+
+
+def _note_span(event: Event, dates: np.ndarray, scope: Scope) -> None:
+    reported = dates[scope.period]
+    if event.span is None or not len(reported):
+        return
+    first, last = span_of(reported)
+    if first < event.span[0] or last > event.span[1]:
+        scope.note(
+            f"The table of {event.name} dates spans {date_of(event.span[0])} to {date_of(event.span[1])}, and "
+            "the query reaches past it. Any event outside that span is missed."
+        )

@@ -1,0 +1,86 @@
+import numpy as np
+
+from barb_notebook.compiled import in_parts, kernel
+from barb_notebook.errors import BarbError
+from barb_notebook.script.operators import divide
+from barb_notebook.script.parameters import Numbers, Term, Window
+from barb_notebook.script.recurrences import relative_strength
+from barb_notebook.script.registry import declare
+from barb_notebook.script.windows import window_mean
+
+series = declare("Oscillators")
+formula = declare("Oscillators", "formula")
+
+# A mean deviation reads its whole window on every bar. This many reads take about ten seconds.
+_MOST_READS = 2e10
+
+
+@series
+def rsi(col: Numbers, n: Window = 14) -> Numbers:
+    """Wilder's relative strength index, from 0 to 100. It is 100 with no down move."""
+    return relative_strength(col, n)
+
+
+@formula
+def stoch_k(n: Window = 14) -> str:
+    """Where the close lies in the last n bars' range, from 0 at the low to 100 at the high."""
+    return f"100 * (close - rolling_min(low, {n})) / (rolling_max(high, {n}) - rolling_min(low, {n}))"
+
+
+@formula
+def stoch_d(n: Window = 14, smooth: Window = 3) -> str:
+    """The mean of the last `smooth` values of stoch_k(n)."""
+    return f"sma(stoch_k({n}), {smooth})"
+
+
+@series
+def cci(n: Window = 20, *, high: Numbers, low: Numbers, close: Numbers) -> Numbers:
+    """The commodity channel index of the typical price."""
+    if n * (len(close) - n) > _MOST_READS:
+        raise BarbError(
+            f"cci({n}) is too long for {len(close):,} bars. Use a longer timeframe or a smaller n."
+        )
+    price = (high + low + close) / 3
+    mean, deviation = window_mean(price, n), np.full(len(price), np.nan)
+    in_parts(
+        lambda start, stop: _mean_deviations(price, mean, n, max(start, n - 1), stop, deviation), len(price)
+    )
+    return divide(price - mean, 0.015 * deviation)
+
+
+@formula
+def mfi(n: Window = 14) -> str:
+    """The money flow index of the typical price, from 0 to 100. It is 100 with no down move."""
+    up, down = (
+        f"rolling_sum((change(typical_price()) {way} 0) * (typical_price() * volume), {n})" for way in "><"
+    )
+    return f"if({down} == 0, 100, 100 * {up} / ({up} + {down}))"
+
+
+@formula
+def williams_r(n: Window = 14) -> str:
+    """Where the close lies in the last n bars' range, from -100 at the low to 0 at the high."""
+    return f"100 * (close - rolling_max(high, {n})) / (rolling_max(high, {n}) - rolling_min(low, {n}))"
+
+
+@formula
+def roc(col: Term, n: Window = 1) -> str:
+    """The rate of change over n bars, in percent."""
+    return f"change_pct({col}, {n})"
+
+
+@formula
+def momentum(col: Term, n: Window = 10) -> str:
+    """The change over n bars."""
+    return f"change({col}, {n})"
+
+
+@kernel
+def _mean_deviations(
+    price: np.ndarray, mean: np.ndarray, n: int, start: int, stop: int, out: np.ndarray
+) -> None:
+    for row in range(start, stop):
+        total = 0.0
+        for value in price[row - n + 1 : row + 1]:
+            total += abs(value - mean[row])
+        out[row] = total / n

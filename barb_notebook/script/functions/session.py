@@ -1,0 +1,83 @@
+from collections.abc import Callable
+
+import numpy as np
+
+from barb_notebook.markets.instrument import WHOLE_DAY
+from barb_notebook.script.frame import Frame, IntradayFrame
+from barb_notebook.script.parameters import Conditions, Dates, Numbers, SessionName, Times
+from barb_notebook.script.registry import declare
+from barb_notebook.script.scope import Scope
+from barb_notebook.script.setting import is_within
+
+
+@declare("Session")
+def session_open(*, date: Dates, open: Numbers) -> Numbers:
+    """The open of the query's first bar of that trading date."""
+    return _for_whole_date(lambda values, bounds: values[bounds[:-1]], date, open)
+
+
+@declare("Session", looks_ahead=True, instead="high_of(session)")
+def session_high(*, date: Dates, high: Numbers) -> Numbers:
+    """The highest of the query's bars on that whole trading date."""
+    return _for_whole_date(lambda values, bounds: np.maximum.reduceat(values, bounds[:-1]), date, high)
+
+
+@declare("Session", looks_ahead=True, instead="low_of(session)")
+def session_low(*, date: Dates, low: Numbers) -> Numbers:
+    """The lowest of the query's bars on that whole trading date."""
+    return _for_whole_date(lambda values, bounds: np.minimum.reduceat(values, bounds[:-1]), date, low)
+
+
+@declare("Session", looks_ahead=True, instead="close_of(session)")
+def session_close(*, date: Dates, close: Numbers) -> Numbers:
+    """The close of the query's last bar of that trading date."""
+    return _for_whole_date(lambda values, bounds: values[bounds[1:] - 1], date, close)
+
+
+@declare("Session")
+def in_session(name: SessionName, *, time: Times, frame: Frame) -> Conditions:
+    """True if an intraday bar opens within the session."""
+    assert isinstance(frame, IntradayFrame), "needing `time` refuses other bars"
+    within = is_within(frame.column("time"), name)
+    return within if name.name == WHOLE_DAY else within & frame.per_bar(~frame.stretches.on_holiday)
+
+
+@declare("Session", reads_minutes=True)
+def time_of_high(*, frame: Frame, scope: Scope) -> Times:
+    """The clock time of the first minute that made this bar's high."""
+    return _time_of("high", frame, scope)
+
+
+@declare("Session", reads_minutes=True)
+def time_of_low(*, frame: Frame, scope: Scope) -> Times:
+    """The clock time of the first minute that made this bar's low."""
+    return _time_of("low", frame, scope)
+
+
+def within_dates(compute: Callable[..., np.ndarray], date: np.ndarray, *columns: np.ndarray) -> np.ndarray:
+    """Call `compute(bounds, *columns)`, where `bounds` cuts the rows at each new date.
+
+    An earlier step may have sorted the rows, so they are put in order of date first and back afterwards.
+    """
+    if not len(date):
+        return np.empty(0)
+    if (date[1:] < date[:-1]).any():
+        order = np.argsort(date, kind="stable")
+        return within_dates(compute, date[order], *(column[order] for column in columns))[np.argsort(order)]
+    return compute(np.concatenate([[0], np.flatnonzero(date[1:] != date[:-1]) + 1, [len(date)]]), *columns)
+
+
+def _for_whole_date(
+    choose: Callable[[np.ndarray, np.ndarray], np.ndarray], date: np.ndarray, column: np.ndarray
+) -> np.ndarray:
+    return within_dates(
+        lambda bounds, values: np.repeat(choose(values, bounds), np.diff(bounds)), date, column
+    )
+
+
+def _time_of(extreme: str, frame: Frame, scope: Scope) -> np.ndarray:
+    if frame.bars.minutes > 1:
+        scope.note(
+            f"time_of_{extreme}() is the open of a loaded {frame.bars.timeframe} bar, not an exact minute."
+        )
+    return frame.bars.clock[frame.extreme_rows(extreme)]

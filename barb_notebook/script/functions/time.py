@@ -1,0 +1,108 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from barb_notebook.script.kinds import pick
+from barb_notebook.script.parameters import Dates, Numbers, SameAs, Texts, Times
+from barb_notebook.script.registry import declare
+from barb_notebook.script.timeframe import weekday_of
+
+DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+_OWN_DATE: Any = SameAs("date")
+_OWN_TIME: Any = SameAs("time")
+
+pointwise = declare("Time", "pointwise")
+
+
+@pointwise
+def date(day: Dates = _OWN_DATE) -> Dates:
+    """The trading date. date('2024-01-15') is that date."""
+    return day
+
+
+@pointwise
+def year(*, date: Dates) -> Numbers:
+    """The year of the trading date."""
+    return by_date(date, lambda days: _months(days) // 12 + 1970)
+
+
+@pointwise
+def quarter(*, date: Dates) -> Numbers:
+    """The quarter of the trading date, from 1 to 4."""
+    return by_date(date, lambda days: _months(days) % 12 // 3 + 1)
+
+
+@pointwise
+def month(*, date: Dates) -> Numbers:
+    """The month of the trading date, from 1 to 12."""
+    return by_date(date, lambda days: _months(days) % 12 + 1)
+
+
+@pointwise
+def day_of_month(*, date: Dates) -> Numbers:
+    """The day of the month of the trading date."""
+    return by_date(
+        date,
+        lambda days: days - _months(days).astype("datetime64[M]").astype("datetime64[D]").astype(int) + 1,
+    )
+
+
+@pointwise
+def dayofweek(*, date: Dates) -> Numbers:
+    """The weekday of the trading date. Monday is 0."""
+    return by_date(date, weekday_of)
+
+
+@declare("Time", "pointwise", labels=DAY_NAMES)
+def dayname(*, date: Dates) -> Texts:
+    """The weekday's name, such as 'Monday'. It sorts in calendar order."""
+    return dayofweek(date=date)
+
+
+@declare("Time", "pointwise", labels=MONTH_NAMES)
+def monthname(*, date: Dates) -> Texts:
+    """The month's name, such as 'January'. It sorts in calendar order."""
+    return month(date=date) - 1
+
+
+@pointwise
+def time(t: Times = _OWN_TIME) -> Times:
+    """The clock time at which an intraday bar opens. It compares with text such as '09:45'."""
+    return t
+
+
+@pointwise
+def hour(t: Times = _OWN_TIME) -> Numbers:
+    """The hour of an intraday bar's open, or of any clock time."""
+    return t // 60
+
+
+@pointwise
+def minute(t: Times = _OWN_TIME) -> Numbers:
+    """The minute of an intraday bar's open, or of any clock time."""
+    return t // 1 % 60
+
+
+def by_date(dates: np.ndarray, compute: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """`compute` for each row's date, worked out once for each day of their span. Null stays null."""
+    first, last = span_of(dates)
+    table = compute(np.arange(first, last + 1))
+    if table.dtype == np.int64:
+        table = table.astype(np.int16)
+    if dates.dtype.kind == "i":
+        return table[dates - first]
+    return pick(table, np.nan_to_num(dates - first, nan=-1).astype(np.int32))
+
+
+def span_of(dates: np.ndarray) -> tuple[int, int]:
+    known = dates[~np.isnan(dates)] if dates.dtype.kind == "f" else dates
+    return (int(known.min()), int(known.max())) if known.size else (0, 0)
+
+
+def _months(days: np.ndarray) -> np.ndarray:
+    return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)

@@ -1,0 +1,50 @@
+import numpy as np
+
+from barb_notebook.script.parameters import Conditions, Numbers, Term, Window
+from barb_notebook.script.registry import declare
+from barb_notebook.script.windows import window_max, window_min, window_std, window_sum
+
+series = declare("Window")
+formula = declare("Window", "formula")
+
+
+@formula
+def rolling_mean(col: Term, n: Window) -> str:
+    """The mean of the last n values, this bar's included."""
+    return f"sma({col}, {n})"
+
+
+@series
+def rolling_sum(col: Numbers, n: Window) -> Numbers:
+    """The sum of the last n values, this bar's included."""
+    return window_sum(col, n)
+
+
+@series
+def rolling_max(col: Numbers, n: Window) -> Numbers:
+    """The greatest of the last n values, this bar's included."""
+    return window_max(col, n)
+
+
+@series
+def rolling_min(col: Numbers, n: Window) -> Numbers:
+    """The least of the last n values, this bar's included."""
+    return window_min(col, n)
+
+
+@series
+def rolling_std(col: Numbers, n: Window) -> Numbers:
+    """The sample standard deviation of the last n values."""
+    return window_std(col, n)
+
+
+@formula
+def zscore(col: Term, n: Window) -> str:
+    """How many sample deviations the value is from the mean of the last n."""
+    return f"({col} - sma({col}, {n})) / rolling_std({col}, {n})"
+
+
+@series
+def rolling_count(cond: Conditions, n: Window) -> Numbers:
+    """How many of the last n bars meet the condition. Null counts as false."""
+    return window_sum((cond == 1).astype(np.float64), n)

@@ -1,0 +1,108 @@
+"""Checked expressions as a graph in which a repeated subexpression is one node."""
+
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from barb_notebook.script.kinds import NULL_CONDITION, Kind, is_condition, nulls_of
+from barb_notebook.script.table import Column
+
+
+class Varies(IntEnum):
+    NEVER = 0
+    BY_PERIOD = 1  # one value for all rows, such as `mean(close)` in a condition
+    BY_ROW = 2
+    BY_GROUP = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    text: str
+    kind: Kind
+    compute: Callable[..., np.ndarray]  # takes the scope, then the values of `args`
+    args: tuple["Node", ...] = ()
+    varies: Varies = Varies.BY_ROW
+    pointwise: bool = False  # each output depends only on the same row of `args`
+    labels: tuple[str, ...] = ()
+    name: str = ""  # of the function or operator
+    options: Mapping[str, Any] = field(default_factory=dict)  # the function's fixed arguments
+
+    def __repr__(self) -> str:
+        return f"Node({self.text!r})"
+
+    @property
+    def is_constant(self) -> bool:
+        return self.varies is Varies.NEVER
+
+    @property
+    def is_aggregate(self) -> bool:
+        return self.varies is Varies.BY_GROUP and not self.pointwise
+
+    @property
+    def constant(self) -> float | bool | str | None:
+        value = self.compute(None)
+        if nulls_of(value):
+            return None
+        if self.kind is Kind.TEXT:
+            return self.labels[int(value)]
+        return bool(value) if is_condition(value) else float(value)
+
+    def column(self, values: np.ndarray) -> Column:
+        if self.kind is Kind.NUMBER_OR_CONDITION:
+            return Column(values, Kind.CONDITION if is_condition(values) else Kind.NUMBER)
+        return Column(values, self.kind, self.labels)
+
+
+def constant_node(text: str, kind: Kind, value: Any, labels: tuple[str, ...] = ()) -> Node:
+    if kind is Kind.CONDITION:
+        held = np.array(NULL_CONDITION if value is None else value, np.int8)
+    else:
+        held = np.array(np.nan if value is None else value, np.float64)
+    return Node(text, kind, lambda _: held, varies=Varies.NEVER, pointwise=True, labels=labels)
+
+
+# Stands in for an expression whose mistake has been reported, so that its users report nothing more.
+BROKEN = Node("", Kind.NUMBER_OR_CONDITION, lambda _: np.array(np.nan))
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: dict[Hashable, Node] = {}
+
+    def add(self, operation: Hashable, node: Node) -> Node:
+        """The one node that does `operation` on these arguments, folded if they are all constants."""
+        if node.pointwise and node.is_constant:
+            value = node.compute(None, *(argument.compute(None) for argument in node.args))
+            return constant_node(node.text, node.kind, value, node.labels)
+        arguments = tuple((a.kind, a.labels, a.constant) if a.is_constant else a for a in node.args)
+        return self._nodes.setdefault((operation, node.varies, arguments), node)
+
+    def pointwise(
+        self,
+        operation: Hashable,
+        text: str,
+        kind: Kind,
+        compute: Callable[..., np.ndarray],
+        *args: Node,
+        labels: tuple[str, ...] = (),
+        name: str = "",
+    ) -> Node:
+        varies = max(argument.varies for argument in args)
+        node = Node(text, kind, lambda _, *values: compute(*values), args, varies, True, labels, name)
+        return self.add(operation, node)
+
+
+def in_order(roots: Iterable[Node], stop_at: Container[Node] = ()) -> list[Node]:
+    """Every node under `roots`, each after its arguments. Nothing under a `stop_at` node is visited."""
+    ordered: dict[Node, None] = {}
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        node, opened = pending.pop()
+        if opened or node in stop_at:
+            ordered[node] = None
+        elif node not in ordered:
+            pending += [(node, True), *((argument, False) for argument in reversed(node.args))]
+    return list(ordered)

@@ -1,0 +1,104 @@
+"""Operators on arrays. Either side may have no dimensions, and null spreads."""
+
+import numpy as np
+
+from barb_notebook.compiled import in_parts, kernel
+from barb_notebook.script.kinds import NULL_CONDITION, as_condition, as_floats, is_condition, nulls_of
+
+_ARITHMETIC: dict[str, np.ufunc] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "//": np.floor_divide,
+    "%": np.remainder,
+    "**": np.power,
+}
+# What each comparison gives when its left side is below, equal to and above its right.
+_OUTCOMES = {
+    "<": (1, 0, 0),
+    "<=": (1, 1, 0),
+    "==": (0, 1, 0),
+    "!=": (1, 0, 1),
+    ">=": (0, 1, 1),
+    ">": (0, 0, 1),
+}
+
+
+def arithmetic(operator: str, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Division by zero and overflow give null, so no value is ever infinite."""
+    left, right = as_floats(left), as_floats(right)
+    out = np.empty(left.shape or right.shape)
+
+    def compute(start: int, stop: int) -> None:
+        a, b, part = (v[start:stop] if v.ndim else v for v in (left, right, out))
+        flagged = []
+        with np.errstate(all="ignore", divide="call", over="call", call=lambda *why: flagged.append(why)):
+            _ARITHMETIC[operator](a, b, out=part)
+        if flagged:
+            part[np.isinf(part)] = np.nan
+        if operator == "**":  # NumPy says that null ** 0 is 1
+            part[np.isnan(a) | np.isnan(b)] = np.nan
+
+    in_parts(compute, out.size)
+    return out
+
+
+def divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return arithmetic("/", top, bottom)
+
+
+def without_infinities(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def compare(operator: str, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    outcomes = _OUTCOMES[operator]
+    left, right = (as_floats(side) if is_condition(side) else side for side in (left, right))
+    if not left.ndim:
+        left, right, outcomes = right, left, outcomes[::-1]
+    if not left.ndim:
+        return compare(operator, right.reshape(1), left).reshape(())
+    out = np.empty(len(left), np.int8)
+    if right.ndim:
+        in_parts(lambda a, b: _compare_arrays(left[a:b], right[a:b], *outcomes, out[a:b]), len(out))
+    else:
+        in_parts(lambda a, b: _compare_with(left[a:b], float(right), *outcomes, out[a:b]), len(out))
+    return out
+
+
+def both(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    left, right = as_condition(left), as_condition(right)
+    # Null is all ones, so `left | right` is null if either is. The other factor is 0 if either is false.
+    return np.asarray((left | right) * (left & right & 1))
+
+
+def either(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return opposite(both(opposite(left), opposite(right)))
+
+
+def opposite(values: np.ndarray) -> np.ndarray:
+    values = as_condition(values)
+    return np.asarray(values ^ (values >= 0))
+
+
+def is_among(values: np.ndarray, choices: np.ndarray) -> np.ndarray:
+    unmatched = NULL_CONDITION if np.isnan(choices).any() else 0
+    found = np.where(np.isin(values, choices), np.int8(1), np.int8(unmatched))
+    return np.where(nulls_of(values), np.int8(NULL_CONDITION), found)
+
+
+@kernel
+def _compare_arrays(
+    left: np.ndarray, right: np.ndarray, below: int, equal: int, above: int, out: np.ndarray
+) -> None:
+    for row in range(len(out)):
+        a, b = left[row], right[row]
+        out[row] = (a < b) * (below + 1) + (a == b) * (equal + 1) + (a > b) * (above + 1) - 1
+
+
+@kernel
+def _compare_with(left: np.ndarray, b: float, below: int, equal: int, above: int, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        a = left[row]
+        out[row] = (a < b) * (below + 1) + (a == b) * (equal + 1) + (a > b) * (above + 1) - 1

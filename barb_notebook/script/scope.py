@@ -1,0 +1,64 @@
+"""The rows that one step sees."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from barb_notebook.script.frame import Frame, column_kinds
+from barb_notebook.script.setting import Setting
+from barb_notebook.script.table import Column, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """The first step sees a frame's whole history and reports `period`. A later one sees what was kept."""
+
+    setting: Setting
+    length: int
+    period: slice
+    frame: Frame | None  # None once the rows are groups
+    rows: Rows = field(default_factory=lambda: slice(None))  # where the rows are in the frame
+    columns: dict[str, Column] = field(default_factory=dict)  # made by earlier steps
+    notes: list[str] = field(default_factory=list)
+    causal: bool = False  # refuse anything that reads a later bar
+
+    @classmethod
+    def of_frame(cls, frame: Frame, period: slice, causal: bool = False) -> "Scope":
+        return cls(frame.setting, len(frame), period, frame, causal=causal)
+
+    @property
+    def bars(self) -> Frame:
+        assert self.frame is not None, "the checker refuses to read bars from groups"
+        return self.frame
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def bar_column(self, name: str) -> np.ndarray:
+        return self.bars.column(name)[self.rows]
+
+    def column(self, name: str) -> Column:
+        if name in self.columns:
+            return self.columns[name]
+        return Column(self.bar_column(name), column_kinds(self.setting.timeframe)[name])
+
+    def keeping(self, chosen: Rows, made: dict[str, Column] | None = None) -> "Scope":
+        """The scope of these rows alone, with `made` columns that already hold only them."""
+        length = len(range(self.length)[chosen]) if isinstance(chosen, slice) else len(chosen)
+        columns = {name: column[chosen] for name, column in self.columns.items()} | (made or {})
+        rows = self.rows if self.frame is None else self.frame_rows(chosen)
+        return replace(self, length=length, period=slice(0, length), rows=rows, columns=columns)
+
+    def of_groups(self, count: int, columns: dict[str, Column]) -> "Scope":
+        return replace(
+            self, length=count, period=slice(0, count), frame=None, rows=slice(None), columns=columns
+        )
+
+    def frame_rows(self, chosen: Rows) -> Rows:
+        if not isinstance(self.rows, slice):
+            return self.rows[chosen]
+        held = range(len(self.bars))[self.rows]
+        if isinstance(chosen, slice):
+            return slice(held[chosen].start, held[chosen].stop)
+        return chosen + held.start if held.start else chosen
