@@ -50,7 +50,7 @@ def demo_dataset() -> Dataset:
 def simulated_dataset(symbol: str, seed: int, first: Day, last: Day) -> Dataset:
     """Simulated minutes with DEMO's hours and holidays, for the trading dates from `first` to `last`."""
     instrument = replace(_template(), symbol=clean_symbol(symbol))
-    first_day, last_day = (int(np.datetime64(day, "D").astype(np.int64)) for day in (first, last))  # type: ignore[arg-type]
+    first_day, last_day = (int(np.datetime64(day, "D").astype(np.int64)) for day in (first, last))
     opened, lengths = _sessions(instrument, first_day, last_day)
     starts = np.concatenate([[0], np.cumsum(lengths)])
     minute = np.arange(_DAY_MINUTES, dtype=np.int32)

@@ -1,0 +1,99 @@
+"""A folder of bars that outlives the kernel."""
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.data.store.layout import StoredFile, files_by_symbol
+from barb_notebook.data.store.opening import choose_files, listing_row, open_dataset
+from barb_notebook.data.store.saving import Saved, save_dataset
+from barb_notebook.errors import BarbError, did_you_mean
+from barb_notebook.market import Market
+from barb_notebook.markets.catalogue import user_catalogue
+from barb_notebook.markets.definitions import clean_symbol
+from barb_notebook.markets.settings import current_settings
+
+_SYMBOLS_KEPT_OPEN = 3
+_SYMBOLS_NAMED = 10
+LISTING_COLUMNS = ["symbol", "kind", "timeframe", "bars", "first", "last", "simulated", "problem"]
+
+
+class Store:
+    """Bars on disk, as `<root>/<timeframe>/<kind>/<SYMBOL>.parquet`. Only `add` writes anything.
+
+    The root defaults to the one in barb.toml, or else `./data`.
+    """
+
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        root = (current_settings().store_root or "data") if root is None else root
+        if not isinstance(root, str | os.PathLike) or "\0" in str(root):
+            raise BarbError(f"A store's root is the path of a folder, not {repr(root)[:60]}.")
+        self.root = Path(os.path.abspath(os.path.expanduser(root)))
+        if os.path.isfile(self.root):
+            raise BarbError(f"{self.root} is a file. Give a store a folder, or read the file with barb.load.")
+        self._open = lru_cache(_SYMBOLS_KEPT_OPEN)(_open)
+
+    def __repr__(self) -> str:
+        return f"Store({str(self.root)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (self.root,)
+
+    def add(self, market: Market, conflicts: str = "error", replace: bool = False) -> Saved:
+        """Merge a market's bars into the store.
+
+        A bar that differs from the stored one is an error, unless `conflicts` is "keep" or "overwrite".
+        `replace=True` discards the stored bars of the same timeframe instead of merging.
+        """
+        if not isinstance(market, Market):
+            raise BarbError(
+                f"A store adds a market, not {type(market).__name__}. Use store.add(barb.load(...))."
+            )
+        return save_dataset(self.root, market.dataset, conflicts, replace)
+
+    def symbols(self) -> list[str]:
+        return list(files_by_symbol(self.root))
+
+    def listing(self) -> pd.DataFrame:
+        """A row for each file, with its bar count and its first and last trading date."""
+        rows = [listing_row(file) for files in files_by_symbol(self.root).values() for file in files]
+        return pd.DataFrame(rows, columns=LISTING_COLUMNS).astype({"bars": "Int64", "simulated": "boolean"})
+
+    def market(self, symbol: str, timeframe: str | None = None, kind: str | None = None) -> Market:
+        """A symbol's finest intraday bars with its daily ones, or only those of `timeframe`."""
+        return Market(self._dataset(symbol, timeframe, kind), self._dataset)
+
+    def _dataset(self, symbol: str, timeframe: str | None = None, kind: str | None = None) -> Dataset:
+        symbol, held = clean_symbol(symbol), files_by_symbol(self.root)
+        if symbol not in held:
+            raise missing_symbol(symbol, list(held), f"The store at {self.root}")
+        files = choose_files(held[symbol], kind)
+        state = repr(([_state_of(file) for file in files], user_catalogue().definitions(symbol)))
+        return self._open(files, timeframe, state)
+
+
+def missing_symbol(symbol: str, held: Sequence[str], place: str) -> BarbError:
+    more = f" and {len(held) - _SYMBOLS_NAMED:,} more" if len(held) > _SYMBOLS_NAMED else ""
+    holds = f"It has {', '.join(held[:_SYMBOLS_NAMED])}{more}." if held else "It is empty."
+    return BarbError(
+        f"{place} has no {symbol}.{did_you_mean(symbol, held)} {holds} "
+        "Save bars with store.add(barb.load(...)) or %barb load FILE --save."
+    )
+
+
+def _open(files: Sequence[StoredFile], timeframe: str | None, state: str) -> Dataset:
+    """`state` is only for the cache, which then misses once a file or the instrument has changed."""
+    return open_dataset(files, timeframe)
+
+
+def _state_of(file: StoredFile) -> tuple[int, ...]:
+    try:
+        status = file.path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns

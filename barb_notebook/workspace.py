@@ -1,0 +1,159 @@
+"""A notebook's markets: those loaded in memory, those in the store, and which one is current."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.data.simulated import DEMO, demo_dataset
+from barb_notebook.data.store.saving import Saved
+from barb_notebook.errors import BarbError
+from barb_notebook.market import Market
+from barb_notebook.markets.clock import date_of
+from barb_notebook.markets.definitions import clean_symbol
+from barb_notebook.store import LISTING_COLUMNS, Store, missing_symbol
+
+_PREFERRED = "NQ"
+
+
+class Workspace:
+    """A loaded market hides a stored one with the same symbol until it is saved."""
+
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.root = root  # None follows barb.toml and the working folder
+        self._store: Store | None = None
+        self._loaded: dict[str, Market] = {}
+        self._opened: Market | None = None
+        self._chosen: str | None = None
+
+    @property
+    def store(self) -> Store:
+        store = Store(self.root)
+        if self._store is None or self._store.root != store.root:
+            self._store = store
+        return self._store
+
+    @property
+    def current(self) -> Market:
+        """The market last loaded or chosen, else the store's NQ or its only symbol, else DEMO."""
+        if symbol := self.current_symbol:
+            return self.market(symbol)
+        symbols = self.store.symbols()
+        raise BarbError(
+            f"The store has {len(symbols):,} symbols and none is chosen. "
+            f"Pick one with %barb use {symbols[0]}; %barb data lists them."
+        )
+
+    @property
+    def current_symbol(self) -> str | None:
+        """None when the store has several symbols and nothing says which to use."""
+        if self._chosen:
+            return self._chosen
+        stored = self.store.symbols()
+        if _PREFERRED in stored:
+            return _PREFERRED
+        return None if len(stored) > 1 else next(iter(stored), DEMO)
+
+    def load(self, source: Any, **options: Any) -> Market:
+        """Read bars with `barb.load`'s options, and make them current."""
+        from barb_notebook.data.reading import read_dataset
+
+        return self.add(read_dataset(source, **options))
+
+    def add(self, dataset: Dataset) -> Market:
+        """Make a dataset current. Daily bars join loaded intraday ones, and the other way round."""
+        symbol = dataset.instrument.symbol
+        if earlier := self._loaded.get(symbol):
+            dataset = _joined(earlier.dataset, dataset)
+        self._loaded[symbol] = Market(dataset, self.dataset)
+        self._chosen = symbol
+        return self._loaded[symbol]
+
+    def save(self, market: Market, conflicts: str = "error", replace: bool = False) -> Saved:
+        """Add a market to the store. Its symbol then means all that the store holds of it."""
+        saved = self.store.add(market, conflicts, replace)
+        symbol = market.dataset.instrument.symbol
+        if self._loaded.get(symbol) is market:
+            del self._loaded[symbol]
+        return saved
+
+    def use(self, symbol: str) -> Market:
+        market = self.market(symbol)
+        self._chosen = clean_symbol(symbol)
+        return market
+
+    def market(self, symbol: str | None = None) -> Market:
+        """A market by symbol, without making it current. With no symbol, the current one."""
+        if symbol is None:
+            return self.current
+        if loaded := self._loaded.get(clean_symbol(symbol)):
+            return loaded
+        dataset = self.dataset(symbol)
+        if self._opened is None or self._opened.dataset is not dataset:
+            self._opened = Market(dataset, self.dataset)
+        return self._opened
+
+    def dataset(self, symbol: str) -> Dataset:
+        symbol = clean_symbol(symbol)
+        if symbol in self._loaded:
+            return self._loaded[symbol].dataset
+        if symbol in self.store.symbols():
+            return self.store.market(symbol).dataset
+        if symbol == DEMO:
+            return demo_dataset()
+        raise missing_symbol(symbol, self.symbols(), "This notebook")
+
+    def symbols(self) -> list[str]:
+        """Every symbol that `use` accepts."""
+        return sorted({*self._loaded, *self.store.symbols(), DEMO})
+
+    def listing(self) -> pd.DataFrame:
+        """The store's listing and the markets in memory, with `source` and `current` columns."""
+        stored = self.store.listing().assign(source="store")
+        datasets = [market.dataset for market in self._loaded.values()]
+        if DEMO not in (*self._loaded, *stored["symbol"]) and self.current_symbol == DEMO:
+            datasets.append(demo_dataset())
+        rows = [*(row for dataset in datasets for row in _rows_of(dataset)), *stored.to_dict("records")]
+        table = pd.DataFrame(rows, columns=[*LISTING_COLUMNS, "source"]).astype(
+            stored.dtypes[["bars", "simulated"]]
+        )
+        hidden = table["symbol"].isin(self._loaded) & (table["source"] == "store")
+        return table.assign(current=(table["symbol"] == self.current_symbol) & ~hidden)
+
+
+def _joined(earlier: Dataset, new: Dataset) -> Dataset:
+    same_market = (earlier.instrument, earlier.simulated) == (new.instrument, new.simulated)
+    same_prices = len({any(roll.adjusted for roll in one.rolls) for one in (earlier, new)}) == 1
+    if not (same_market and same_prices):
+        return new
+    if new.intraday is None and earlier.intraday is not None:
+        joined, kept = replace(new, intraday=earlier.intraday, rolls=earlier.rolls), earlier.intraday
+    elif new.daily is None and earlier.daily is not None:
+        joined, kept = replace(new, daily=earlier.daily), earlier.daily
+    else:
+        return new
+    if new.report is None:
+        return joined
+    note = (
+        f"The {kept.timeframe} bars loaded earlier ({date_of(kept.first_day)} to {date_of(kept.last_day)}) "
+        "stay. Daily bars answer daily queries with no session, and intraday bars answer the rest."
+    )
+    return replace(joined, report=replace(new.report, notes=[*new.report.notes, note]))
+
+
+def _rows_of(dataset: Dataset) -> list[dict[str, Any]]:
+    return [
+        {
+            "symbol": dataset.instrument.symbol,
+            "kind": dataset.instrument.kind,
+            "timeframe": bars.timeframe,
+            "bars": len(bars),
+            "first": date_of(bars.first_day),
+            "last": date_of(bars.last_day),
+            "simulated": dataset.simulated,
+            "source": "memory",
+        }
+        for bars in dataset.held
+    ]
