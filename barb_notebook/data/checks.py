@@ -35,9 +35,9 @@ def _calendar_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
         verb = "is" if len(missing) == 1 else "are"
         yield f"{_count(missing, 'trading day')} {verb} missing: {_dates(missing)}."
     if bars.is_daily and len(closed := np.setdiff1d(bars.days.dates, business)):
-        yield f"The market was closed on the date of {_count(closed, 'bar')}: {_dates(closed)}. They were kept."
+        yield f"Kept {_count(closed, 'bar')} dated when the market was closed: {_dates(closed)}."
     if bars.last_day > day_of(datetime.date.today()) + 7:
-        yield f"The bars run to {date_of(bars.last_day)}, which is in the future. Check how the dates were read."
+        yield f"The bars run to {date_of(bars.last_day)}, which is in the future. Check the dates."
 
 
 def _price_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
@@ -55,7 +55,7 @@ def _price_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
         lows[rows] - np.minimum(opens[rows], closes[rows]),
     )
     if len(rows := rows[excess > 1e-6 * np.abs(closes[rows])]):
-        yield f"The open or close lies outside the high and low in {_count(rows, 'bar')}: {_bars(bars, rows)}."
+        yield f"The open or close is outside the range in {_count(rows, 'bar')}: {_bars(bars, rows)}."
     if len(rows := np.flatnonzero((lows == 0) | (closes == 0))):
         yield f"A price is zero in {_count(rows, 'bar')}, which may stand for no trade: {_bars(bars, rows)}."
 
@@ -63,14 +63,15 @@ def _price_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
 def _coarser_days(bars: Bars) -> Iterator[str]:
     """Days whose bars all lie on a coarser grid, as where an old hourly export was joined to minutes."""
     counts = np.diff(bars.days.starts)
-    found = []
+    lone_midnights = (counts == 1) & (bars.clock[bars.days.starts[:-1]] == 0) & (counts.max() >= 6)
+    found = list(bars.days.dates[:-1][lone_midnights[:-1]])
     for run in np.flatnonzero((counts >= 6) & (2 * counts <= counts.max())):
         steps = np.diff(bars.utc[bars.days.starts[run] : bars.days.starts[run + 1]])
         if steps.min() >= 2 * bars.minutes and np.mean(steps == steps.min()) > 0.9:
             found.append(bars.days.dates[run])
     if found:
         days = np.unique(found)
-        yield f"Bars are further apart than {bars.timeframe} all through {_count(days, 'day')}: {_dates(days)}."
+        yield f"Bars are coarser than {bars.timeframe} all through {_count(days, 'day')}: {_dates(days)}."
 
 
 def _swapped_columns(bars: Bars) -> Iterator[str]:

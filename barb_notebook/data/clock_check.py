@@ -29,15 +29,25 @@ _LEAST_BREAK = 10
 _RUSH = 2.5
 
 
+class Doubt(NamedTuple):
+    text: str
+    strong: bool = True
+
+
 class _Fit(NamedTuple):
     closed: int  # bars that lie wholly in closed hours
     breaks: int  # breaks that run from a session's end to a session's start
     rushes: int  # days whose volume leaps at the regular open
 
+    @property
+    def signs(self) -> int:
+        return self.breaks + self.rushes
+
 
 class _Reading(NamedTuple):
     zone: str
     flipped: bool  # the other of open and close stamps
+    minutes_moved: int
     fit: _Fit
 
 
@@ -46,7 +56,7 @@ class _Hours:
     """For a bar that opens at each minute of the week, or of the day, on the market's clock."""
 
     closed: np.ndarray
-    starts_session: np.ndarray
+    starts_session: np.ndarray  # a bit for each session
     ends_session: np.ndarray
     holds_open: np.ndarray
 
@@ -56,11 +66,7 @@ class _Sample:
         self.hours, self.minutes = hours, bars.minutes
         self.utc, self.local = bars.utc[rows].astype(np.int64), bars.local[rows].astype(np.int64)
         self.weeks, self.week_of = np.unique((self.local - _SATURDAY_NOON) // _WEEK, return_inverse=True)
-        self.days = max(
-            1,
-            round(len(np.unique(self.local // 60)) / 23),
-            len(np.unique(self.local // MINUTES_PER_DAY)) * 5 // 6,
-        )
+        self.days: int = 1 + int(np.count_nonzero(np.diff(bars.days.starts.searchsorted(rows, side="right"))))
         steps = np.diff(self.utc)
         # The last bar and the first make one more break, so that a single whole day counts.
         self.before_break = np.r_[np.flatnonzero(steps >= bars.minutes + _LEAST_BREAK), len(rows) - 1]
@@ -68,13 +74,17 @@ class _Sample:
         volume = bars.columns["volume"][rows]
         busy = volume[1:] > np.nanmedian(volume) if (volume > 0).any() else False
         self.rushes = 1 + np.flatnonzero((steps == bars.minutes) & (volume[1:] > _RUSH * volume[:-1]) & busy)
+        # A rush in the last hours of a day's bars may be news, so it cannot speak for another reading.
+        next_break = self.before_break[np.searchsorted(self.before_break, self.rushes)]
+        self.lasting_rushes = self.rushes[self.utc[next_break] - self.utc[self.rushes] >= 120]
         self.minute_of_week = self.local % _WEEK
 
     def fit(self, shifts: np.ndarray) -> _Fit:
         """How well the bars fit the market's hours once each week's are moved by some minutes."""
         moved = self.minute_of_week + shifts[self.week_of]
+        counted = self.lasting_rushes if shifts.any() else self.rushes
         before, after, rushes = (
-            moved[rows] % MINUTES_PER_DAY for rows in (self.before_break, self.after_break, self.rushes)
+            moved[rows] % MINUTES_PER_DAY for rows in (self.before_break, self.after_break, counted)
         )
         return _Fit(
             closed=int(np.count_nonzero(self.hours.closed.take(moved, mode="wrap"))),
@@ -89,7 +99,7 @@ class _Sample:
         return (to_utc(wall, find_zone(written_in), np.zeros_like) - midweek) // MINUTE
 
 
-def clock_warning(bars: Bars, instrument: Instrument, zone: str | None, at_close: bool) -> str | None:
+def clock_doubt(bars: Bars, instrument: Instrument, zone: str | None, at_close: bool) -> Doubt | None:
     """`zone` is the one that naive stamps were read in, or None if the stamps named their own."""
     if instrument.kind == "crypto":
         return None
@@ -100,7 +110,9 @@ def clock_warning(bars: Bars, instrument: Instrument, zone: str | None, at_close
     if not now.closed and 2 * now.breaks > len(sample.before_break):
         return None
     if better := _better_reading(sample, now, zone or instrument.zone, at_close):
-        return _advice(better, now, instrument, zone, at_close)
+        # Forex shows its clock only at weekends, and some brokers open an hour early.
+        slight = instrument.kind == "forex" and len(sample.weeks) < 6 and better.minutes_moved == 60
+        return Doubt(_advice(better, now, instrument, zone, at_close), strong=not slight)
     # Perhaps only a part is wrong, as when exports from two programs were joined.
     closed = np.bincount(sample.week_of, hours.closed[sample.minute_of_week]) * bars.minutes
     odd = rows[(closed >= 120)[sample.week_of]]
@@ -110,13 +122,11 @@ def clock_warning(bars: Bars, instrument: Instrument, zone: str | None, at_close
         if better := _better_reading(part, fit, zone or instrument.zone, at_close):
             first, last = (date_of(bars.local[row] // MINUTES_PER_DAY) for row in odd[[0, -1]])
             advice = _advice(better, fit, instrument, zone, at_close)
-            return (
-                f"Only in some weeks, from about {first} to {last}, which need a load of their own: {advice}"
-            )
+            return Doubt(f"In some weeks from {first} to {last}, which need a load of their own: {advice}")
     if now.closed > max(0.03 * len(rows), 10):
-        return (
+        return Doubt(
             f"{now.closed / len(rows):.0%} of the bars fall outside {instrument.symbol}'s hours "
-            f"({instrument.whole_day.hours} {instrument.zone} time, on its weekdays). Check tz, kind and exchange."
+            f"({instrument.whole_day.hours} {instrument.zone} time). Check tz, kind and exchange."
         )
     return None
 
@@ -132,7 +142,8 @@ def _hours(instrument: Instrument, bars: Bars) -> _Hours:
     open_so_far = np.r_[0, np.cumsum(np.tile(is_open, 2))]
 
     def holds(minutes: list[int]) -> np.ndarray:
-        return ((np.array(minutes, int)[:, None] - clock) % MINUTES_PER_DAY < bars.minutes).any(axis=0)
+        held = (np.array(minutes, int)[:, None] - clock) % MINUTES_PER_DAY < bars.minutes
+        return (1 << np.arange(len(minutes))) @ held
 
     return _Hours(
         closed=open_so_far[week + bars.minutes] == open_so_far[week],
@@ -160,19 +171,20 @@ def _better_reading(sample: _Sample, now: _Fit, zone: str, at_close: bool) -> _R
         (zone, True),
         *((name, flipped) for flipped in (False, True) for name in shifts if name != zone),
     ]
+    moves = [shifts[name] + flip * flipped for name, flipped in trials]
     readings = [
-        _Reading(name, flipped, sample.fit(shifts[name] + flip * flipped)) for name, flipped in trials
+        _Reading(*trial, abs(move).max(), sample.fit(move)) for trial, move in zip(trials, moves, strict=True)
     ]
     better = [reading for reading in readings if _is_better(reading.fit, now, sample)]
-    return max(better, key=lambda r: (r.fit.breaks + r.fit.rushes, -r.fit.closed), default=None)
+    return max(better, key=lambda r: (r.fit.signs, -r.fit.closed), default=None)
 
 
 def _is_better(fit: _Fit, now: _Fit, sample: _Sample) -> bool:
-    if fit.closed > now.closed or fit.breaks < now.breaks or fit.rushes < 0.8 * now.rushes - 1:
+    if fit.closed > now.closed or fit.breaks < now.breaks or fit.signs <= 1.5 * now.signs:
         return False
     emptied = now.closed * sample.minutes >= 30 and 4 * fit.closed <= now.closed
     return (
-        (emptied and fit.breaks + fit.rushes > now.breaks + now.rushes)
+        emptied
         or (fit.breaks > 2 * now.breaks and 3 * fit.breaks >= min(len(sample.before_break), sample.days))
         or (fit.rushes > 2 * now.rushes and fit.rushes >= max(3, sample.days / 2))
     )

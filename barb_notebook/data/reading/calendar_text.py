@@ -106,6 +106,8 @@ def read_clock(text: str, digits: int = 6) -> Clock | None:
         return None
     hour, minute, second, fraction, compact, half, zone_text = match.groups()
     if compact:
+        if len(compact) > digits:
+            return None
         padded = compact.zfill(2 if half and len(compact) <= 2 else digits)
         hour, minute, second, fraction = padded[:2], padded[2:4], padded[4:6], padded[6:]
     hours, minutes, seconds = int(hour), int(minute or 0), int(second or 0)

@@ -36,11 +36,15 @@ def _is_lazy(source: Any) -> bool:
 
 def read_frame(frame: Any, name: str, symbol: str | None) -> Table:
     if not isinstance(frame, pd.DataFrame):
-        return _from_arrow(pa.table(frame.collect() if _is_lazy(frame) else frame), name, symbol)
+        try:
+            table = pa.table(frame.collect() if _is_lazy(frame) else frame)
+        except (pa.ArrowException, TypeError) as error:
+            raise BarbError(f"This {type(frame).__name__} is not a table of bars: {error}") from None
+        return _from_arrow(table, name, symbol)
     levels = [] if isinstance(frame.index, pd.RangeIndex) else range(frame.index.nlevels)
     series = [*(frame.index.get_level_values(n) for n in levels), *(column for _, column in frame.items())]
     names = [" ".join(map(str, s.name)) if isinstance(s.name, tuple) else _name(s.name) for s in series]
-    heads = [texts_of(_arrow(pd.Series(s.array[:SAMPLE_ROWS]))) for s in series]
+    heads = [_head(_arrow(pd.Series(s.array[:SAMPLE_ROWS]))) for s in series]
     layout = _layout(names, heads, name, symbol)
     return _table(name, layout, lambda place: _arrow(series[place]))
 
@@ -85,7 +89,7 @@ def _from_arrow(table: pa.Table, name: str, symbol: str | None) -> Table:
     names = [
         column.strip("()").replace("'", "") if column[:2] == "('" else column for column in table.column_names
     ]
-    heads = [texts_of(column.slice(0, SAMPLE_ROWS)) for column in table.columns]
+    heads = [_head(column) for column in table.columns]
     return _table(name, _layout(names, heads, name, symbol), table.column)
 
 
@@ -108,13 +112,20 @@ def _table(name: str, layout: Layout, column_at: Callable[[int], Any]) -> Table:
 
 
 def _pieces(values: pa.Array | pa.ChunkedArray) -> Column:
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
-    if pa.types.is_duration(values.type):  # MetaTrader's and Excel's times of day
-        values = values.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.time64("us"))
-    if pa.types.is_large_string(values.type) or pa.types.is_string_view(values.type):
-        values = values.cast(pa.string())
-    return values.chunks if isinstance(values, pa.ChunkedArray) else [values]
+    return [_plain(piece) for piece in (values.chunks if isinstance(values, pa.ChunkedArray) else [values])]
+
+
+def _plain(piece: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(piece.type):
+        return _plain(piece.dictionary).take(piece.indices)
+    if pa.types.is_duration(piece.type):  # a time of day, as pandas often holds it
+        return piece.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.time64("us"))
+    is_other_text = pa.types.is_large_string(piece.type) or pa.types.is_string_view(piece.type)
+    return piece.cast(pa.string()) if is_other_text else piece
+
+
+def _head(values: pa.Array | pa.ChunkedArray) -> list[str]:
+    return [text for piece in _pieces(values.slice(0, SAMPLE_ROWS)) for text in texts_of(piece)]
 
 
 def read_workbook(stream: IO[bytes], name: str, symbol: str | None) -> Iterator[Table]:

@@ -14,7 +14,10 @@ from barb_notebook.errors import BarbError
 MOST_TITLE_ROWS = 100
 SAMPLE_ROWS = 60
 _NINJATRADER_STAMP = re.compile(r"\d{8} \d{6}")
-_ZONE_WORDS = {"utc": "UTC", "gmt": "UTC", "et": "America/New_York", "ct": "America/Chicago"}
+_ZONE_WORDS = {
+    **{"utc": "UTC", "gmt": "UTC", "et": "America/New_York", "ct": "America/Chicago"},
+    **{"cet": "Europe/Berlin", "eet": "Europe/Athens", "msk": "Europe/Moscow"},
+}
 _VALUE_ROLES = (*PRICES, "volume")
 
 Cells = list[list[str]]
@@ -109,7 +112,7 @@ def headless_layout(rows: Cells) -> Layout | None:
         }
         places |= {"clock": date + 1} if start == date + 2 else {}
         places |= {"ticker": 0} if date and re.search("[A-Za-z]", row[0]) else {}
-        # Anything above with numbers in it is a spoiled bar or an unknown header, and must not pass as a title.
+        # A full row of words above is a header that Barb does not know, which may give another order.
         if any(
             len(title) == width and rough_number(title[start]) is None and title[start] for title in rows[:at]
         ):
@@ -214,13 +217,16 @@ def _time_places(names: list[str], sample: Cells, taken: set[int]) -> dict[str, 
     named = [place for alias in ALIASES["stamp"] for place in free if keys[place] == alias]
     clocks = [place for alias in ALIASES["clock"] for place in free if keys[place] == alias]
     clock = next((place for place in clocks if _mostly(sample, place, looks_like_clock)), None)
-    dated = [place for place in [*named, *free[:2]] if _mostly(sample, place, looks_like_stamp)]
-    candidates = [place for place in dated or named if place != clock]
+    dated = [place for place in named if _mostly(sample, place, looks_like_stamp)]
+    # An index has no name, or any name. Its row numbers must not pass for Excel's day numbers.
+    leading = [place for place in free[:2] if place not in named and _mostly(sample, place, _is_plain_stamp)]
+    index = [place for place in leading if keys[place] in ("", "index", "unnamed0") or not dated]
+    candidates = [place for place in dated + index or named if place != clock]
     if not candidates:
         return {"stamp": dated[0]} if dated else None
     # A column with both date and time needs no partner, and beats a column of dates alone.
     for place in candidates:
-        if (place in named or not named) and _mostly(sample, place, _has_time_of_day):
+        if _mostly(sample, place, _has_time_of_day):
             return {"stamp": place}
     if clock is None:
         clock = next((place for place in clocks if place not in candidates), None)
@@ -237,6 +243,10 @@ def _time_key(name: str) -> str:
 def _offset_in(name: str) -> str | None:
     match = re.search(r"(?i)(?:utc|gmt)\s*([+-]\d\d?(?::?\d\d)?)", name)
     return f"UTC{match[1]}" if match else None
+
+
+def _is_plain_stamp(cell: str) -> bool:
+    return looks_like_stamp(cell) and not re.fullmatch(r"\d{5,6}([.,]\d+)?", cell.strip())
 
 
 def _has_time_of_day(cell: str) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from barb_notebook.data.zones import Zone, find_zone
 from barb_notebook.data.report import Skipped
+from barb_notebook.data.zones import Zone, find_zone
 from barb_notebook.errors import BarbError, did_you_mean
 from barb_notebook.markets.definitions import clean_symbol
 

@@ -19,7 +19,7 @@ def pick_symbol(sources: Iterable[Rows], symbol: str | None, findings: Findings)
     found: set[str] = set()
     for rows in sources:
         rows = _without_spreads(_named(rows, symbol), findings)
-        tickers = _tickers(rows)
+        tickers = tickers_of(rows)
         symbols = {symbol_of(ticker) for ticker in tickers}
         found |= symbols
         if symbol is None and len(found) > 1:
@@ -30,7 +30,7 @@ def pick_symbol(sources: Iterable[Rows], symbol: str | None, findings: Findings)
         elif symbol is None or all(names_symbol(ticker, symbol) for ticker in tickers):
             picked.append(rows)
         elif any(names_symbol(ticker, symbol) for ticker in tickers):
-            wanted = rows.labels["ticker"].where(lambda ticker: names_symbol(ticker, symbol))
+            wanted = rows.labels["ticker"].where(lambda ticker: names_symbol(ticker, symbol or ""))
             picked.append(rows.without(~wanted, "other symbols", findings))
         elif len(found) == 1:
             foreign.append(rows)
@@ -56,7 +56,7 @@ def pick_symbol(sources: Iterable[Rows], symbol: str | None, findings: Findings)
 
 def _named(rows: Rows, symbol: str | None) -> Rows:
     """Rows with a ticker from the file's name, where they have none of their own."""
-    if rows.ticker or _tickers(rows) or "DataFrame" in rows.source:
+    if rows.ticker or tickers_of(rows):
         return rows
     # A zip's member or a workbook's sheet may say more than the file does, or less.
     names = rows.source.replace("\\", "/").split("/")[:-3:-1]
@@ -65,7 +65,7 @@ def _named(rows: Rows, symbol: str | None) -> Rows:
     return replace(rows, ticker=ticker, labels=labels)
 
 
-def _tickers(rows: Rows) -> list[str]:
+def tickers_of(rows: Rows) -> list[str]:
     if "ticker" in rows.labels:
         return rows.labels["ticker"].used()
     return [rows.ticker] if rows.ticker else []
@@ -88,8 +88,8 @@ def _one_series(rows: Rows, symbol: str, findings: Findings) -> Rows:
         return rows
     if _MAIN_SERIES not in series:
         raise BarbError(
-            f"{rows.source} holds the series {', '.join(series[:20])} of {symbol}, and none is {_MAIN_SERIES}. "
-            "Export one series."
+            f"{rows.source} holds the series {', '.join(series[:20])} of {symbol}, "
+            f"and none is {_MAIN_SERIES}. Export one series."
         )
     others = rows.labels["series"].where(lambda name: name != _MAIN_SERIES)
     return rows.without(others, f"series other than {_MAIN_SERIES}", findings)

@@ -8,25 +8,24 @@ import numpy as np
 
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.checks import bar_text, bar_warnings
-from barb_notebook.data.clock_check import clock_warning
-from barb_notebook.data.dataset import Dataset, Roll
+from barb_notebook.data.clock_check import clock_doubt
+from barb_notebook.data.dataset import Dataset
 from barb_notebook.data.reading import yahoo
 from barb_notebook.data.reading.frames import read_frame
 from barb_notebook.data.reading.options import Findings, Options
-from barb_notebook.data.reading.picking import pick_symbol
+from barb_notebook.data.reading.picking import pick_symbol, tickers_of
 from barb_notebook.data.reading.rows import Rows, read_rows
 from barb_notebook.data.reading.series import joined
 from barb_notebook.data.reading.sources import read_tables
 from barb_notebook.data.reading.stamps import UnsettledOrderError, read_stamps
-from barb_notebook.data.reading.stitching import Stitched, adjusted, stitch
-from barb_notebook.data.reading.symbols import contract_of, plain_ticker
+from barb_notebook.data.reading.stitching import Stitched, stitch, with_rolls
+from barb_notebook.data.reading.symbols import contract_of, symbol_of
 from barb_notebook.data.reading.table import Table
 from barb_notebook.data.reading.timing import Timed, timed
-from barb_notebook.data.zones import DAY, MINUTE
 from barb_notebook.data.report import LoadReport
-from barb_notebook.data.rolls import suspected_rolls
+from barb_notebook.data.zones import DAY
 from barb_notebook.markets.catalogue import find_instrument, is_catalogued
-from barb_notebook.markets.clock import MINUTES_PER_DAY, date_of
+from barb_notebook.markets.clock import MINUTES_PER_DAY
 from barb_notebook.markets.instrument import Instrument
 
 
@@ -57,7 +56,7 @@ def read_dataset(
     else:
         tables = read_tables(source, options.symbol, findings)
     symbol, sources = pick_symbol(_rows_of(tables, options, findings), options.symbol, findings)
-    instrument = _instrument(symbol, kind, exchange, findings)
+    instrument = _instrument(symbol, kind, exchange, sources, findings)
     parts = [timed(rows, instrument, options, findings) for rows in sources]
     names = [rows.source for rows in sources]
     del sources
@@ -85,56 +84,47 @@ def _rows_of(tables: Iterable[Table], options: Options, findings: Findings) -> I
         yield read_rows(table, position, read_stamps(table, next(iter(orders)), findings), options, findings)
 
 
-def _instrument(symbol: str, kind: str | None, exchange: str | None, findings: Findings) -> Instrument:
-    contract = contract_of(symbol)
-    root = contract.root if contract else plain_ticker(symbol)
+def _instrument(
+    symbol: str, kind: str | None, exchange: str | None, sources: list[Rows], findings: Findings
+) -> Instrument:
+    root = symbol_of(symbol)
     if root and root != symbol and not is_catalogued(symbol) and is_catalogued(root):
         findings.note(f"{symbol} was taken as {root}.")
         symbol = root
-    if kind is None and exchange is None and not is_catalogued(symbol):
-        findings.note(
-            f"{symbol} is not in the catalogue, so it was taken for a US stock. If it is not one, pass "
-            'kind="futures", "crypto" or "forex", or exchange=.'
-        )
+    if kind is None and not is_catalogued(symbol):
+        if len({contract_of(ticker) for rows in sources for ticker in tickers_of(rows)} - {None}) > 1:
+            findings.note(
+                f"{symbol} is not in the catalogue. It has contracts, so it was taken for a future."
+            )
+            kind = "futures"
+        elif exchange is None:
+            findings.note(
+                f"{symbol} is not in the catalogue, so it was taken for a US stock. If it is not one, pass "
+                'kind="futures", "crypto" or "forex", or exchange=.'
+            )
     return find_instrument(symbol, kind, exchange)
 
 
 def _dataset(parts: list[Timed], instrument: Instrument, options: Options, findings: Findings) -> Dataset:
-    held: dict[str, Bars] = {}
-    rolls: tuple[Roll, ...] = ()
-    followed: dict[int, int] = {}
+    held: list[Stitched] = []
     for minutes, group in _by_timeframe(parts, findings):
-        daily = minutes == MINUTES_PER_DAY
         series = joined(group, minutes, instrument, options, findings)
-        stitched = stitch(series, daily, instrument, followed)
-        _tell_stitching(len(series.opens), stitched, findings)
-        opens = (stitched.series.opens // MINUTE).astype(np.int32)
-        bars = Bars.from_arrays(opens, stitched.series.values, instrument, minutes)
-        zones = {(part.zone, part.at_close) for part in group}
-        if not daily and (warning := clock_warning(bars, instrument, *_written(zones))):
-            findings.warn(warning)
-        for warning in bar_warnings(bars, instrument):
-            findings.warn(f"Daily bars: {warning}" if held else warning)
-        # A file that names its contract has no hidden rolls, even if it names only one.
-        named = all(_names_contracts(part.rows) for part in group)
-        found = stitched.rolls if stitched.followed or named else suspected_rolls(bars, instrument)
-        if finer := held.get("intraday"):
-            found = tuple(roll for roll in found if not finer.first_day < roll.day <= finer.last_day)
-        rolls = tuple(sorted((*rolls, *found), key=lambda roll: roll.day))
-        held["daily" if daily else "intraday"], followed = bars, stitched.followed
-    dataset = Dataset(instrument, held.get("intraday"), held.get("daily"), rolls)
-    return _with_rolls_told(dataset, options, findings)
+        # A source that names its contract has no hidden rolls, even if it names only one.
+        named = all(any(map(contract_of, tickers_of(part.rows))) for part in group)
+        stitched = stitch(series, minutes, instrument, named, held[0].followed if held else {}, findings)
+        _check(stitched.bars, group, instrument, "Daily bars: " if held else "", findings)
+        held.append(stitched)
+    return with_rolls(held, instrument, options.adjust, findings)
 
 
-def _written(readings: set[tuple[Any, bool]]) -> tuple[str | None, bool]:
-    zone, at_close = next(iter(readings))
-    same = zone is not None and all(other == zone for other, _ in readings)
-    return zone.name if same else None, at_close
-
-
-def _names_contracts(rows: Rows) -> bool:
-    tickers = rows.labels["ticker"].used() if "ticker" in rows.labels else [rows.ticker or ""]
-    return any(map(contract_of, tickers))
+def _check(bars: Bars, parts: list[Timed], instrument: Instrument, prefix: str, findings: Findings) -> None:
+    zone = parts[0].zone if all(part.zone == parts[0].zone for part in parts) else None
+    if not bars.is_daily and (
+        doubt := clock_doubt(bars, instrument, zone.name if zone else None, parts[0].at_close)
+    ):
+        (findings.warn if doubt.strong else findings.note)(doubt.text)
+    for warning in bar_warnings(bars, instrument):
+        findings.warn(prefix + warning)
 
 
 def _by_timeframe(parts: list[Timed], findings: Findings) -> Iterator[tuple[int, list[Timed]]]:
@@ -162,39 +152,6 @@ def _by_timeframe(parts: list[Timed], findings: Findings) -> Iterator[tuple[int,
         yield minutes, finest
     if daily:
         yield MINUTES_PER_DAY, daily
-
-
-def _tell_stitching(rows: int, stitched: Stitched, findings: Findings) -> None:
-    if left_out := rows - len(stitched.series.opens):
-        findings.note(f"The busiest contract was followed, which left out {left_out:,} bars of the others.")
-
-
-def _with_rolls_told(dataset: Dataset, options: Options, findings: Findings) -> Dataset:
-    known = tuple(roll for roll in dataset.rolls if not roll.suspected)
-    suspected = tuple(roll for roll in dataset.rolls if roll.suspected)
-    if suspected:
-        findings.note(f"Suspected contract rolls, whose gaps are in the prices: {_listed(suspected)}.")
-    if known and not options.adjust:
-        findings.note(f'Contract rolls: {_listed(known)}. Pass adjust="difference" to remove their gaps.')
-    if options.adjust and (suspected or not known):
-        (findings.warn if suspected else findings.note)(
-            'adjust="difference" removes the gaps between contracts that the source names. '
-            + ("Suspected rolls were left as they are." if suspected else "This one has none.")
-        )
-    if not (known and options.adjust):
-        return dataset
-    findings.note(f"Earlier prices were moved to remove the gaps of these rolls: {_listed(known)}.")
-    return replace(
-        dataset,
-        intraday=dataset.intraday and adjusted(dataset.intraday, known),
-        daily=dataset.daily and adjusted(dataset.daily, known),
-        rolls=tuple(replace(roll, adjusted=not roll.suspected) for roll in dataset.rolls),
-    )
-
-
-def _listed(rolls: tuple[Roll, ...]) -> str:
-    earlier = f"{len(rolls) - 6} earlier ones, " if len(rolls) > 6 else ""
-    return earlier + ", ".join(f"{date_of(roll.day)} ({roll.gap:+g})" for roll in rolls[-6:])
 
 
 def _report(dataset: Dataset, sources: list[str], findings: Findings) -> LoadReport:

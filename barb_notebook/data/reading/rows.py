@@ -8,7 +8,7 @@ import numpy as np
 
 from barb_notebook.data.bars import OHLCV
 from barb_notebook.data.reading.aliases import PRICES, key_of
-from barb_notebook.data.reading.layout import NoBarsError
+from barb_notebook.data.reading.layout import SAMPLE_ROWS, NoBarsError
 from barb_notebook.data.reading.options import Findings, Options
 from barb_notebook.data.reading.stamps import Stamps
 from barb_notebook.data.reading.table import Table, distinct, texts_of
@@ -17,6 +17,7 @@ from barb_notebook.data.zones import NO_TIME, Zone
 from barb_notebook.errors import BarbError
 
 _SKIP_HINT = 'Correct the source, or pass bad_rows="skip" to leave such rows out.'
+_UNREADABLE = "unreadable rows"
 _SUMMARY = re.compile(r"(?i)\W*(grand|total|sum|average|avg|mean|highest|lowest|min|max|count|итог)")
 
 
@@ -46,6 +47,7 @@ class Rows:
     values: dict[str, np.ndarray]  # OHLCV
     labels: dict[str, Labels]  # ticker, series and contract_id, where the source has them
     ticker: str | None = None  # of every row, where the header or the file's name gives it
+    header_zone: str | None = None
     stamped_at_close: bool = False  # by the layout's custom
     prices_only: bool = False  # one price a row, as ticks have
 
@@ -66,13 +68,13 @@ class Rows:
         if not unwanted.any():
             return self
         findings.skip(self.source, reason, self.lines[unwanted], self.unit)
-        return self.take(rows_kept(unwanted))
+        return self.take(_rows_kept(unwanted))
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]} of {self.source}"
 
 
-def rows_kept(unwanted: np.ndarray) -> np.ndarray | slice:
+def _rows_kept(unwanted: np.ndarray) -> np.ndarray | slice:
     """A slice where only the end is unwanted, because a slice copies nothing."""
     first = int(np.argmax(unwanted))
     return slice(first) if unwanted[first:].all() else ~unwanted
@@ -99,6 +101,7 @@ def read_rows(table: Table, position: int, stamps: Stamps, options: Options, fin
         {name: values[name] if name in values else values["close"].copy() for name in OHLCV},
         {role: _labels(table, role) for role in ("ticker", "series", "contract_id") if role in table.columns},
         ticker=layout.ticker,
+        header_zone=layout.zone,
         stamped_at_close=layout.ninjatrader,
         prices_only=bool(missing),
     )
@@ -127,52 +130,50 @@ def _readable(rows: Rows, table: Table, options: Options, findings: Findings) ->
         findings.note(f"{table.name} ends without a line break. If it was cut short, check its last bar.")
     if not odd.any():
         return rows
-    last_good = len(odd) - 1 - int(np.argmin(odd[::-1]))
-    reasons = _reasons(np.flatnonzero(odd), last_good, rows, table)
-    bad = reasons.pop("unreadable rows")
+    # With no good row there is nothing to skip to, and the first few rows show why.
+    suspects = np.flatnonzero(odd)[: SAMPLE_ROWS if odd.all() else None]
+    good = range(0 if odd.all() else int(np.argmin(odd)), len(odd) - int(np.argmin(odd[::-1])))
+    reasons = _reasons(suspects, good, rows, table)
+    bad = reasons[_UNREADABLE]
     if len(bad) and (odd.all() or not options.skip_bad_rows):
-        more = f" {len(bad) - 1:,} more cannot be read either." if len(bad) > 1 else ""
-        hint = "No row of it can be read." if odd.all() else _SKIP_HINT
-        raise BarbError(f"Cannot read {rows.place(bad[0])}: {_fault(bad[0], rows, table)}.{more} {hint}")
+        more = f"{len(bad) - 1:,} more cannot be read either. " if len(bad) > 1 else ""
+        hint = "No row of it can be read." if odd.all() else more + _SKIP_HINT
+        raise BarbError(f"Cannot read {rows.place(bad[0])}: {_fault(bad[0], rows, table)}. {hint}")
     if odd.all():
         raise NoBarsError(f"{table.name} is empty: no row of it holds prices. Export it again.")
-    for reason, which in (reasons | {"unreadable rows": bad}).items():
+    for reason, which in reasons.items():
         findings.skip(table.name, reason, rows.lines[which], table.unit)
-    return rows.take(rows_kept(odd))
+    return rows.take(_rows_kept(odd))
 
 
-def _reasons(odd: np.ndarray, last_good: int, rows: Rows, table: Table) -> dict[str, np.ndarray]:
-    """Sort the rows that are not bars into the harmless and the unreadable."""
-    empty = ~np.isin(odd, list(table.ragged))
+def _reasons(odd: np.ndarray, good: range, rows: Rows, table: Table) -> dict[str, np.ndarray]:
+    """Sort the rows that are not bars into the harmless and the unreadable. `good` spans the bars."""
+    unpriced = ~np.isin(odd, list(table.ragged))
     for name in PRICES:
-        empty &= np.isnan(rows.values[name][odd])
+        unpriced &= np.isnan(rows.values[name][odd])
     dated = rows.wall[odd] != NO_TIME
-    undated, ragged = odd[~dated], np.isin(odd, list(table.ragged))
-    cells = table.cells(undated)
-    kinds = np.array(
-        [_kind(text, row, last_good, rows, table) for row, text in zip(undated, cells, strict=True)]
-    )
+    undated = odd[~dated]
+    header = {key_of(table.layout.name_of(role)) for role in PRICES if role in table.columns}
+    pairs = zip(undated.tolist(), table.cells(undated), strict=True)
+    kinds = np.array([_kind(cells, row, good, header, rows, table) for row, cells in pairs], object)
     return {
-        "rows without prices": odd[dated & empty],
-        **{
-            kind: undated[kinds == kind]
-            for kind in ("empty rows", "repeated headers", "comments and footers")
-        },
-        "unreadable rows": np.sort(np.r_[odd[dated & (ragged | ~empty)], undated[kinds == "unreadable"]]),
+        "rows without prices": odd[dated & unpriced],
+        **{kind: undated[kinds == kind] for kind in ("empty rows", "headers", "comments and footers")},
+        _UNREADABLE: np.sort(np.r_[odd[dated & ~unpriced], undated[kinds == _UNREADABLE]]),
     }
 
 
-def _kind(cells: list[str], row: int, last_good: int, rows: Rows, table: Table) -> str:
+def _kind(cells: list[str], row: int, good: range, header: set[str], rows: Rows, table: Table) -> str:
     text = " ".join(cells).strip()
-    if not text.strip("-=_+|: "):
+    if not text.strip("-=_+|:` "):
         return "empty rows"
-    names = {key_of(table.layout.name_of(role)) for role in PRICES if role in table.columns}
-    if len(text) < 500 and not re.search(r"\d", text) and names <= set(map(key_of, cells)):
-        return "repeated headers"
+    if not re.search(r"\d", text) and (row < good.start or header <= set(map(key_of, cells))):
+        return "headers"
+    if re.match(r"//|#(?!##|[A-Z/0]+[!?]|N/A)", text):  # not Excel's ##### or #VALUE!
+        return "comments and footers"
     priced = np.isfinite(rows.values["close"][row])
-    worded = bool(re.search(r"[^\W\d]{3}", text)) and not _is_cut(cells, row, table)
-    footer = row > last_good and worded and (not priced or _SUMMARY.match(text))
-    return "comments and footers" if footer or text.startswith(("#", "//")) else "unreadable"
+    worded = row >= good.stop and re.search(r"[^\W\d]{3}", text) and not _is_cut(cells, row, table)
+    return "comments and footers" if worded and (not priced or _SUMMARY.match(text)) else _UNREADABLE
 
 
 def _is_cut(cells: list[str], row: int, table: Table) -> bool:
@@ -191,7 +192,7 @@ def _fault(row: int, rows: Rows, table: Table) -> str:
     if row in table.ragged:
         cells = table.ragged[row]
         shown = (table.separator or ",").join(cells)[:100]
-        return f"{shown!r} has {len(cells)} fields where the others have {layout.width}{cut}"
+        return f"{shown!r} has the wrong number of fields, {len(cells)} for {layout.width}{cut}"
     cell = {role: table.texts(role, np.array([row]))[0][:60] for role in table.columns}
     if rows.wall[row] == NO_TIME:
         text = f"{cell['stamp']} {cell.get('clock', '')}".strip()

@@ -13,23 +13,22 @@ from barb_notebook.data.reading import frames
 from barb_notebook.data.reading.decoding import HEAD_BYTES, line_blocks
 from barb_notebook.data.reading.layout import NoBarsError
 from barb_notebook.data.reading.options import Findings
-from barb_notebook.data.reading.symbols import names_symbol, symbol_of, ticker_in_name
+from barb_notebook.data.reading.symbols import DATA_FILE, names_symbol, symbol_of, ticker_in_name
 from barb_notebook.data.reading.table import Table
 from barb_notebook.data.reading.text import read_text
 from barb_notebook.data.reading.unpack import COMPRESSIONS, Allowance, damage_named, decompressed, format_of
 from barb_notebook.errors import BarbError, did_you_mean
 from barb_notebook.progress import progress_bar
 
-_DATA_NAME = re.compile(
-    r"(?i)[^.~_].*\.(csv|tsv|txt|dat|asc|prn|parquet|pq|feather|arrow|xlsx|gz|zst|bz2|xz|zip)"
-)
 _MOST_LAYERS = 2  # a compressed file inside a zip
 _MOST_FILES = 100_000
+_SLOW_BYTES = 100 * 2**20
 
 
 def read_tables(source: Any, symbol: str | None, findings: Findings) -> Iterator[Table]:
     """Each table in the source, in order. Files named for another symbol are not opened."""
-    items = list(source) if isinstance(source, list | tuple | Iterator) else [source]
+    several = isinstance(source, list | tuple | Iterator) and not isinstance(source, io.IOBase)
+    items = list(source) if several else [source]
     if not items:
         raise BarbError("There is nothing to load: the list of sources is empty.")
     found = [one for item in items for one in ([item] if frames.is_frame(item) else _paths(item))]
@@ -38,7 +37,10 @@ def read_tables(source: Any, symbol: str | None, findings: Findings) -> Iterator
     short_names = len({path.name for path in paths}) == len(paths)
     reader = _FileReader(symbol, findings)
     frame_count = 0
-    with progress_bar("Loading", sum(path.stat().st_size for path in paths), unit="B") as progress:
+    total = sum(path.stat().st_size for path in paths)
+    with progress_bar("Loading", total, unit="B") as progress:
+        if total > _SLOW_BYTES:  # the checks that follow the reading take as long again
+            progress.delay = 0.01
         for one in found:
             if not isinstance(one, Path):
                 frame_count += 1
@@ -81,7 +83,7 @@ def _files_at(path: Path) -> list[Path]:
     paths: list[Path] = []
     for folder, inner, names in os.walk(path):
         inner[:] = [name for name in inner if not name.startswith((".", "__"))]
-        paths += [Path(folder, name) for name in names if _DATA_NAME.fullmatch(name)]
+        paths += [Path(folder, name) for name in names if DATA_FILE.fullmatch(name)]
         if len(paths) > _MOST_FILES:
             raise BarbError(f"{path} holds over {_MOST_FILES:,} files. Name a smaller folder, or use a glob.")
     return sorted(filter(Path.is_file, paths))
@@ -163,7 +165,7 @@ class _FileReader:
         members = {
             PurePosixPath(member.filename): member for member in archive.infolist() if not member.is_dir()
         }
-        wanted = sorted(path for path in members if len(members) == 1 or _DATA_NAME.fullmatch(path.name))
+        wanted = sorted(path for path in members if len(members) == 1 or DATA_FILE.fullmatch(path.name))
         if not wanted:
             raise NoBarsError(f"{name} holds no CSV, text, Parquet, Feather or xlsx file.")
         for path in _for_symbol(wanted, self._symbol, self._findings):

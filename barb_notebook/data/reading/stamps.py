@@ -14,6 +14,7 @@ from barb_notebook.data.reading.calendar_text import (
     EXCEL_DAYS,
     FIRST_YEAR,
     LAST_YEAR,
+    Clock,
     read_clock,
     read_date,
 )
@@ -39,7 +40,7 @@ class UnsettledOrderError(BarbError):
 class Stamps:
     wall: np.ndarray  # microseconds since 1970 on the source's own clock; NO_TIME where unreadable
     offsets: np.ndarray | None = None  # each stamp's lead over UTC, or NAIVE; None if none has one
-    zone: Zone | None = None  # named in words by the stamps or their header
+    zone: Zone | None = None  # named in words by the stamps
     dayfirst: bool | None = None  # the order that the dates proved
 
 
@@ -56,9 +57,7 @@ def read_stamps(table: Table, dayfirst: bool | None, findings: Findings) -> Stam
         wall[(wall < _EARLIEST) | (wall >= _LATEST)] = NO_TIME
     if "clock" in table.columns:
         stamps.wall = np.where(wall == NO_TIME, NO_TIME, wall // DAY * DAY)
-        _add_clocks(stamps, *distinct(table.columns["clock"]), table.name, blank_is_midnight=False)
-    if stamps.zone is None and table.layout.zone:
-        stamps.zone = find_zone(table.layout.zone)
+        _add_clocks(stamps, *distinct(table.columns["clock"]), table.name, blank="")
     return stamps
 
 
@@ -155,10 +154,8 @@ def _from_text(column: Column, table: Table, dayfirst: bool | None, findings: Fi
         lambda first, stop: [_split(piece, joint) for piece in pieces[first:stop]], len(pieces), len(table)
     )
     dates, clocks = zip(*(pair for part in parts for pair in part), strict=True)
-    halves = in_parts(lambda first, stop: [*map(distinct, [[*dates], [*clocks]][first:stop])], 2, len(table))
-    by_date, by_clock = (half for part in halves for half in part)
-    stamps = _from_dates(*by_date, table, dayfirst, findings)
-    _add_clocks(stamps, *by_clock, table.name)
+    stamps = _from_dates(*distinct(list(dates)), table, dayfirst, findings)
+    _add_clocks(stamps, *distinct(list(clocks)), table.name)
     return stamps
 
 
@@ -248,30 +245,38 @@ def _year_comes_first(days: np.ndarray, valid: np.ndarray, spellings: list[str])
 
 
 def _add_clocks(
-    stamps: Stamps, codes: np.ndarray, texts: pa.Array, source: str, blank_is_midnight: bool = True
+    stamps: Stamps, codes: np.ndarray, texts: pa.Array, source: str, blank: str = "00:00"
 ) -> None:
+    """A stamp with no time is midnight, as Excel writes it. A blank in a column of times is unreadable."""
     spellings = [_from_day_fraction(text[:100]) for text in texts_of(texts)]
-    longest = max((len(text) for text in spellings if text.isdecimal()), default=6)
-    digits = 9 if longest > 6 else longest + longest % 2
-    # A stamp with no time is midnight, as Excel writes it. A blank in a column of times is not.
-    blank = "00:00" if blank_is_midnight or not any(spellings) else ""
-    clocks = [read_clock(text or blank, digits) for text in spellings]
-    dated = np.zeros(len(clocks), bool)
+    spellings = [text or blank for text in spellings] if any(spellings) else ["00:00"] * len(spellings)
+    dated = stamps.wall != NO_TIME
+    uses = np.bincount(codes if dated.all() else codes[dated], minlength=len(spellings))
+    clocks = _clocks(spellings, uses)
     times = np.array([clock.since_midnight if clock else NO_TIME for clock in clocks], np.int64).take(codes)
-    unreadable = (stamps.wall == NO_TIME) | (times == NO_TIME)
     stamps.wall += times
-    stamps.wall[unreadable] = NO_TIME
-    zones = [clock.zone if clock else None for clock in clocks]
+    stamps.wall[~dated | (times == NO_TIME)] = NO_TIME
+    zones = [clock.zone if clock and used else None for clock, used in zip(clocks, uses, strict=True)]
     if any(isinstance(zone, int) for zone in zones):
         stamps.offsets = np.array([zone if isinstance(zone, int) else NAIVE for zone in zones]).take(codes)
-    dated[codes[~unreadable] if any(isinstance(zone, str) for zone in zones) else []] = True
-    names = sorted({zone for zone, used in zip(zones, dated, strict=True) if used and isinstance(zone, str)})
+    names = sorted({zone for zone in zones if isinstance(zone, str)})
     if len(names) > 1:
         raise BarbError(
             f"The stamps in {source} name both {names[0]} and {names[1]}. Write them in one zone."
         )
     if names:
         stamps.zone = find_zone(names[0])
+
+
+def _clocks(spellings: list[str], uses: np.ndarray) -> list[Clock | None]:
+    """Times without colons lose leading zeros, so theirs is the shortest form that nearly all rows fit."""
+    for digits in (2, 4, 6, 9):
+        clocks = [read_clock(text, digits) for text in spellings]
+        compact = np.array([text[:1].isdecimal() and ":" not in text for text in spellings], bool)
+        unread = np.array([clock is None for clock in clocks], bool)
+        if uses[compact & unread].sum() <= 0.1 * uses[compact].sum():
+            return clocks
+    return [read_clock(text, 4 if max(map(len, spellings)) <= 4 else 6) for text in spellings]
 
 
 def _from_day_fraction(text: str) -> str:

@@ -9,14 +9,17 @@ _MONTH_CODES = "FGHJKMNQUVXZ"
 _CONTRACT = re.compile(rf"([A-Z0-9]{{1,6}}?)[ _]?([{_MONTH_CODES}])(\d{{4}}|\d\d?)")
 _DATED_CONTRACT = re.compile(r"([A-Z0-9]{1,6})[ -](0?[1-9]|1[0-2])[-.](\d\d)")  # NQ 03-24, Si-3.24
 _DECORATION = re.compile(
-    r"^(?:[A-Z_]+:|SPFB\.|F\.US\.|[/@])|(?:=[FX]|\d!|\.[CNV]\.\d|\.(?:US|NS|BO|FUT)|[-.](?:CME|CBOT|NYMEX|COMEX))$"
+    r"^(?:[A-Z_]+:|SPFB\.|F\.US\.|[/@])"
+    r"|(?:=[FX]|\d!|\.[CNV]\.\d|\.(?:US|NS|BO|FUT)|[-.](?:CME|CBOT|NYMEX|COMEX))$"
 )
 _LONGEST_TICKER = 12
-_NOT_TICKERS = frozenset(
-    "DATA DAT BARS OHLC OHLCV PRICES EXPORT HISTORY DAILY EOD CSV TXT FULL ALL NEW OLD PART UPDATE TEST RAW "
-    "ASCII BID ASK MID ADJ ADJUSTED UTC GMT EST RTH ETH FX CME MINI CBOT NYMEX COMEX GLBX MDP3 XNAS ITCH "
-    "NASDAQ NYSE AMEX BATS NSE BSE EQ BINANCE OANDA README JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()
+_NOT_A_TICKER = re.compile(
+    r"DATA?|BARS|OHLCV?|PRICES|EXPORT|HISTORY|DAILY|EOD|CSV|TXT|FULL|NEW|OLD|PART|UPDATE|TEST|RAW|README|ASCII"
+    r"|BID|ASK|MID|ADJ|ADJUSTED|UTC|GMT|EST|RTH|FX|CME|MINI|CBOT|NYMEX|COMEX|GLBX|MDP3|XNAS|ITCH|NASDAQ|NYSE"
+    r"|AMEX|BATS|NSE|BSE|EQ|BINANCE|OANDA|JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC|[MHDWQV]\d+|\d+[A-Z]+"
 )
+_EXTENSIONS = "csv|tsv|txt|dat|asc|prn|parquet|pq|feather|arrow|xlsx|gz|zst|bz2|xz|zip"
+DATA_FILE = re.compile(rf"(?i)[^.~_].*\.({_EXTENSIONS})")
 
 
 class Contract(NamedTuple):
@@ -47,9 +50,9 @@ def is_spread(ticker: str) -> bool:
 
 
 def symbol_of(ticker: str) -> str:
-    """The symbol that a ticker belongs to. A contract belongs to its root."""
+    """The symbol that a ticker belongs to. Only a known root makes a contract: DAX40 is not one."""
     contract = contract_of(ticker)
-    return contract.root if contract else plain_ticker(ticker)
+    return contract.root if contract and is_catalogued(contract.root) else plain_ticker(ticker)
 
 
 def names_symbol(ticker: str, symbol: str) -> bool:
@@ -57,7 +60,9 @@ def names_symbol(ticker: str, symbol: str) -> bool:
     if wanted := contract_of(symbol):
         found = contract_of(ticker)
         return found is not None and found[:2] == wanted[:2] and found.year % 10 == wanted.year % 10
-    return _letters(plain_ticker(symbol)) in (_letters(symbol_of(ticker)), _letters(plain_ticker(ticker)))
+    contract = contract_of(ticker)
+    spellings = [plain_ticker(ticker), *([contract.root] if contract else [])]
+    return _letters(plain_ticker(symbol)) in map(_letters, spellings)
 
 
 def _letters(ticker: str) -> str:
@@ -65,10 +70,8 @@ def _letters(ticker: str) -> str:
 
 
 def ticker_in_name(name: str, symbol: str | None = None) -> str | None:
-    """The ticker in a file's name: the wanted symbol, a catalogued one, or else the first word in capitals."""
-    stem = re.sub(
-        r"(?i)(\.(csv|tsv|txt|dat|asc|parquet|pq|feather|arrow|xlsx|gz|zst|bz2|xz|zip))+$", "", name
-    )
+    """The ticker in a file's name: the wanted symbol, a catalogued one, or the first word in capitals."""
+    stem = re.sub(rf"(?i)(\.({_EXTENSIONS}))+$", "", name)
     words = [
         *(match[0] for match in _DATED_CONTRACT.finditer(stem.upper()) if is_catalogued(match[1])),
         *re.findall(rf"(?i)\b[a-z0-9]{{1,3}}_[{_MONTH_CODES}]\d\d(?![a-z0-9])", stem),
@@ -82,14 +85,12 @@ def ticker_in_name(name: str, symbol: str | None = None) -> str | None:
     if symbol and (wanted := next((word for word in [stem, *words] if names_symbol(word, symbol)), None)):
         return wanted.upper()
     words = [word for word in words if len(word) <= _LONGEST_TICKER and re.search("[A-Za-z]", word)]
-    known = [word for word in words if is_catalogued(symbol_of(word))]
+    known = [word for word in words if plain_ticker(word) and is_catalogued(symbol_of(word))]
     if known and (known[0].isupper() or known[0] == words[0]):
         return known[0].upper()
     likely = [
         word
         for word in words
-        if (word.isupper() or word.lower().endswith(".us"))
-        and word not in _NOT_TICKERS
-        and not re.fullmatch(r"[MHDWQV]\d+|\d+[A-Z]+", word)
+        if (word.isupper() or word.lower().endswith(".us")) and not _NOT_A_TICKER.fullmatch(word)
     ]
     return likely[0].upper() if likely else None

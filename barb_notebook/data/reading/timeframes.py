@@ -4,21 +4,16 @@ import numpy as np
 
 from barb_notebook.data.zones import DAY, HOUR, MINUTE, SECOND
 
-_MOST_STEPS = 200_000
-_STRETCH = 2_000
 _COARSE_DAYS = {"weekly": (5, 9), "monthly": (26, 36), "quarterly": (85, 97), "yearly": (360, 371)}
 
 
 def steps_of(stamps: np.ndarray) -> np.ndarray:
-    """The steps between distinct stamps, over stretches spread through a long source."""
-    if len(stamps) <= _MOST_STEPS:
-        return np.diff(np.unique(stamps))
-    starts = np.linspace(0, len(stamps) - _STRETCH, _MOST_STEPS // _STRETCH).astype(int)
-    stretches = np.concatenate([np.diff(np.sort(stamps[start : start + _STRETCH])) for start in starts])
-    # Rows in no order are near their true neighbours only once all are sorted.
-    if np.mean(np.diff(stamps[:_STRETCH]) < 0) > 0.1:
-        stretches = np.diff(np.sort(stamps))
-    return stretches[stretches > 0]
+    """The steps between distinct stamps. One step stands for them all where nearly all are a minute."""
+    steps = np.diff(stamps)
+    if np.count_nonzero(steps == MINUTE) > 0.9 * len(steps):
+        return np.array([MINUTE])
+    steps = np.diff(np.sort(stamps)) if (steps < 0).any() else steps
+    return steps[steps > 0]
 
 
 def is_daily(wall: np.ndarray, steps: np.ndarray) -> bool:
@@ -50,6 +45,6 @@ def bar_minutes(steps: np.ndarray) -> int | None:
     usual = int(counts.argmax())
     # A session's first or last bar may be short, but two short steps in a row mean shorter bars.
     short = minutes < usual
-    if 3 * counts[usual] >= len(minutes) and not (short[1:] & short[:-1]).any():
+    if 2 * counts[usual] > len(minutes) and not (short[1:] & short[:-1]).any():
         return usual
     return int(np.gcd.reduce(minutes))

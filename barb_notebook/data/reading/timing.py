@@ -44,7 +44,7 @@ def timed(rows: Rows, instrument: Instrument, options: Options, findings: Findin
             )
         dates = _dates(rows, instrument, options, findings)
         return Timed(replace(rows, wall=dates, offsets=None), MINUTES_PER_DAY)
-    zone = rows.zone or options.zone or find_zone(instrument.zone)
+    zone = rows.zone or options.zone or find_zone(rows.header_zone or instrument.zone)
     assumed = _tell_zone(rows, zone, options, findings)
     rows = _in_utc(rows, zone, fine, options, findings)
     if not fine:

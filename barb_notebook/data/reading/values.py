@@ -17,6 +17,18 @@ _DATABENTO_NO_PRICE = float(np.iinfo(np.int64).max)
 def read_values(table: Table, findings: Findings) -> dict[str, np.ndarray]:
     """Each price and volume column, by role. The arrays share no memory with the source."""
     roles = [role for role in (*PRICES, *VOLUMES) if role in table.columns]
+    if any(is_text(piece) and len(piece) for role in roles for piece in table.columns[role]):
+        from_text = _read_text(table, roles, findings)
+    else:
+        from_text = dict.fromkeys(roles, np.empty(0))
+    values = {role: _joined(table.columns[role], from_text[role]) for role in roles}
+    if table.layout.databento:
+        _from_billionths([values[role] for role in roles if role in PRICES], findings)
+    return values
+
+
+def _read_text(table: Table, roles: list[str], findings: Findings) -> dict[str, np.ndarray]:
+    """The numbers in each column's text pieces. All prices share one decimal mark."""
     codes, spellings = {}, {}
     for role in roles:
         codes[role], texts = distinct([piece for piece in table.columns[role] if is_text(piece)])
@@ -29,9 +41,7 @@ def read_values(table: Table, findings: Findings) -> dict[str, np.ndarray]:
     for role in roles:
         is_price = role in PRICES
         numbers = numbers_of(spellings[role], mark if is_price else others_mark or mark, is_price)
-        values[role] = _joined(table.columns[role], numbers[codes[role]])
-    if table.layout.databento:
-        _from_billionths([values[role] for role in roles if role in PRICES], findings)
+        values[role] = numbers[codes[role]]
     return values
 
 

@@ -1,0 +1,53 @@
+import pandas as pd
+import pytest
+
+from barb_notebook.data.rolls import suspected_rolls
+from barb_notebook.markets.clock import date_of
+from tests.data.reading.samples import NEW_YORK, bars_at, load
+
+
+@pytest.fixture(scope="module")
+def real_nq(shared):
+    return load(shared / "data/store/1m/futures/NQ.parquet")
+
+
+def test_real_nq_has_one_suspect_a_quarter(real_nq):
+    found = {str(date_of(roll.day)): roll.gap for roll in real_nq.rolls}
+    assert [date[:7] for date in found] == list(
+        pd.date_range("2023-03", "2025-03", freq="3MS").strftime("%Y-%m")
+    )
+    assert (found["2024-06-17"], found["2024-12-17"]) == (258.5, 300.5)
+    assert all(roll.suspected for roll in real_nq.rolls)
+
+
+def test_later_bars_never_change_a_verdict(real_nq):
+    bars = real_nq.intraday
+    rows = [int(bars.utc.searchsorted(roll.utc)) for roll in real_nq.rolls]
+    for cut in {row + step for row in rows for step in (-3000, 0, 1, 2000)}:
+        earlier = tuple(roll for roll in real_nq.rolls if roll.utc <= bars.utc[cut - 1])
+        assert suspected_rolls(bars.head(cut), real_nq.instrument) == earlier
+
+
+@pytest.mark.parametrize(
+    ("symbol", "when", "jump", "marked"),
+    [
+        ("NQ", "2024-06-18 18:00", 200, True),
+        ("NQ", "2024-06-18 11:00", -200, True),
+        ("NQ", "2024-06-18 18:00", 20, False),
+        ("NQ", "2024-06-18 18:00", 900, False),
+        ("NQ", "2024-05-14 18:00", 200, False),
+        ("CL", "2024-05-15 18:00", 200, True),
+        ("GC", "2024-05-28 18:00", 200, True),
+        ("AAPL", "2024-06-18 11:00", 200, False),
+    ],
+)
+def test_a_jump_is_suspect_only_near_the_contracts_end(symbol, when, jump, marked):
+    bars = bars_at(pd.date_range("2024-05-01", "2024-07-01", freq="1h", tz=NEW_YORK))
+    bars.loc[when:, ["open", "high", "low", "close"]] += jump
+    assert [roll.gap for roll in load(bars, symbol).rolls] == [jump] * marked
+
+
+def test_suspected_gaps_are_not_adjusted_away(shared):
+    dataset = load(shared / "data/store/1m/futures/ES.parquet", "ES", adjust="difference")
+    assert "changed nothing" in dataset.report.warnings[0]
+    assert not any(roll.adjusted for roll in dataset.rolls)
