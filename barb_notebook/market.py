@@ -12,6 +12,7 @@ import pandas as pd
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.data.report import LoadReport
 from barb_notebook.errors import BarbError
+from barb_notebook.load_events import announced
 from barb_notebook.markets.clock import date_of
 from barb_notebook.markets.instrument import Instrument
 from barb_notebook.script.answers import QueryResult, run_query
@@ -93,14 +94,14 @@ def load(
     )
     for warning in market.report.warnings if market.report else ():
         warnings.warn(warning, LoadWarning, stacklevel=2)
-    return market
+    return announced(market)
 
 
 def demo() -> Market:
     """Three years of simulated index-future minutes, under the symbol DEMO."""
     from barb_notebook.data.simulated import demo_dataset
 
-    return Market(demo_dataset())
+    return announced(Market(demo_dataset()))
 
 
 def _finder(markets: Iterable[Market], fallback: FindDataset | None) -> FindDataset:

@@ -71,6 +71,12 @@ class Workspace:
         self._chosen = symbol
         return self._loaded[symbol]
 
+    def adopt(self, market: Market) -> Market:
+        """Make current a market that Python code holds, with just the bars that it has there."""
+        self._loaded[market.symbol] = Market(market.dataset, market.others or self.dataset)
+        self._chosen = market.symbol
+        return self._loaded[market.symbol]
+
     def save(self, market: Market, conflicts: str = "error", replace: bool = False) -> Saved:
         """Add a market to the store. Its symbol then means all that the store holds of it."""
         saved = self.store.add(market, conflicts, replace)

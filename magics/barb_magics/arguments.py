@@ -1,0 +1,56 @@
+"""Reading a magic's first line."""
+
+import argparse
+import shlex
+from typing import Any, NoReturn
+
+from barb_notebook.errors import BarbError
+
+
+class HelpShown(Exception):
+    """`--help` was printed, and there is nothing more to do."""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, usage: str, description: str) -> None:
+        # An abbreviated flag would stop working when a later release added one that starts alike.
+        super().__init__(prog="", usage=usage.replace("%", "%%"), description=description, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise BarbError(f"{message[0].upper()}{message[1:]}.\n{self.format_usage().strip()}")
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise HelpShown
+
+
+def words_of(line: str) -> list[str]:
+    """Split as a shell would, but with backslashes kept for Windows paths, and a closing `# comment` cut."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    words = []
+    try:
+        for word in lexer:
+            if word == "#":
+                break
+            words.append(word)
+    except ValueError:
+        raise BarbError(
+            'A quote is never closed. Put a name with an apostrophe in "double quotes".'
+        ) from None
+    return words
+
+
+def expanded(shell: Any, word: str | None) -> Any:
+    """The variable itself for `$name` or `{name}`, and IPython's usual expansion inside longer words."""
+    if word is None:
+        return None
+    name = word[1:] if word.startswith("$") else word[1:-1] if word[:1] + word[-1:] == "{}" else ""
+    if name.isidentifier():
+        return variable(shell, name)
+    return shell.var_expand(word)
+
+
+def variable(shell: Any, name: str) -> Any:
+    if name not in shell.user_ns:
+        raise BarbError(f"The notebook has no variable '{name[:60]}'. Run the cell that sets it first.")
+    return shell.user_ns[name]

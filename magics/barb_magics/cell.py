@@ -1,0 +1,83 @@
+"""`%%barb`: a query, a backtest or SQL."""
+
+from __future__ import annotations
+
+import keyword
+from typing import TYPE_CHECKING, Any
+
+from barb_magics.arguments import Parser, expanded, variable, words_of
+from barb_magics.session import Session, is_market
+from barb_notebook.errors import BarbError
+
+if TYPE_CHECKING:
+    from barb_notebook.market import Market
+
+PARSER = Parser(
+    "%%barb [name] [--symbol S] [--on df] [--sql] [--chart KIND] [--quiet]",
+    "Run the cell as a query, or as a backtest if it has a strategy.",
+)
+PARSER.add_argument("name", nargs="?", help="a variable that receives the result")
+PARSER.add_argument("--symbol", metavar="S", help="another symbol, for this cell only")
+PARSER.add_argument("--on", metavar="df", help="a variable that holds bars or a market")
+PARSER.add_argument("--sql", action="store_true", help="the cell is a DuckDB SELECT")
+PARSER.add_argument("--chart", metavar="KIND", help="the kind of chart to draw")
+PARSER.add_argument("--quiet", action="store_true", help="show no card")
+
+
+def run_cell(session: Session, line: str, body: str) -> None:
+    options = PARSER.parse_args(words_of(line))
+    if options.name and (not options.name.isidentifier() or keyword.iskeyword(options.name)):
+        raise BarbError(
+            f"'{options.name[:60]}' cannot name a variable. The query starts on the line below %%barb."
+        )
+    symbol = expanded(session.shell, options.symbol)
+    session.last = result = _result(session, body, symbol, options.on, options.sql)
+    if options.name:
+        session.shell.user_ns[options.name] = result
+    if not options.quiet:
+        session.show(result, chart=options.chart)
+
+
+def chosen_market(session: Session, symbol: str | None, on: str | None) -> Market:
+    if on is None:
+        return session.workspace.market(symbol)
+    name = on.strip("${}")
+    held = variable(session.shell, name)
+    if not is_market(held):
+        return _market_of_frame(session, getattr(held, "df", held), name, symbol)
+    if symbol and str(symbol).upper() != held.symbol:
+        raise BarbError(f"{name} holds {held.symbol}, not {symbol}. Leave out --symbol or --on.")
+    return held
+
+
+def _result(session: Session, body: str, symbol: str | None, on: str | None, is_sql: bool) -> Any:
+    from barb_notebook.script.text import read_fields
+
+    if is_sql:
+        return chosen_market(session, symbol, on).sql(body)
+    fields, params = read_fields(body), session.shell.user_ns
+    if not fields:
+        raise BarbError("The cell has no query. Write one under %%barb, such as 'from: daily'.")
+    if "symbols" in fields:
+        if symbol or on:
+            raise BarbError("'symbols' chooses the markets from the store. Leave out --symbol and --on.")
+        runner: Any = session.workspace.store
+    else:
+        runner = chosen_market(session, symbol, on)
+    return runner.backtest(body, params) if "strategy" in fields else runner.query(body, params)
+
+
+def _market_of_frame(session: Session, frame: Any, name: str, symbol: str | None) -> Market:
+    from barb_notebook.data.reading import read_dataset
+    from barb_notebook.market import Market
+
+    try:
+        dataset = read_dataset(frame, symbol)
+    except BarbError:
+        if symbol:
+            raise
+        # Bars that name no symbol take the variable's name, as a file's bars take the file's.
+        dataset = read_dataset(frame, name)
+    if (report := dataset.report) and (report.warnings or report.skipped or report.notes):
+        print(report)
+    return Market(dataset, session.workspace.dataset)

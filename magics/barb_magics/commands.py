@@ -1,0 +1,32 @@
+"""`%barb COMMAND`."""
+
+from argparse import Namespace
+from collections.abc import Callable
+
+from barb_magics import data_commands, reference
+from barb_magics.arguments import Parser, words_of
+from barb_magics.session import Session
+from barb_notebook.errors import BarbError, did_you_mean
+
+COMMANDS: dict[str, tuple[Parser, Callable[[Session, Namespace], None]]] = {
+    "load": (data_commands.LOAD, data_commands.load),
+    "use": (data_commands.USE, data_commands.use),
+    "data": (data_commands.DATA, data_commands.data),
+    "functions": (reference.FUNCTIONS, reference.functions),
+}
+
+
+def run_command(session: Session, line: str) -> None:
+    name, *words = words_of(line) or ["help"]
+    if name in ("help", "-h", "--help"):
+        for command, (parser, _) in COMMANDS.items():
+            print(f"%barb {command:<10} {parser.description}")
+        print("Add --help to any of them. Write a query under %%barb, or a question after %ask.")
+    elif name in COMMANDS:
+        parser, run = COMMANDS[name]
+        run(session, parser.parse_args(words))
+    else:
+        raise BarbError(
+            f"%barb has no command '{name[:60]}'.{did_you_mean(name, COMMANDS)} It has "
+            f"{', '.join(COMMANDS)}. A query goes in a cell that starts with %%barb."
+        )

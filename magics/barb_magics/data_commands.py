@@ -1,0 +1,77 @@
+"""`%barb load`, `use` and `data`."""
+
+import os
+from argparse import Namespace
+from typing import Any
+
+from IPython.display import display
+
+from barb_magics.arguments import Parser, expanded
+from barb_magics.session import Session, is_market
+from barb_notebook.errors import BarbError
+
+_READING = {
+    "symbol": "by default from the file or its name",
+    "tz": "the zone of stamps that name none",
+    "stamp": "open or close: which end of a bar its stamp marks",
+    "kind": "futures, stocks, crypto or forex",
+    "exchange": "brings its zone, hours and holidays",
+    "adjust": "difference: take the gaps out of contract rolls",
+    "duplicates": "what to do with conflicting rows for one stamp",
+    "bad_rows": "what to do with unreadable rows",
+}
+
+LOAD = Parser(
+    "%barb load SOURCE... [--symbol S] [--tz Z] [--save] [options]",
+    "Read bars and make them the current market.",
+)
+LOAD.add_argument(
+    "sources", nargs="+", metavar="SOURCE", help="a file, glob, folder, variable or yahoo:TICKER"
+)
+for _name, _help in _READING.items():
+    LOAD.add_argument(f"--{_name.replace('_', '-')}", help=_help)
+LOAD.add_argument("--dayfirst", action="store_const", const=True, help="01/02 is 1 February")
+LOAD.add_argument(
+    "--monthfirst", action="store_const", const=False, dest="dayfirst", help="01/02 is 2 January"
+)
+LOAD.add_argument("--save", action="store_true", help="add the bars to the store")
+LOAD.add_argument("--conflicts", help="with --save: keep or overwrite stored bars that differ")
+LOAD.add_argument("--replace", action="store_true", help="with --save: discard the stored bars")
+
+USE = Parser("%barb use SYMBOL", "Choose the current market.")
+USE.add_argument("symbol", metavar="SYMBOL", help="a symbol, or a variable that holds a market")
+
+DATA = Parser("%barb data", "List the markets in memory and in the store.")
+
+
+def load(session: Session, options: Namespace) -> None:
+    if (options.conflicts or options.replace) and not options.save:
+        raise BarbError("--conflicts and --replace say how to save. Add --save.")
+    sources = [_source(session.shell, word) for word in options.sources]
+    given = {name: expanded(session.shell, word) for name in _READING if (word := getattr(options, name))}
+    workspace = session.workspace
+    market = workspace.load(sources if len(sources) > 1 else sources[0], dayfirst=options.dayfirst, **given)
+    print(repr(market))
+    if options.save:
+        print(repr(workspace.save(market, options.conflicts or "error", options.replace)))
+
+
+def use(session: Session, options: Namespace) -> None:
+    chosen, workspace = expanded(session.shell, options.symbol), session.workspace
+    if isinstance(chosen, str) and is_market(held := session.shell.user_ns.get(chosen)):
+        chosen = held
+    market = workspace.adopt(chosen) if is_market(chosen) else workspace.use(chosen)
+    print(f"Using {market.report.headline if market.report else market}")
+
+
+def data(session: Session, options: Namespace) -> None:
+    listing = session.workspace.listing()
+    if not listing["problem"].fillna("").astype(bool).any():
+        listing = listing.drop(columns="problem")
+    display(listing)
+
+
+def _source(shell: Any, word: str) -> Any:
+    if word in shell.user_ns and not os.path.exists(word):
+        return shell.user_ns[word]
+    return expanded(shell, word)

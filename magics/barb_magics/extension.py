@@ -1,0 +1,15 @@
+"""What `%load_ext barb_notebook` does."""
+
+from typing import Any
+
+from barb_magics.formatters import register_formatters
+from barb_magics.magics import BarbMagics
+
+
+def register(shell: Any) -> None:
+    """Loading again changes nothing, so markets and the conversation survive `%reload_ext`."""
+    if BarbMagics.__name__ in shell.magics_manager.registry:
+        return
+    magics = BarbMagics(shell)
+    shell.register_magics(magics)
+    register_formatters(shell, magics.session)
