@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -18,6 +18,9 @@ from barb_notebook.markets.instrument import Instrument
 from barb_notebook.script.answers import QueryResult, run_query
 from barb_notebook.script.query import Query
 from barb_notebook.script.setting import FindDataset
+
+if TYPE_CHECKING:
+    from barb_notebook.summary import Summary
 
 
 class LoadWarning(UserWarning):
@@ -54,6 +57,12 @@ class Market:
     ) -> QueryResult:
         """Run Barb Script, as a dict or as text. `params` holds the values of its `$variables`."""
         return run_query(self.dataset, query, params, self.others)
+
+    def summary(self, as_of: Any = None, timeframe: str = "daily", session: str | None = None) -> Summary:
+        """Trend, momentum, volume, levels and their conflicts, from no bar after the trading date `as_of`."""
+        from barb_notebook.summary import summarize
+
+        return summarize(self.dataset, as_of, timeframe, session)
 
     def beside(self, *markets: Market) -> Market:
         """This market, with `of()` able to read these others too."""

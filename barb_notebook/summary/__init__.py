@@ -1,0 +1,5 @@
+"""The indicator summary: trend, momentum, volume, levels and their conflicts on the last bar."""
+
+from barb_notebook.summary.view import Summary, summarize
+
+__all__ = ["Summary", "summarize"]

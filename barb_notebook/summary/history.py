@@ -1,0 +1,68 @@
+"""The bars that a summary may read."""
+
+import datetime
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.errors import BarbError
+from barb_notebook.markets.calendars import calendar_of
+from barb_notebook.markets.clock import date_of, day_of
+from barb_notebook.script.frame import build_frame
+from barb_notebook.script.plan import plan_query
+from barb_notebook.script.problems import counted, shortened
+
+FEWEST_BARS = 15  # RSI 14 needs as many
+# Years of minutes times a hundred formulas would take gigabytes, and change no reading.
+MOST_BARS = 50_000
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+def history_for(dataset: Dataset, as_of: Any, choice: dict[str, Any]) -> tuple[Dataset, list[str]]:
+    """The dataset cut to what the summary reads, and notes on the cut. `choice` is session and from."""
+    symbol, notes = dataset.instrument.symbol, []
+    if as_of is not None:
+        day = day_of(_read_date(as_of))
+        if day < dataset.first_day:
+            raise BarbError(
+                f"as_of is {date_of(day)}, and {symbol} begins on {date_of(dataset.first_day)}. "
+                "Choose a later date."
+            )
+        following = min(day, dataset.last_day + 31)
+        if len(calendar_of(dataset.instrument).business_days(dataset.last_day + 1, following)):
+            notes.append(f"as_of is {date_of(day)}, but the data ends on {date_of(dataset.last_day)}.")
+        if day < dataset.last_day:
+            dataset = dataset.between(dataset.first_day, day)
+    frame = build_frame(plan_query(dataset, choice).setting)
+    if len(frame) < FEWEST_BARS:
+        held = counted(len(frame), f"{frame.setting.timeframe.name} bar")
+        raise BarbError(
+            f"A summary needs at least {FEWEST_BARS} bars, and {symbol} has {held} up to "
+            f"{date_of(dataset.last_day)}. Load more history, or choose a shorter timeframe or a later as_of."
+        )
+    days = frame.dates_of(slice(max(len(frame) - MOST_BARS, 0), len(frame)))
+    if len(frame) > MOST_BARS and days:
+        dataset = dataset.between(days[0], dataset.last_day)
+        notes.append(f"A summary reads about {MOST_BARS:,} bars at most, here from {date_of(days[0])}.")
+    return dataset, notes
+
+
+def _read_date(as_of: Any) -> datetime.date:
+    try:
+        is_text = isinstance(as_of, str) and _DATE.match(as_of.strip())
+        moment = (
+            pd.Timestamp(as_of) if is_text or isinstance(as_of, datetime.date | np.datetime64) else pd.NaT
+        )
+    except ValueError:
+        moment = pd.NaT
+    if pd.isna(moment):
+        raise BarbError(f"as_of is a date such as '2024-03-15', not '{shortened(str(as_of))}'.")
+    if moment.time() != datetime.time():
+        raise BarbError(
+            f"as_of is a whole trading date, so it cannot stop at {moment:%H:%M}. Give '{moment:%Y-%m-%d}', "
+            "and to leave out the rest of the day, a session that ends then."
+        )
+    return moment.date()
