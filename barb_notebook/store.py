@@ -1,7 +1,7 @@
 """A folder of bars that outlives the kernel."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,19 @@ from typing import Any
 import pandas as pd
 
 from barb_notebook.data.dataset import Dataset
-from barb_notebook.data.store.layout import StoredFile, files_by_symbol
+from barb_notebook.data.store.layout import StoredFile, files_by_symbol, missing_symbol
 from barb_notebook.data.store.opening import choose_files, listing_row, open_dataset
 from barb_notebook.data.store.saving import Saved, save_dataset
-from barb_notebook.errors import BarbError, did_you_mean
+from barb_notebook.errors import BarbError
 from barb_notebook.market import Market
 from barb_notebook.markets.catalogue import user_catalogue
 from barb_notebook.markets.definitions import clean_symbol
 from barb_notebook.markets.settings import current_settings
+from barb_notebook.screening.queries import QueryScreen, screen_query
+from barb_notebook.screening.running import Screen
+from barb_notebook.script.text import read_fields
 
 _SYMBOLS_KEPT_OPEN = 3
-_SYMBOLS_NAMED = 10
 LISTING_COLUMNS = ["symbol", "kind", "timeframe", "bars", "first", "last", "simulated", "problem"]
 
 
@@ -68,22 +70,28 @@ class Store:
         """A symbol's finest intraday bars with its daily ones, or only those of `timeframe`."""
         return Market(self._dataset(symbol, timeframe, kind), self._dataset)
 
+    def query(
+        self, query: str | Mapping[str, Any], params: Mapping[str, Any] | None = None, executor: Any = None
+    ) -> QueryScreen:
+        """Run a query on each of its `symbols`: a list, a pattern or `all`.
+
+        The last `sort` and `limit` apply across symbols. It runs on threads, or on a Dask `Client`.
+        """
+        return screen_query(self._screen(query, params, executor))
+
+    def _screen(
+        self, query: str | Mapping[str, Any], params: Mapping[str, Any] | None, executor: Any
+    ) -> Screen:
+        fields = read_fields(query)
+        return Screen(self.root, self._dataset, fields.pop("symbols", None), fields, params, executor)
+
     def _dataset(self, symbol: str, timeframe: str | None = None, kind: str | None = None) -> Dataset:
-        symbol, held = clean_symbol(symbol), files_by_symbol(self.root)
-        if symbol not in held:
-            raise missing_symbol(symbol, list(held), f"The store at {self.root}")
+        symbol = clean_symbol(symbol)
+        if not (held := files_by_symbol(self.root, symbol)):
+            raise missing_symbol(symbol, self.symbols(), f"The store at {self.root}")
         files = choose_files(held[symbol], kind)
         state = repr(([_state_of(file) for file in files], user_catalogue().definitions(symbol)))
         return self._open(files, timeframe, state)
-
-
-def missing_symbol(symbol: str, held: Sequence[str], place: str) -> BarbError:
-    more = f" and {len(held) - _SYMBOLS_NAMED:,} more" if len(held) > _SYMBOLS_NAMED else ""
-    holds = f"It has {', '.join(held[:_SYMBOLS_NAMED])}{more}." if held else "It is empty."
-    return BarbError(
-        f"{place} has no {symbol}.{did_you_mean(symbol, held)} {holds} "
-        "Save bars with store.add(barb.load(...)) or %barb load FILE --save."
-    )
 
 
 def _open(files: Sequence[StoredFile], timeframe: str | None, state: str) -> Dataset:

@@ -118,6 +118,10 @@ def _opened(file: StoredFile) -> Iterator[tuple[pq.ParquetFile, dict[str, Any] |
             yield parquet, about
     except MemoryError:
         raise
+    except FileNotFoundError:
+        raise BarbError(
+            f"{file.path} is not there. Every process that reads a store needs it at this path."
+        ) from None
     except (OSError, pa.ArrowException, ValueError, KeyError, TypeError) as error:
         raise BarbError(
             f"{file.path} is damaged or unreadable ({str(error).strip()[:200]}). Restore it from a backup, "

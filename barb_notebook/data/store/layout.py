@@ -3,12 +3,13 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from barb_notebook.data.bars import Bars
-from barb_notebook.errors import BarbError
+from barb_notebook.errors import BarbError, did_you_mean
 from barb_notebook.markets.clock import MINUTES_PER_DAY
 from barb_notebook.markets.definitions import KINDS
 from barb_notebook.markets.instrument import AssetKind, Instrument
@@ -18,6 +19,7 @@ _TIMEFRAME = re.compile(r"([1-9][0-9]{0,3})([mhd])")
 _UNIT_MINUTES = {"m": 1, "h": 60, "d": MINUTES_PER_DAY}
 _HIDDEN_OR_A_WINDOWS_DEVICE = re.compile(r"\.|(CON|PRN|AUX|NUL|COM[0-9]|LPT[0-9])(\.|$)")
 _LONGEST_STEM = 200
+_SYMBOLS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class StoredFile:
         return self.minutes == MINUTES_PER_DAY
 
 
-def files_by_symbol(root: Path) -> dict[str, list[StoredFile]]:
+def files_by_symbol(root: Path, only: str | None = None) -> dict[str, list[StoredFile]]:
     """Every symbol's files, finest first, in the order of the symbols. No file is opened."""
     found = defaultdict(list)
     timeframes = [(minutes, name) for name in _names_in(root) if (minutes := timeframe_minutes(name))]
@@ -43,8 +45,18 @@ def files_by_symbol(root: Path) -> dict[str, list[StoredFile]]:
             for name in _names_in(folder):
                 if name.lower().endswith(_SUFFIX) and not name.startswith("."):
                     symbol = unquote(name[: -len(_SUFFIX)]).upper()
-                    found[symbol].append(StoredFile(folder / name, symbol, kind, timeframe, minutes))
+                    if only in (None, symbol):
+                        found[symbol].append(StoredFile(folder / name, symbol, kind, timeframe, minutes))
     return dict(sorted(found.items()))
+
+
+def missing_symbol(symbol: str, held: Sequence[str], place: str) -> BarbError:
+    more = f" and {len(held) - _SYMBOLS_NAMED:,} more" if len(held) > _SYMBOLS_NAMED else ""
+    holds = f"It has {', '.join(held[:_SYMBOLS_NAMED])}{more}." if held else "It is empty."
+    return BarbError(
+        f"{place} has no {symbol}.{did_you_mean(symbol, held)} {holds} "
+        "Save bars with store.add(barb.load(...)) or %barb load FILE --save."
+    )
 
 
 def new_file(root: Path, instrument: Instrument, bars: Bars) -> StoredFile:

@@ -104,6 +104,8 @@ def _report(files: Sequence[StoredFile], held: Sequence[Series]) -> LoadReport:
         sources=[str(file.path) for file in files],
         warnings=list(dict.fromkeys(warning for series in held for warning in series.warnings)),
     )
+    if finest.simulated:
+        report.notes.append("These bars are simulated.")
     if coarsest is not finest:
         first, last = stamp_text(coarsest.bars, 0), stamp_text(coarsest.bars, -1)
         report.notes.append(

@@ -42,9 +42,9 @@ def save_dataset(root: Path, dataset: Dataset, conflicts: str, replace: bool) ->
         raise BarbError(f"replace must be True or False, not {repr(replace)[:60]}.")
     symbol = dataset.instrument.symbol
     try:
-        _check_writable([root, *(file.path for file in files_by_symbol(root).get(symbol, []))])
+        _check_writable([root, *(file.path for file in files_by_symbol(root, symbol).get(symbol, []))])
         with _locked(root, symbol):
-            held = files_by_symbol(root).get(symbol, [])
+            held = files_by_symbol(root, symbol).get(symbol, [])
             replaced = [(dataset.instrument.kind, bars.minutes) for bars in dataset.held if replace]
             _check_same_market(dataset, [file for file in held if (file.kind, file.minutes) not in replaced])
             plans = [_plan(root, series, held, conflicts, replace) for series in _series_of(dataset)]

@@ -1,0 +1,1 @@
+"""One query or backtest over many stored symbols."""

@@ -1,0 +1,104 @@
+"""Many symbols' answers as one table, one heading and one list of notes."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from barb_notebook.screening.running import Answers
+from barb_notebook.script.choice import Context
+from barb_notebook.script.problems import counted
+
+SYMBOL = "symbol"
+_SYMBOLS_NAMED = 5
+_MOST_NOTES = 12
+
+
+def stacked(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The frames one after another, behind a `symbol` column. Stamps in several zones become UTC."""
+    parts = [frame for frame in frames.values() if len(frame)] or list(frames.values())[:1]
+    if len({zone for frame in parts for zone in _zones(frame).values()}) > 1:
+        parts = [frame.astype(dict.fromkeys(_zones(frame), "datetime64[ns, UTC]")) for frame in parts]
+    table = pd.concat(parts, ignore_index=True)
+    owners = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames.values()])
+    table.insert(0, SYMBOL, pd.Series(list(frames), dtype="str").array.take(owners))
+    return table
+
+
+def common_context(answers: Answers) -> Context:
+    contexts: list[Context] = [part.context for part in answers.parts.values()]
+    symbols = list(answers.parts)
+
+    def shared(name: str) -> Any:
+        values = {getattr(context, name) for context in contexts}
+        return values.pop() if len(values) == 1 else None
+
+    sessions = {str(context.session).partition(" ")[0] for context in contexts}
+    return Context(
+        symbol=", ".join(symbols) if len(symbols) <= _SYMBOLS_NAMED else counted(len(symbols), "symbol"),
+        session=shared("session") or (f"each one's {sessions.pop()}" if len(sessions) == 1 else None),
+        timeframe=shared("timeframe"),
+        first_date=min((context.first_date for context in contexts if context.first_date), default=None),
+        last_date=max((context.last_date for context in contexts if context.last_date), default=None),
+        simulated=any(context.simulated for context in contexts),
+        tick_size=shared("tick_size"),
+    )
+
+
+def common_notes(answers: Answers) -> list[str]:
+    """Failures, then whatever makes the symbols unlike, then their own notes with repeats joined."""
+    total = len(answers.parts) + len(answers.failures)
+    notes = []
+    if answers.failures:
+        notes.append(
+            f"Left out {len(answers.failures):,} of {total:,} symbols: {_named(list(answers.failures))}."
+        )
+        notes += _by_text(
+            {symbol: [message] for symbol, message in answers.failures.items()}, total, "failures"
+        )
+    own = {symbol: part.notes for symbol, part in answers.parts.items()}
+    contexts = {symbol: part.context for symbol, part in answers.parts.items()}
+    return [*notes, *_differences(contexts), *_by_text(own, len(own), "notes_by_symbol")]
+
+
+def _differences(contexts: Mapping[str, Context]) -> list[str]:
+    notes = []
+    simulated = [symbol for symbol, context in contexts.items() if context.simulated]
+    if 0 < len(simulated) < len(contexts):
+        notes.append(f"Simulated bars stand beside real ones here: {_named(simulated)}.")
+    if len(timeframes := {str(context.timeframe) for context in contexts.values()}) > 1:
+        notes.append(
+            f"The symbols have different bars ({', '.join(sorted(timeframes))}). Set 'from' to compare them."
+        )
+    for name, pick, phrase in (("first_date", min, "starts after"), ("last_date", max, "ends before")):
+        dates = {symbol: date for symbol, context in contexts.items() if (date := getattr(context, name))}
+        furthest = pick(dates.values(), default=None)
+        if short := [f"{symbol} ({date})" for symbol, date in dates.items() if date != furthest]:
+            notes.append(f"The data {phrase} {furthest} for {_named(short)}, so the periods differ.")
+    return notes
+
+
+def _by_text(texts: Mapping[str, Sequence[str]], total: int, attribute: str) -> list[str]:
+    symbols_of = defaultdict(list)
+    for symbol, said in texts.items():
+        for text in dict.fromkeys(said):
+            symbols_of[text].append(symbol)
+    commonest = sorted(symbols_of.items(), key=lambda entry: -len(entry[1]))
+    notes = [
+        f"{'Every symbol' if len(symbols) == total > 1 else _named(symbols)}: {text}"
+        for text, symbols in commonest[:_MOST_NOTES]
+    ]
+    if len(commonest) > _MOST_NOTES:
+        notes.append(f"{len(commonest) - _MOST_NOTES:,} more are in the result's .{attribute}.")
+    return notes
+
+
+def _named(symbols: Sequence[str]) -> str:
+    more = f" and {len(symbols) - _SYMBOLS_NAMED:,} more" if len(symbols) > _SYMBOLS_NAMED else ""
+    return ", ".join(symbols[:_SYMBOLS_NAMED]) + more
+
+
+def _zones(frame: pd.DataFrame) -> dict[Any, str]:
+    return {name: str(kind.tz) for name, kind in frame.dtypes.items() if isinstance(kind, pd.DatetimeTZDtype)}

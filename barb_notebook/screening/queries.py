@@ -1,0 +1,133 @@
+"""A query over many symbols. Each runs it alone; the last `sort` and `limit` then apply to them all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from barb_notebook.errors import BarbError
+from barb_notebook.market import Market
+from barb_notebook.screening.combining import SYMBOL, stacked
+from barb_notebook.screening.results import ScreenResult
+from barb_notebook.screening.running import MOST_ROWS, Answers, Part, Screen
+from barb_notebook.script.answers import QueryResult
+from barb_notebook.script.literals import Variables
+from barb_notebook.script.plan import plan_query, read_count
+from barb_notebook.script.query import Query, Step, parse_query
+from barb_notebook.script.table import FrameTable, Table, sort_order
+
+
+@dataclass(kw_only=True)
+class _QueryPart(Part):
+    sort_keys: list[np.ndarray]
+    row_counts: np.ndarray | None
+    keys: list[str]
+    shares: set[str]
+
+
+@dataclass(frozen=True)
+class _Question:
+    query: Query
+    params: dict[str, Any]
+
+    def __call__(self, market: Market) -> _QueryPart:
+        result, shown = self.answer(market)
+        return _QueryPart(
+            frame=result.table.rows(names=shown),
+            context=result.context,
+            notes=result.notes,
+            sort_keys=[result.table.numbers(name).copy() for name, _ in result.plan.steps[-1].sort],
+            row_counts=result.row_counts,
+            keys=[key for key in result.keys if key in shown],
+            shares={name for name in shown if result.is_share(name)},
+        )
+
+    def answer(self, market: Market) -> tuple[QueryResult, list[str]]:
+        """The result with its sort columns added, and the columns that were asked for."""
+        plan = plan_query(market.dataset, self.query, self.params, market.others)
+        *earlier, last = plan.steps
+        columns = list(dict.fromkeys([*last.columns, *(name for name, _ in last.sort)]))
+        return QueryResult(replace(plan, steps=[*earlier, replace(last, columns=columns)])), last.columns
+
+
+class QueryScreen(ScreenResult):
+    def __init__(
+        self, query: Query, question: _Question, answers: Answers, market: Callable[[str], Market]
+    ) -> None:
+        parts: list[_QueryPart] = list(answers.parts.values())
+        table, last = stacked({symbol: part.frame for symbol, part in answers.parts.items()}), query.steps[-1]
+        order = _order(last, table, parts)
+        if last.limit is not None:
+            order = order[: read_count(Variables(question.params).setting(last.limit))]
+        self._origins = table[[SYMBOL]].assign(row=table.groupby(SYMBOL).cumcount()).iloc[order]
+        counts = [part.row_counts for part in parts if part.row_counts is not None]
+        self._counts = np.concatenate(counts)[order] if counts else None
+        self._question, self._market, self._shares = question, market, parts[0].shares
+        self.query, self.params = query, dict(question.params)
+        names = list(table.columns[1:])
+        if SYMBOL in last.columns:
+            names = names[: len(last.columns) - 1]
+        names.insert(last.columns.index(SYMBOL) if SYMBOL in last.columns else 0, SYMBOL)
+        keys = [SYMBOL, *parts[0].keys] if counts else []
+        super().__init__(table[names].iloc[order], "groups" if counts else "rows", answers, keys)
+
+    @property
+    def row_counts(self) -> np.ndarray | None:
+        return None if self._counts is None else self._counts.copy()
+
+    def is_share(self, column: str) -> bool:
+        return column in self._shares
+
+    def behind(self, row: int | None = None) -> Table:
+        """The rows behind an aggregate, found by opening its symbol again."""
+        if self._counts is None:
+            return super().behind(row)
+        if row is not None and not -len(self.table) <= row < len(self.table):
+            raise BarbError(f"There is no row {row}. The result has {len(self.table):,}, counted from 0.")
+        if row is None and self._counts.sum() > MOST_ROWS:
+            raise BarbError(
+                f"Over {MOST_ROWS:,} rows lie behind this table. Ask for one row's with behind(row)."
+            )
+        frames = {}
+        for symbol, origins in (self._origins if row is None else self._origins.iloc[[row]]).groupby(
+            SYMBOL, sort=False
+        ):
+            result, _ = self._question.answer(self._market(symbol))
+            rows = [None] if len(origins) == len(result.table) else origins["row"].tolist()
+            frames[symbol] = pd.concat([result.behind(one).rows() for one in rows])
+        return FrameTable(stacked(frames)) if frames else self.table
+
+
+def screen_query(screen: Screen) -> QueryScreen:
+    query = parse_query(screen.fields)
+    question = _Question(
+        replace(query, steps=tuple(map(_within_one_symbol, query.steps))), screen.named_params
+    )
+    return QueryScreen(
+        query, question, screen.ask(question), lambda name: Market(screen.others(name), screen.others)
+    )
+
+
+def _within_one_symbol(step: Step) -> Step:
+    """Within one symbol, grouping or sorting by it does nothing."""
+    if SYMBOL in dict((*step.map, *step.select)):
+        raise BarbError("'symbol' is the column that names each row's symbol. Give yours another name.")
+    return replace(
+        step,
+        group_by=tuple(key for key in step.group_by if key != SYMBOL),
+        select=step.select or (((None, "count()"),) if step.group_by else ()),
+        sort=tuple(key for key in step.sort if key[0] != SYMBOL),
+        columns=tuple(name for name in step.columns if name != SYMBOL),
+    )
+
+
+def _order(last: Step, table: pd.DataFrame, parts: list[_QueryPart]) -> np.ndarray:
+    if not last.sort:
+        return np.arange(len(table))
+    joined = map(np.concatenate, zip(*(part.sort_keys for part in parts), strict=True))
+    by_symbol = FrameTable(table[[SYMBOL]])
+    return sort_order(
+        [(by_symbol.numbers(name) if name == SYMBOL else next(joined), down) for name, down in last.sort]
+    )

@@ -1,0 +1,20 @@
+"""What a run over many symbols gives back."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from barb_notebook.screening.combining import common_context, common_notes
+from barb_notebook.screening.running import Answers
+from barb_notebook.script.result import Result, Shape
+from barb_notebook.script.table import FrameTable
+
+
+class ScreenResult(Result):
+    """A table with a `symbol` column. `failures` says why each symbol that is missing from it failed."""
+
+    def __init__(self, frame: pd.DataFrame, kind: Shape, answers: Answers, keys: Sequence[str] = ()) -> None:
+        super().__init__(FrameTable(frame), kind, common_context(answers), common_notes(answers), None, keys)
+        self.symbols = list(answers.parts)
+        self.failures = answers.failures
+        self.notes_by_symbol = {symbol: part.notes for symbol, part in answers.parts.items()}
