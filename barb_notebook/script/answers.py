@@ -100,7 +100,7 @@ class QueryResult(Result):
         )
 
     @cached_property
-    def baseline(self) -> "QueryResult | None":  # type: ignore[override]
+    def baseline(self) -> "QueryResult | None":
         if self._grouping != len(self.plan.steps) - 1:
             return None
         steps = list(self.plan.steps)

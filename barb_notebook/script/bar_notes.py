@@ -28,8 +28,8 @@ def note_bars(scope: Scope, period: Period) -> None:
         )
     if session and crosses_day_start(instrument, session):
         scope.note(
-            f"The trading date changes at {clock_text(instrument.day_start)}, inside {session.hours}, so each "
-            "date holds the end of one such window and the start of the next."
+            f"The trading date changes at {clock_text(instrument.day_start)}, inside {session.hours}, so "
+            "each date holds the end of one such window and the start of the next."
         )
     days = frame.dates_of(scope.period)
     if days is None:

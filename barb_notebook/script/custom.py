@@ -149,8 +149,8 @@ class _Guarded:
                 continue  # many functions need a minimum of history
             if not np.allclose(shortened, whole[:rows], rtol=1e-9, atol=1e-9, equal_nan=True):
                 raise BarbError(
-                    f"Your function {self.name}() looks ahead: its values change when later bars are removed. "
-                    "Make each value depend only on its own bar and earlier ones."
+                    f"Your function {self.name}() looks ahead: its values change when later bars are "
+                    "removed. Make each value depend only on its own bar and earlier ones."
                 )
 
 

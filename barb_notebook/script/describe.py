@@ -59,9 +59,9 @@ def value_text(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, float | np.floating):
-        if not 1e-9 < abs(value) < 1e15:
+        if not 1e-9 < (size := abs(float(value))) < 1e15:
             return f"{value + 0.0:.6g}"
-        decimals = max(4, 5 - math.floor(math.log10(abs(value))))
+        decimals = max(4, 5 - math.floor(math.log10(size)))
         return f"{value:.{decimals}f}".rstrip("0").rstrip(".")
     if isinstance(value, datetime.datetime):
         is_date = value.tzinfo is None and value.time() == datetime.time()

@@ -54,10 +54,10 @@ def note_rolls(kept: Filtered, roots: Sequence[Node]) -> None:
             touched.append(roll)
     if touched:
         kind = "suspected contract roll" if all(roll.suspected for roll in touched) else "contract roll"
-        largest = max(abs(roll.gap) for roll in touched)
+        largest, dates = max(abs(roll.gap) for roll in touched), named_dates([roll.day for roll in touched])
         scope.note(
-            f"These figures include {counted(len(touched), kind)} ({named_dates([r.day for r in touched])}), with "
-            f"jumps of up to {largest:,.6g} points that no trader could capture. is_roll() marks those bars."
+            f"These figures include {counted(len(touched), kind)} ({dates}), with jumps of up to "
+            f"{largest:,.6g} points that no trader could capture. is_roll() marks those bars."
         )
 
 
@@ -82,8 +82,8 @@ def _note_clock_order(scope: Scope, nodes: Sequence[Node]) -> None:
     orders_times = any(n.name in _ORDERS_VALUES and n.args and n.args[0].kind is Kind.TIME for n in nodes)
     if orders_times and hours.start + hours.minutes > MINUTES_PER_DAY:
         scope.note(
-            f"Clock times are ordered from midnight, so {clock_text(hours.start)} at the start of the trading "
-            "date counts as later than the morning that follows it."
+            f"Clock times are ordered from midnight, so {clock_text(hours.start)} at the start of the "
+            "trading date counts as later than the morning that follows it."
         )
 
 

@@ -30,6 +30,7 @@ class Groups:
         self.length = length
         self._keys = keys
         self._totals: list[tuple[np.ndarray, Totals]] = []
+        self.slots: np.ndarray
         self.slots, self.size = _slots_of(keys[0]) if keys else (np.zeros(length, np.int8), 1)
         self._numbered_by_key = len(keys) == 1 and self.slots is keys[0]
         for key in keys[1:]:

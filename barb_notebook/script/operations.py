@@ -95,7 +95,8 @@ class Operations:
             if node.kind is not model.kind and not (node.kind.is_numeric and model.kind.is_numeric):
                 example = f" Write {model.kind.phrase} as {e}." if (e := example_of(model.kind)) else ""
                 raise BarbError(
-                    f"{needed_by} needs values of one kind, but {described(model)} and {described(node)}.{example}"
+                    f"{needed_by} needs values of one kind, but {described(model)} and {described(node)}."
+                    f"{example}"
                 )
         if model.kind is not Kind.TEXT:
             return nodes
@@ -140,8 +141,8 @@ def _check_label(column: Node, other: Node) -> None:
         label = other.constant
         if isinstance(label, str) and label not in column.labels:
             raise BarbError(
-                f"{shortened(column.text)} is never '{shortened(label)}'.{did_you_mean(label, column.labels)} "
-                f"Its values are {shortened(', '.join(column.labels), 200)}."
+                f"{shortened(column.text)} is never '{shortened(label)}'."
+                f"{did_you_mean(label, column.labels)} Its values are {shortened(', '.join(column.labels), 200)}."
             )
 
 

@@ -63,5 +63,6 @@ def _days_of(part: str, whole: str) -> tuple[int, int]:
         return day_of(first), day_of(last)
     raise BarbError(
         f"'{shortened(whole)}' is not a period.{did_you_mean(whole, _LAST_SPANS)} Use 2024, 2024-03, "
-        "2024-03-15, a range such as 2023:2024-06, last_20 (trading dates), last_week, last_month or last_year."
+        "2024-03-15, a range such as 2023:2024-06, last_20 (trading dates), last_week, last_month "
+        "or last_year."
     )

@@ -47,7 +47,8 @@ class Pipeline:
     def run(self, steps: int | None = None) -> Scope:
         """The rows that the first `steps` steps return. With 0, those that the first step is given."""
         scope = self._open()
-        for self._step, step in enumerate(self.plan.steps[:steps], start=1):
+        for number, step in enumerate(self.plan.steps[:steps], start=1):
+            self._step = number
             note_expressions(scope, step.roots, step.mapped)
             scope = self._grouped(step, scope) if step.step.aggregates else self._rows(step, scope)
             scope = self._arranged(step, scope)

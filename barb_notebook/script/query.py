@@ -195,7 +195,7 @@ def _described(value: Any) -> str:
 
 def _items(value: Any) -> list[Any]:
     """A list's items, with any text split at its commas."""
-    items = []
+    items: list[Any] = []
     for item in value if isinstance(value, list | tuple) else [value]:
         items += split_items(read_expression(item)) if isinstance(item, str) else [item]
     return _within_limit(items)

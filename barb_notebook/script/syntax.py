@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from barb_notebook.script.limits import MOST_CHARACTERS, MOST_LEVELS
 from barb_notebook.script.problems import Mistake, shortened
@@ -22,6 +23,7 @@ _BINDING = {
     "**": _POWER,
 }
 _CONSTANTS = {"true": True, "false": False, "null": None}
+_TOO_DEEP = f"The expression nests over {MOST_LEVELS} levels deep. Name its parts in map."
 _UNQUOTED_DATE = re.compile(r"(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}\b")
 
 
@@ -82,16 +84,25 @@ def parse(source: str) -> Tree:
 
 
 def walk(tree: Tree) -> Iterator[Tree]:
-    pending = [tree]
-    while pending:
-        yield (part := pending.pop())
-        match part:
-            case Items(items=children) | Chain(operands=children):
-                pending.extend(children)
-            case Unary(operand=operand):
-                pending.append(operand)
-            case Call(arguments=arguments, keywords=keywords):
-                pending.extend([*arguments, *(value for _, value in keywords)])
+    return (part for layer in _layers(tree) for part in layer)
+
+
+def _layers(tree: Tree) -> Iterator[list[Tree]]:
+    layer = [tree]
+    while layer:
+        yield layer
+        layer = [child for part in layer for child in _children(part)]
+
+
+def _children(tree: Tree) -> tuple[Tree, ...]:
+    match tree:
+        case Items(items=children) | Chain(operands=children):
+            return children
+        case Unary(operand=operand):
+            return (operand,)
+        case Call(arguments=arguments, keywords=keywords):
+            return (*arguments, *(value for _, value in keywords))
+    return ()
 
 
 @lru_cache(maxsize=512)
@@ -100,6 +111,9 @@ def _parsed(source: str) -> Tree:
     tree = parser.expression(_OR, level=0)
     if parser.ahead.kind != "end":
         raise parser.unexpected("an operator or the end")
+    # Operators of different strengths nest with no brackets, and the checker's stack must hold those too.
+    if too_deep := next(islice(_layers(tree), 2 * MOST_LEVELS + 2, None), None):
+        raise Mistake(_TOO_DEEP, too_deep[0].start)
     return tree
 
 
@@ -149,9 +163,7 @@ class _Parser:
     def expression(self, loosest: int, level: int) -> Tree:
         start = self.ahead.start
         if level > MOST_LEVELS:
-            raise Mistake(
-                f"The expression nests over {MOST_LEVELS} levels deep. Name its parts in map.", start
-            )
+            raise Mistake(_TOO_DEEP, start)
         tree = self.operand(level)
         while (binding := self.binding()) >= loosest:
             operands, operators = [tree], []

@@ -18,7 +18,7 @@ def sma(col: Numbers, n: Window) -> Numbers:
 
 @series
 def ema(col: Numbers, n: Window, seed: Annotated[str, one_of("sma", "first")] = "sma") -> Numbers:
-    """Exponential average, started from the mean of the first n values, or with seed='first' from the first."""
+    """Exponential average, started from the first n values' mean, or with seed='first' from the first."""
     return smoothed(col, n, 2 / (n + 1), n if seed == "sma" else 1)
 
 

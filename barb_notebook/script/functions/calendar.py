@@ -52,7 +52,7 @@ def is_early_close(*, date: Dates, scope: Scope) -> Conditions:
 
 @series
 def is_roll(*, frame: Frame, scope: Scope) -> Conditions:
-    """True on the first bar with prices from a new futures contract, whether the roll is known or suspected."""
+    """True on the first bar with prices from a new futures contract, after a known or suspected roll."""
     rolls = roll_bars(frame)
     if any(roll.suspected for roll, _ in rolls):
         scope.note("The data names no contracts, so is_roll() marks suspected rolls, found from price jumps.")
@@ -96,6 +96,6 @@ def _note_span(event: Event, dates: np.ndarray, scope: Scope) -> None:
     first, last = span_of(reported)
     if first < event.span[0] or last > event.span[1]:
         scope.note(
-            f"The table of {event.name} dates spans {date_of(event.span[0])} to {date_of(event.span[1])}, and "
-            "the query reaches past it. Any event outside that span is missed."
+            f"The table of {event.name} dates spans {date_of(event.span[0])} to {date_of(event.span[1])}, "
+            "and the query reaches past it. Any event outside that span is missed."
         )

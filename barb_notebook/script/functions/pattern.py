@@ -55,13 +55,13 @@ def valuewhen(cond: Conditions, col: Values, n: Offset = 0) -> Values:
 
 @formula
 def pivothigh(n_left: Window = 5, n_right: Window = 5) -> str:
-    """A swing high's price, on the bar that confirms it n_right bars later; else null. It may tie on the left."""
+    """A swing high's price, on the bar that confirms it n_right bars later, else null. Left ties count."""
     return _pivot("high", "rolling_max", ">", n_left, n_right)
 
 
 @formula
 def pivotlow(n_left: Window = 5, n_right: Window = 5) -> str:
-    """A swing low's price, on the bar that confirms it n_right bars later; else null. It may tie on the left."""
+    """A swing low's price, on the bar that confirms it n_right bars later, else null. Left ties count."""
     return _pivot("low", "rolling_min", "<", n_left, n_right)
 
 
@@ -77,5 +77,5 @@ def _streaks(earlier: np.ndarray, cond: np.ndarray, out: np.ndarray) -> None:
     while length < len(earlier) and earlier[len(earlier) - 1 - length] == 1:
         length += 1
     for row in range(len(cond)):
-        length = (length + 1) & -np.int64(cond[row] == 1)  # no branch, which random bars would mispredict
+        length = (length + 1) & -int(cond[row] == 1)  # no branch, which random bars would mispredict
         out[row] = length

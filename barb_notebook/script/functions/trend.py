@@ -57,7 +57,7 @@ def minus_di(n: Window = 14) -> str:
 
 @series
 def supertrend(n: Window = 10, mult: Positive = 3, *, high: Numbers, low: Numbers, close: Numbers) -> Numbers:
-    """The active band, mult ATRs from the midpoint: below the price in an uptrend, above it in a downtrend."""
+    """The active band, mult ATRs from the midpoint: under the price in an uptrend, else over it."""
     return _supertrend(n, mult, high, low, close)[0]
 
 

@@ -1,0 +1,227 @@
+import contextlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import barb_notebook as barb
+from barb_notebook.data.dataset import Roll
+from barb_notebook.script.registry import REQUIRED, all_functions
+from tests.script.support import globex_stamps, market_of, random_bars
+
+ARGUMENTS = {
+    **dict.fromkeys(("x", "col", "a", "then"), "close"),
+    **dict.fromkeys(("y", "b", "else"), "open"),
+    **dict.fromkeys(("session", "name"), "'OPENING_HOUR'"),
+    **{"cond": "green()", "n": "4", "width": "5", "p": "0.3", "timeframe": "'daily'", "symbol": "'ES'"},
+    "expr": "sma(close, 2) + high",
+}
+FUNCTIONS = [function for function in all_functions() if not function.is_custom]
+
+
+def call_of(function):
+    arguments = ARGUMENTS | ({"name": "'CPI'"} if function.group == "Calendar" else {})
+    return f"{function.name}({', '.join(arguments[p.name] for p in function.parameters if p.default is REQUIRED)})"
+
+
+CAUSAL = [call_of(function) for function in FUNCTIONS if not function.looks_ahead] + [
+    "high_of('RTH', 1)",
+    "close_of('ETH', 2)",
+    "on('weekly', close)",
+    "on('4h', rsi(close, 3))",
+    "on('daily', high_of('OVERNIGHT'))",
+]
+
+
+def market_until(minutes, stop):
+    first = minutes.index[0]
+    roll = Roll(int(pd.Timestamp("2024-11-20 19:00", tz=first.tz).timestamp() // 60), 20048, 10.0)
+    other = market_of(random_bars(minutes.index, seed=5).iloc[:stop], symbol="ES")
+    return market_of(minutes.iloc[:stop], rolls=[roll]).beside(other)
+
+
+@settings(max_examples=12)
+@given(
+    share=st.floats(0.3, 0.99),
+    session=st.sampled_from([None, "RTH", "ETH"]),
+    timeframe=st.sampled_from(["1m", "7m", "1h"]),
+)
+def test_removing_later_bars_changes_no_value_that_does_not_look_ahead(minutes, share, session, timeframe):
+    query = {"session": session, "from": timeframe, "map": {f"c{i}": call for i, call in enumerate(CAUSAL)}}
+    whole = market_until(minutes, None).query(query).df
+    cut = market_until(minutes, int(len(minutes) * share)).query(query).df
+    closed = len(cut) - (timeframe != "1m")  # the cut may leave the last bar unfinished
+    for index, call in enumerate(CAUSAL):
+        name = f"c{index}"
+        pd.testing.assert_series_equal(cut[name][:closed], whole[name][:closed], check_exact=True, obj=call)
+
+
+@pytest.mark.parametrize("function", [f for f in FUNCTIONS if f.looks_ahead], ids=lambda f: f.name)
+def test_the_same_check_catches_functions_that_do_look_ahead(minutes, function):
+    if function.name == "first":
+        return  # it is marked only because every aggregate is
+    query = {"from": "1h", "map": {"x": call_of(function)}}
+    whole = market_until(minutes, None).query(query).df["x"]
+    cuts = (market_until(minutes, stop).query(query).df["x"][:-1] for stop in (130, 400, 700, 3000, 9000))
+    assert any(not cut.equals(whole[: len(cut)]) for cut in cuts)
+
+
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 1000),
+    kept=st.floats(0.02, 1),
+    timeframe=st.one_of(
+        st.integers(1, 1440).map("{}m".format), st.sampled_from(["daily", "weekly", "monthly", "yearly"])
+    ),
+    session=st.sampled_from([None, "ETH", "RTH", "OVERNIGHT", "16:00-19:00"]),
+)
+def test_resampling_keeps_volume_and_extremes(seed, kept, timeframe, session):
+    frame = random_bars(globex_stamps("2024-02-26", "2024-03-13"), seed).sample(frac=kept, random_state=seed)
+    frame = frame.sort_index()
+    bars = market_of(frame).query({"session": session, "from": timeframe}).df
+    hours = {"RTH": ("09:30", "16:14"), "OVERNIGHT": ("18:00", "09:29"), "16:00-19:00": ("16:00", "18:59")}
+    inside = frame.between_time(*hours[session]) if session in hours else frame
+    assert bars["volume"].sum() == inside["volume"].sum()
+    assert (bars["high"].max(), bars["low"].min()) == (inside["high"].max(), inside["low"].min())
+    assert (bars["open"].iloc[0], bars["close"].iloc[-1]) == (
+        inside["open"].iloc[0],
+        inside["close"].iloc[-1],
+    )
+    assert bars.iloc[:, 0].is_monotonic_increasing and bars.iloc[:, 0].is_unique
+    assert (bars["volume"] > 0).all()
+
+
+ATOMS = [
+    *(
+        "close",
+        "high",
+        "volume",
+        "date",
+        "time",
+        "timestamp",
+        "r",
+        "0",
+        "1",
+        "3",
+        "-2",
+        "0.5",
+        "1e308",
+        "null",
+    ),
+    *(
+        "true",
+        "'RTH'",
+        "'09:45'",
+        "'2024-11-20'",
+        "'Monday'",
+        "'FOMC'",
+        "'daily'",
+        "'NQ'",
+        "$n",
+        "$days",
+        "$odd",
+    ),
+]
+OPERATORS = ["+", "-", "*", "/", "//", "%", "**", "<", "<=", "==", "!=", "and", "or"]
+expressions = st.recursive(
+    st.sampled_from(ATOMS + [call_of(function) for function in FUNCTIONS]),
+    lambda inner: st.one_of(
+        st.builds("({} {} {})".format, inner, st.sampled_from(OPERATORS), inner),
+        st.builds("{} {}".format, st.sampled_from(["not", "-"]), inner),
+        st.builds("{} in [{}, {}]".format, inner, inner, inner),
+        st.sampled_from(FUNCTIONS).flatmap(
+            lambda f: st.lists(
+                inner, min_size=sum(p.default is REQUIRED for p in f.parameters), max_size=len(f.parameters)
+            ).map(lambda arguments: f"{f.name}({', '.join(arguments)})")
+        ),
+    ),
+    max_leaves=4,
+)
+steps = st.fixed_dictionaries(
+    {},
+    optional={
+        "map": st.dictionaries(st.sampled_from(["r", "close", "my name"]), expressions, max_size=2),
+        "where": st.sampled_from(["false", "green()", "volume > 400"]),
+        "group_by": expressions,
+        "select": st.builds(
+            "{}({})".format, st.sampled_from(["mean", "max", "median", "last", ""]), expressions
+        ),
+        "sort": st.sampled_from(["r desc", "close", "count"]),
+        "limit": st.integers(1, 3),
+    },
+)
+queries = st.fixed_dictionaries(
+    {"steps": st.lists(steps, min_size=1, max_size=2), "from": st.sampled_from(["1h", "daily", "weekly"])},
+    optional={
+        "session": st.sampled_from(["RTH", "ETH", "20:00-21:00"]),
+        "period": st.sampled_from(["2024-11-23", "last_2", "2024-11-28"]),
+        "warmup": st.booleans(),
+    },
+)
+PIECES = [
+    *ATOMS,
+    *OPERATORS,
+    *"()[]{},:#'\"`$=.-",
+    "\n",
+    "\n  ",
+    "\n  - ",
+    "map",
+    "where",
+    "steps",
+    "select",
+    " ",
+]
+
+
+def use_fully(market, query):
+    with contextlib.suppress(barb.BarbError):
+        result = market.query(query, {"n": 2, "days": [0, 1], "odd": object()})
+        assert len(result.df) == len(result.table)
+        assert result.summary.startswith("NQ")
+        assert not np.isinf(result.df.select_dtypes("number")).any(axis=None)
+        assert isinstance(result.evidence, pd.DataFrame)
+        assert len(result.trace.values()) == result.trace.stages[2].rows_out
+        for name in result.table.names:
+            result.interval(name)
+
+
+@settings(max_examples=300)
+@given(st.one_of(st.text(), st.lists(st.sampled_from(PIECES)).map("".join)), st.sampled_from(["", "where: "]))
+def test_any_text_ends_in_a_result_or_a_barb_error(futures, text, prefix):
+    use_fully(futures, prefix + text)
+
+
+@settings(max_examples=400)
+@given(expressions, st.sampled_from(["1h", "daily"]), st.sampled_from([None, "2024-11-23"]))
+def test_any_expression_ends_in_a_result_or_a_barb_error(futures, expression, timeframe, period):
+    use_fully(futures, {"from": timeframe, "period": period, "map": {"r": "range()", "x": expression}})
+
+
+@settings(max_examples=300)
+@given(queries)
+def test_any_query_ends_in_a_result_or_a_barb_error(futures, query):
+    use_fully(futures, query)
+
+
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.sampled_from(ATOMS),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=5,
+)
+FIELDS = "session period from warmup map where group_by select sort limit columns steps".split()  # noqa: SIM905
+
+
+@settings(max_examples=200)
+@given(st.dictionaries(st.sampled_from(FIELDS), json_values, max_size=2))
+def test_any_json_ends_in_a_result_or_a_barb_error(futures, query):
+    use_fully(futures, query)
+
+
+@settings(max_examples=150)
+@given(queries)
+def test_a_query_prints_as_text_that_parses_to_the_same_query(fields):
+    query = barb.parse_query(fields)
+    assert barb.parse_query(query.text) == query
+    assert barb.parse_query(query.to_dict()) == query
