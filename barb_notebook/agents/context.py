@@ -1,0 +1,95 @@
+"""What a model is told about the market and the language, generated from the real ones."""
+
+from collections import defaultdict
+from datetime import date
+
+from barb_notebook.agents.prompts import as_data
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.markets.calendars import calendar_of
+from barb_notebook.markets.clock import clock_text, date_of
+from barb_notebook.markets.events import Event, events_of
+from barb_notebook.markets.instrument import Instrument
+from barb_notebook.script.registry import all_functions
+
+# Their names and arguments say enough.
+_ONE_LINE_GROUPS = ("Scalar", "Lag", "Moving averages", "Window", "Cumulative", "Aggregate", "Time")
+_DAYS_OF_HOLIDAYS = 20 * 366
+_DAYS_AHEAD = 31
+
+
+def instrument_facts(dataset: Dataset, today: date) -> str:
+    instrument = dataset.instrument
+    lines = [
+        f"Symbol: {instrument.symbol} ({instrument.name}), {instrument.kind} on {instrument.exchange}",
+        f"Data: {date_of(dataset.first_day)} to {date_of(dataset.last_day)}",
+        *_bars_held(dataset),
+        f"Today: {today:%A} {today}",
+        f"Clock: {instrument.zone}",
+        f"Point: {instrument.point_value:g} {instrument.currency}",
+    ]
+    if instrument.tick_size:
+        lines.append(f"Tick: {instrument.tick_size:g}, worth {instrument.tick_value:g} {instrument.currency}")
+    if instrument.day_start:
+        lines.append(f"A trading date begins at {clock_text(instrument.day_start)} on the evening before.")
+    if dataset.intraday is None:
+        lines.append("Default session: none. With daily bars only, leave `session` out.")
+    else:
+        lines.append(f"Default session: {instrument.default_session}")
+        lines += [f"Session {session.name}: {session.hours}" for session in instrument.sessions]
+    if dataset.simulated:
+        lines.append("These prices are simulated. Say so: they tell nothing about any real market.")
+    if instrument.notes:
+        lines.append(f"Notes: {instrument.notes}")
+    return "\n".join(map(as_data, lines))
+
+
+def _bars_held(dataset: Dataset) -> list[str]:
+    lines = []
+    for bars in dataset.held:
+        kind = "Daily bars" if bars is dataset.daily else f"Intraday bars ({bars.minutes}m)"
+        lines.append(f"{kind}: {date_of(bars.first_day)} to {date_of(bars.last_day)}")
+    return lines
+
+
+def holiday_facts(dataset: Dataset) -> str:
+    calendar = calendar_of(dataset.instrument)
+    first, last = max(dataset.first_day, dataset.last_day - _DAYS_OF_HOLIDAYS), dataset.last_day + _DAYS_AHEAD
+    dates: dict[str, list[str]] = defaultdict(list)
+    for day, name in sorted(calendar.holidays(first, last).items()):
+        dates[f"Closed, {as_data(name)}"].append(str(date_of(day)))
+    for day, minute in sorted(calendar.early_closes(first, last).items()):
+        dates[f"Early close at {clock_text(minute)}"].append(str(date_of(day)))
+    lines = [f"{reason}: {' '.join(days)}" for reason, days in dates.items()]
+    return "\n".join(lines) or "This market has no holidays in the data."
+
+
+def event_facts(instrument: Instrument) -> str:
+    by_impact: dict[str, list[str]] = defaultdict(list)
+    for event in events_of(instrument):
+        by_impact[event.impact].append(_event_line(event))
+    blocks = ["\n".join([f"{impact.capitalize()} impact:", *lines]) for impact, lines in by_impact.items()]
+    return "\n".join(blocks) or "No events are listed for this market."
+
+
+def _event_line(event: Event) -> str:
+    time = f", {event.time} New York" if event.time else ""
+    span = f", dates known {date_of(event.span[0])} to {date_of(event.span[1])}" if event.span else ""
+    return as_data(f"- {event.name}: {event.title}{time}{span}")
+
+
+def function_reference(compact: bool) -> str:
+    """Every declared function. The compact form describes only those that the user added."""
+    groups = defaultdict(list)
+    for function in all_functions():
+        groups[function.group].append(function)
+    lines = []
+    for group, functions in groups.items():
+        brief, described = [], []
+        for function in functions:
+            signature = function.signature + ("^" if function.looks_ahead else "")
+            if not function.is_custom and (compact or group in _ONE_LINE_GROUPS):
+                brief.append(signature)
+            else:
+                described.append(f"  {signature}: {function.description}")
+        lines += [" ".join([f"{group}:", *brief]), *described]
+    return "\n".join(lines)

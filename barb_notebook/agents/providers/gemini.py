@@ -1,0 +1,188 @@
+"""Google's Interactions API, with nothing stored on Google's side: every call resends every step."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from google import genai
+from google.genai import types
+
+from barb_notebook.agents.messages import Json, Message, Reply, Request, Stop, ToolCall, UserMessage
+from barb_notebook.agents.providers.endpoint import RETRIES, Endpoint
+from barb_notebook.agents.providers.failures import StreamFailure
+from barb_notebook.agents.usage import Usage, priced
+
+_MAX_TOKENS = 16_000
+_FIRST_RETRY_SECONDS = 0.5
+_STOPS: dict[str, Stop] = {
+    "completed": "done",
+    "requires_action": "done",
+    "incomplete": "too_long",
+    "budget_exceeded": "too_long",
+}
+
+
+@lru_cache(maxsize=2)
+def _client(endpoint: Endpoint) -> genai.Client:
+    options = types.HttpOptions(
+        base_url=endpoint.base_url,
+        timeout=round(endpoint.timeout * 1000),
+        retry_options=types.HttpRetryOptions(
+            attempts=RETRIES + 1, initial_delay=_FIRST_RETRY_SECONDS, jitter=_FIRST_RETRY_SECONDS
+        ),
+    )
+    return genai.Client(vertexai=False, api_key=endpoint.key or "none", http_options=options)
+
+
+def stream(endpoint: Endpoint, request: Request) -> Iterator[str | Reply]:
+    collector = _Collector(request.model)
+    client = _client(endpoint)  # held to the end, because a collected client closes its connections
+    events: Any = client.interactions.create(**_body(request))
+    with events:
+        for event in events:
+            if text := collector.add(event.model_dump(mode="json", by_alias=True, exclude_none=True)):
+                yield text
+    yield collector.reply()
+
+
+def _body(request: Request) -> Json:
+    config = {"max_output_tokens": _MAX_TOKENS, "thinking_summaries": "auto"}
+    body: Json = {
+        "model": request.model,
+        "system_instruction": request.system,
+        "input": [step for message in request.messages for step in _steps(message, request.model)],
+        "generation_config": config,
+        "store": False,
+        "stream": True,
+    }
+    if request.tools:
+        body["tools"] = [
+            {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.schema,
+            }
+            for tool in request.tools
+        ]
+        if not request.may_call_tools:
+            config["tool_choice"] = "none"
+    if schema := request.reply_schema:
+        body["response_format"] = {"type": "text", "mime_type": "application/json", "schema": schema}
+    return body
+
+
+def _steps(message: Message, model: str) -> list[Json]:
+    if isinstance(message, UserMessage):
+        return [{"type": "user_input", "content": [{"type": "text", "text": message.text}]}]
+    if isinstance(message, Reply):
+        if message.origin == model:
+            return list(message.native)
+        text = [{"type": "model_output", "content": [{"type": "text", "text": message.text}]}]
+        calls = [
+            {"type": "function_call", "id": call.id, "name": call.name, "arguments": call.arguments}
+            for call in message.calls
+        ]
+        return [*text, *calls] if message.text.strip() else [*calls]
+    call = message.call
+    result = {"type": "function_result", "call_id": call.id, "name": call.name, "result": message.text}
+    return [{**result, "is_error": True} if message.failed else result]
+
+
+class _Collector:
+    """Joins streamed events into whole steps, which the SDK leaves to its caller."""
+
+    def __init__(self, model: str) -> None:
+        self._asked_model = self._model = model
+        self._steps: list[Json] = []
+        self._open: dict[int, Json] = {}
+        self._status = ""
+        self._usage = Usage()
+
+    def add(self, event: Json) -> str:
+        """Takes one event and returns the answer text in it."""
+        kind = event.get("event_type")
+        if kind == "error":
+            raise _failure(event.get("error", {}))
+        if kind == "step.start":
+            step = self._open[event["index"]] = event["step"]
+            self._steps.append(step)
+            if "error" in step:
+                raise _failure(step["error"])
+            return _text(step.get("content", []))
+        if kind == "step.delta":
+            return _extend(self._open[event["index"]], event["delta"])
+        if interaction := event.get("interaction"):
+            self._model = interaction.get("model", self._model)
+            if kind == "interaction.completed":
+                # A long reply comes in several hops, each completed and billed on its own.
+                self._status = interaction["status"]
+                self._usage += priced(_tokens(interaction.get("usage", {})), self._model, "google")
+        return ""
+
+    def reply(self) -> Reply:
+        if self._status not in _STOPS:
+            raise StreamFailure(f"status {self._status}" if self._status else "")
+        stop = _STOPS[self._status]
+        calls = []
+        for step in self._steps:
+            if step["type"] == "function_call":
+                arguments = _arguments(step)
+                if arguments is None and stop == "done":
+                    stop = "malformed"
+                step["arguments"] = arguments or {}
+                calls.append(ToolCall(step["id"], step["name"], step["arguments"]))
+        return Reply(
+            text="".join(_text(step.get("content", [])) for step in self._steps),
+            calls=tuple(calls),
+            thinking="\n\n".join(_text(step["summary"]) for step in self._steps if "summary" in step),
+            stop=stop,
+            model=self._model,
+            usage=self._usage,
+            native=tuple(step for step in self._steps if _can_go_back(step)),
+            origin=self._asked_model,
+        )
+
+
+def _extend(step: Json, delta: Json) -> str:
+    if delta["type"] == "text":
+        step["content"] = [{"type": "text", "text": _text(step.get("content", [])) + delta["text"]}]
+        return delta["text"]
+    if delta["type"] == "thought_summary" and "content" in delta:
+        step.setdefault("summary", []).append(delta["content"])
+    elif delta["type"] == "thought_signature" and "signature" in delta:
+        step["signature"] = delta["signature"]
+    elif delta["type"] == "arguments_delta":
+        step["partial_arguments"] = step.get("partial_arguments", "") + delta.get("arguments", "")
+    return ""
+
+
+def _arguments(step: Json) -> Json | None:
+    streamed = step.pop("partial_arguments", "")
+    try:
+        arguments = json.loads(streamed) if streamed else step.get("arguments", {})
+    except ValueError:
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def _can_go_back(step: Json) -> bool:
+    return step["type"] in ("thought", "function_call") or bool(_text(step.get("content", [])))
+
+
+def _text(contents: list[Json]) -> str:
+    return "".join(content.get("text", "") for content in contents)
+
+
+def _failure(error: Json) -> StreamFailure:
+    return StreamFailure(f"{error.get('code', '')} {error.get('message', '')}")
+
+
+def _tokens(usage: Json) -> Usage:
+    cached = usage.get("total_cached_tokens", 0)
+    return Usage(
+        input_tokens=max(usage.get("total_input_tokens", 0) - cached, 0),
+        cache_read_tokens=cached,
+        output_tokens=usage.get("total_output_tokens", 0) + usage.get("total_thought_tokens", 0),
+    )

@@ -1,0 +1,64 @@
+"""How a tool is declared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from barb_notebook.agents.messages import Json, ToolSpec
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from barb_notebook.agents.turn import Turn
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str  # for the model; figures in the answer are checked against it and against `cell`
+    result: Any = None  # for the user
+    cell: str | None = None
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`arguments` only describes the call to the model: `run` gets what was sent, and raises BarbError.
+
+    A tool whose arguments have a `title` gets a card in the answer. Any other shows only in the trace.
+    """
+
+    name: str
+    describe: Callable[["Turn"], str]
+    arguments: "type[BaseModel]"
+    run: Callable[["Turn", Json], Outcome]
+    in_compact_prompt: bool = False
+
+    def spec(self, turn: "Turn") -> ToolSpec:
+        return ToolSpec(self.name, self.describe(turn), json_schema(self.arguments))
+
+
+def json_schema(model: "type[BaseModel]") -> Json:
+    """A model's schema in the plain form that every provider takes: no references, titles or nulls."""
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def plain(node: Any) -> Any:
+        if isinstance(node, list):
+            return [plain(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        node = dict(node)
+        if "$ref" in node:
+            return plain({**definitions[node.pop("$ref").rpartition("/")[2]], **node})
+        if options := [option for option in node.pop("anyOf", []) if option != {"type": "null"}]:
+            if len(options) == 1:
+                return plain({**options[0], **node})
+            node["anyOf"] = options
+        return {
+            key: {name: plain(field) for name, field in value.items()}
+            if key == "properties"
+            else plain(value)
+            for key, value in node.items()
+            if key not in ("title", "default")
+        }
+
+    return plain(schema)

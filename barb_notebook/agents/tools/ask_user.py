@@ -1,0 +1,33 @@
+"""A question back to the user, with replies to click."""
+
+from pydantic import BaseModel, Field
+
+from barb_notebook.agents.messages import Json
+from barb_notebook.agents.prompts import prompt
+from barb_notebook.agents.tool import Outcome, Tool
+from barb_notebook.agents.turn import Turn
+from barb_notebook.errors import BarbError
+
+_FEWEST, _MOST = 2, 4
+
+
+class Arguments(BaseModel):
+    question: str
+    suggestions: list[str] = Field(min_length=_FEWEST, max_length=_MOST)
+
+
+def _run(turn: Turn, arguments: Json) -> Outcome:
+    question, suggestions = arguments.get("question"), arguments.get("suggestions")
+    if not (
+        isinstance(suggestions, list)
+        and _FEWEST <= len(suggestions) <= _MOST
+        and all(isinstance(text, str) and text.strip() for text in (question, *suggestions))
+    ):
+        raise BarbError("ask_user needs a question and a list of two to four suggestions, all of them text.")
+    if turn.suggestions:
+        raise BarbError("Not shown: the user has already been asked a question in this turn.")
+    turn.clarify(str(question), [" ".join(text.split()) for text in suggestions])
+    return Outcome("The user has been asked. Their next message is the reply.")
+
+
+ASK_USER = Tool("ask_user", lambda turn: prompt("ask_user"), Arguments, _run)

@@ -1,0 +1,92 @@
+"""One Barb Script query."""
+
+import re
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from barb_notebook.agents.context import function_reference
+from barb_notebook.agents.messages import Json
+from barb_notebook.agents.prompts import prompt
+from barb_notebook.agents.tool import Outcome, Tool
+from barb_notebook.agents.turn import Turn
+from barb_notebook.data.bars import OHLCV
+from barb_notebook.errors import BarbError
+
+_COLUMN_NAME = re.compile(r"\b[^\W\d]\w*\b(?!\s*\()")
+_BUILT_IN_COLUMNS = {*OHLCV, "date", "time", "timestamp"}
+
+
+class Step(BaseModel):
+    session: str | None = None
+    period: str | None = None
+    timeframe: str | None = Field(None, alias="from")
+    map: dict[str, str] | None = None
+    where: str | None = None
+    group_by: str | list[str] | None = None
+    select: str | list[str] | dict[str, str] | None = None
+    sort: str | None = None
+    limit: int | None = None
+
+
+class Query(Step):
+    columns: list[str] | None = None
+    steps: list[Step] | None = None
+
+
+class Arguments(BaseModel):
+    query: Query
+    title: str
+
+
+def _describe(turn: Turn) -> str:
+    name = "run_query_compact" if turn.compact else "run_query"
+    return prompt(name, functions=function_reference(turn.compact))
+
+
+def _run(turn: Turn, arguments: Json) -> Outcome:
+    query = arguments.get("query")
+    # A field beside `query` would be ignored, and the result would answer another question.
+    stray = [name for name in arguments if name not in Arguments.model_fields]
+    if stray or not query or not isinstance(query, dict | str):
+        found = f" Move {', '.join(stray)} inside it." if stray else ""
+        raise BarbError(
+            f"run_query takes only `title` and `query`, an object with the query's fields.{found}"
+        )
+    result = turn.market.query(_with_ordered_maps(query))
+    return Outcome(result.summary, result, f"%%barb\n{result.query.text}")
+
+
+def _with_ordered_maps(query: Any) -> Any:
+    """With each map in an order that can run."""
+    if not isinstance(query, dict):
+        return query
+    query = dict(query)
+    if isinstance(query.get("map"), dict):
+        query["map"] = _in_dependency_order(query["map"])
+    if isinstance(query.get("steps"), list):
+        query["steps"] = [_with_ordered_maps(step) for step in query["steps"]]
+    return query
+
+
+def _in_dependency_order(columns: Json) -> Json:
+    # JSON objects have no order, and a provider may hand the keys over in another than the model wrote.
+    names = list(columns)
+    needs = {
+        name: [
+            used
+            for used in _COLUMN_NAME.findall(str(expression))
+            if used in columns and used != name and used not in _BUILT_IN_COLUMNS
+        ]
+        for name, expression in columns.items()
+    }
+    if all(names.index(used) < names.index(name) for name in names for used in needs[name]):
+        return columns
+    try:
+        return {name: columns[name] for name in TopologicalSorter(needs).static_order()}
+    except CycleError:
+        return columns
+
+
+RUN_QUERY = Tool("run_query", _describe, Arguments, _run, in_compact_prompt=True)

@@ -1,0 +1,142 @@
+"""How often a model's queries give the right result on DEMO: python benchmarks/accuracy.py --help"""
+
+import argparse
+import contextlib
+import math
+import numbers
+import sys
+import tempfile
+import time
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+import barb_notebook as barb
+from barb_notebook.agents import Usage
+
+QUESTIONS = tomllib.loads(Path(__file__).with_name("accuracy_questions.toml").read_text(encoding="utf-8"))
+# A single figure may come in a comparison of a few rows, but not somewhere in a long table.
+FEW_ROWS = 3
+
+
+@dataclass
+class Outcome:
+    name: str
+    correct: bool
+    rounds: int
+    unverified: int
+    usage: Usage
+    seconds: float
+    error: str | None
+
+
+def same_value(expected, actual):
+    """Equal, allowing a share to be given in percent and a figure to be rounded to three digits or more."""
+    if pd.isna(expected) or pd.isna(actual):
+        return bool(pd.isna(expected) and pd.isna(actual))
+    if not (isinstance(expected, numbers.Real) and isinstance(actual, numbers.Real)):
+        return str(expected)[:10] == str(actual)[:10]  # a date, with or without a time
+    forms = [expected, expected * 100] if 0 < expected < 1 else [expected]
+    roundings = [round(form, d) for form in forms for d in range(1, 7) if abs(form) * 10**d >= 100]
+    return any(math.isclose(value, actual, rel_tol=1e-9) for value in forms + roundings)
+
+
+def same_column(expected, actual):
+    """The same values in any order, since groups may be labelled and sorted in many ways."""
+    if len(expected) != len(actual):
+        return False
+    pairs = zip(expected.sort_values(), actual.sort_values(), strict=True)
+    return all(same_value(*pair) for pair in pairs)
+
+
+def is_correct(reference, tables):
+    """Whether the model's tables hold the reference result. Its prose is not scored."""
+    step = reference.query.steps[-1]
+    expected = reference.df.iloc[:, len(step.group_by) :]
+    if step.limit:  # a longer ranking answers the question too
+        tables = [table.head(len(expected)) for table in tables]
+    for table in tables:
+        if all(any(same_column(expected[name], table[other]) for other in table) for name in expected):
+            return True
+    if len(expected) > FEW_ROWS or (len(expected) > 1 and not step.group_by):
+        return False
+    # A few figures may be spread over several queries, and a count may be the length of a list.
+    found = [value for table in tables if len(table) <= FEW_ROWS for name in table for value in table[name]]
+    if list(expected) == ["count"]:
+        found += [len(table) for table in tables]
+    wanted = [value for name in expected for value in expected[name]]
+    return all(any(same_value(value, other) for other in found) for value in wanted)
+
+
+def run_question(chat, name, verbose):
+    started = time.perf_counter()
+    answer = error = None
+    try:
+        answer = chat.ask(QUESTIONS[name]["question"], new=True, fresh=True)
+    except barb.BarbError as failure:
+        if not (chat.usage.output_tokens or chat.usage.unpriced_calls):
+            raise  # no key, or no such model: every question would fail alike
+        error = str(failure)
+    tables = [result.df for result in answer.results if hasattr(result, "df")] if answer else []
+    if verbose:
+        print(*(call.reply for call in chat.trace.calls), *(run.output for run in chat.trace.tools), sep="\n")
+    return Outcome(
+        name=name,
+        correct=is_correct(chat.market.query(QUESTIONS[name]["reference"]), tables),
+        rounds=sum(bool(call.reply and call.reply.calls) for call in chat.trace.calls),
+        unverified=len(answer.unverified) if answer else 0,
+        usage=chat.trace.usage,
+        seconds=time.perf_counter() - started,
+        error=error,
+    )
+
+
+def report(outcomes):
+    russian = [outcome for outcome in outcomes if outcome.name.startswith("ru-")]
+    english = [outcome for outcome in outcomes if outcome not in russian]
+    lines = []
+    for label, group in (("Accuracy", outcomes), ("  English", english), ("  Russian", russian)):
+        if group:
+            right = sum(outcome.correct for outcome in group)
+            lines.append(f"{label}: {right} of {len(group)} ({right / len(group):.0%})")
+    return "\n".join(
+        [
+            *lines,
+            f"Tool rounds per question: {sum(outcome.rounds for outcome in outcomes) / len(outcomes):.2f}",
+            f"Answers with an unverified figure: {sum(outcome.unverified > 0 for outcome in outcomes)}",
+            f"Total: {sum((outcome.usage for outcome in outcomes), Usage())}",
+        ]
+    )
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", help="default: whichever has a key")
+    parser.add_argument("--base-url", help="a server that speaks Anthropic's protocol")
+    parser.add_argument("--agent", default="barb")
+    parser.add_argument("--first", type=int, metavar="N", help="ask only the first N questions")
+    parser.add_argument("--only", nargs="+", choices=QUESTIONS, metavar="NAME", help="ask only these")
+    parser.add_argument("--verbose", action="store_true", help="print every reply and tool result")
+    options = parser.parse_args(arguments)
+    names = (options.only or list(QUESTIONS))[: options.first]
+    if not names:
+        parser.error("--first must be at least 1")
+    outcomes = []
+    with tempfile.TemporaryDirectory() as folder:
+        with contextlib.chdir(folder):  # so that the answers are saved there, and thrown away
+            chat = barb.Chat(barb.demo(), options.model, options.base_url, agent=options.agent)
+        for name in names:
+            outcomes.append(outcome := run_question(chat, name, options.verbose))
+            verdict = "right" if outcome.correct else "WRONG"
+            line = f"{verdict}  {name:<18}{outcome.rounds} rounds {outcome.seconds:6.1f} s"
+            print(f"{line}  {outcome.error}" if outcome.error else line, flush=True)
+    print(report(outcomes))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except barb.BarbError as error:
+        sys.exit(str(error))

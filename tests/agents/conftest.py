@@ -1,0 +1,30 @@
+import pytest
+
+from tests.agents.scripted import ClaudeServer, GeminiServer
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def claude():
+    with ClaudeServer() as server:
+        yield server
+
+
+@pytest.fixture
+def gemini():
+    with GeminiServer() as server:
+        yield server
+
+
+@pytest.fixture(params=["claude", "gemini"])
+def server(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def chat(server, demo):
+    return server.chat(demo)

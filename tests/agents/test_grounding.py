@@ -1,0 +1,114 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from barb_notebook.agents.grounding import Sources
+from tests.agents.samples import DAYS_OF_2024
+from tests.agents.scripted import query
+
+RESULT = """fill_share = 0.68374 over 1,252 rows; mean_r = 247.3812; worst = -2.538; top = 21034.25
+volume 1234567; first 2024-03-15, last 2024-08-05; t = 09:31; hour 14; tiny 1.2e-05
+where: macd(close,12,26) > percentile(r, 0.9); gain 37.46%; 2023-11-02T15:45:00"""
+
+
+def unverified(text, *sources, schedule=""):
+    return [text[start:end] for start, end in Sources(sources or [RESULT], schedule).unverified(text)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "68%, 68.4%, 68.37 percent, 0.68 or .684",
+        "68,4%, 68,4 %, 68 процентов, 0,68",
+        "1,252 days, 1252 days, 1 252 дня, 1\u00a0252, 1\u202f252",
+        "247 points, 247.4, 247,38, **247.38**, _247_, $247.38, 247pts",
+        "about 250, roughly **250**, ~250, около 250, примерно 1 300",
+        "21,034.25, 21 034,25, 21.034,25, 21,034, 21,000, 21k, 21 тыс.",
+        "1.2M, 1.23 million, 1,2 млн, 1,234,567, 1 234 567",
+        "fell 2.5%, -2.5%, −2,54%, (–2.5)",
+        "a 12-26 MACD at the 90th percentile, 90-й перцентиль",
+        "37.5%, 0.37, 37-68%, 0.000012",
+        "2024-03-15, March 15, 2024, 15 March 2024, Mar. 15th, the 15th of March, 3/15/2024, 15/03/2024",
+        "15 марта 2024 года, 15.03.2024, 15.03.24, 5 августа, в марте 2024, Август 2024",
+        "in 2024, in March 2024, 2024-08, 2023-2024, 2023–2024",
+        "at 09:31, 9:31, 9:31 am, 3:45 PM, 15:45, 2 pm, 14:00-15:00",
+        "1. First\n2) Second\n### 3. Third\n**4.** Fourth",
+        "Q3, sma_200, the Nasdaq-100, the S&P 500, https://example.com/2019/55",
+    ],
+)
+def test_honest_rounding_and_spelling_are_not_marked(text):
+    assert unverified(text) == []
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [
+        *["73.4%", "73,4%", "73,4 %", "69%", "68.3%", "70%", "32%", "6.8%", "0.69", "68"],
+        *[
+            "247.3",
+            "248",
+            "240",
+            "200",
+            "2,473",
+            "24.7",
+            "1,253",
+            "1 253",
+            "21,034.75",
+            "22k",
+            "1.3M",
+            "1,3 млн",
+        ],
+        *["+2.5%", "-247", "−68%", "-$247", "2019", "2025"],
+        *["2024-03-14", "2023-03-15", "March 14, 2024", "March 15, 2023", "14 March", "March 15-18"],
+        *["14 марта 2024", "15 апреля", "14.03.2024", "05.03.2024", "April 2024", "апреле 2024", "2024-04"],
+        *["09:32", "9:31 pm", "11:00", "4 pm"],
+    ],
+)
+def test_an_invented_figure_or_date_is_marked_as_written(figure):
+    assert unverified(f"It was {figure}, you see.") == [figure]
+
+
+def test_the_parts_of_a_date_or_time_do_not_vouch_for_a_number():
+    assert unverified("15 days, 31 trades, 11%") == ["15", "31", "11%"]
+
+
+def test_a_hedge_does_not_excuse_a_wrong_rounding():
+    assert unverified("about 240, about 200, около 60%") == ["240", "200", "60%"]
+
+
+def test_figures_in_tables_and_code_are_checked():
+    assert unverified("| Mon | 311.2 |\n|---|---|\n|Tue|247.4|\n`55%`") == ["311.2", "55%"]
+
+
+def test_a_russian_question_is_a_source():
+    assert unverified("Below 2.5% since 2021-06-01", "падение на 2,5% с 1 июня 2021") == []
+
+
+def test_a_result_grouped_by_month_vouches_for_those_months():
+    assert unverified("April 2024, May 2024", "period: 2024\nmonth=April: 7") == ["May 2024"]
+
+
+def test_a_holiday_vouches_for_its_day_only():
+    text = "July 4, 2022 and July 4, but July 2022 and 2022"
+    assert unverified(text, schedule="2022-07-04") == ["July 2022", "2022"]
+
+
+@given(st.floats(-1e7, 1e7), st.integers(0, 4), st.booleans())
+def test_any_rounding_of_a_source_passes_in_either_style(value, decimals, russian):
+    written = f"{value:,.{decimals}f}"
+    written = written.replace(",", " ").replace(".", ",") if russian else written
+    assert unverified(f"It is {written} now.", f"x = {value:.6f}") == []
+
+
+@given(st.text("0123456789.,:-/ %eMkмая March\u00a0٣²", max_size=60))
+def test_any_text_gives_spans_that_do_not_overlap(text):
+    ends = [end for span in Sources([text[::-1]]).unverified(text) for end in span]
+    assert ends == sorted(ends)
+
+
+def test_an_answer_marks_inventions_and_titles_and_errors_vouch_for_nothing(server, chat):
+    failing = query({"from": "daily", "where": "clsoe > 61.7"})
+    server.play(failing, query(DAYS_OF_2024, "73.4% of days"), "252 days from 09:30; 73.4% and 61.7; 73.4%.")
+    answer = chat.ask("How many?")
+    assert answer.unverified == ["73.4%", "61.7"]
+    assert "252 days from 09:30; 73.4% [unverified] and 61.7 [unverified]; 73.4% [unverified]." in str(answer)
