@@ -20,6 +20,7 @@ from barb_notebook.script.query import Query
 from barb_notebook.script.setting import FindDataset
 
 if TYPE_CHECKING:
+    from barb_notebook.sql import SqlResult
     from barb_notebook.summary import Summary
 
 
@@ -57,6 +58,12 @@ class Market:
     ) -> QueryResult:
         """Run Barb Script, as a dict or as text. `params` holds the values of its `$variables`."""
         return run_query(self.dataset, query, params, self.others)
+
+    def sql(self, text: str, params: Mapping[str, Any] | None = None) -> SqlResult:
+        """Run one DuckDB SELECT over `ohlcv_1min` and `ohlcv_daily`. `params` holds its `$variables`."""
+        from barb_notebook.sql import run_sql
+
+        return run_sql(self.dataset, text, params)
 
     def summary(self, as_of: Any = None, timeframe: str = "daily", session: str | None = None) -> Summary:
         """Trend, momentum, volume, levels and their conflicts, from no bar after the trading date `as_of`."""

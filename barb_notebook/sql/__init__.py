@@ -1,0 +1,6 @@
+"""Guarded DuckDB SQL over a market's bars."""
+
+from barb_notebook.sql.limits import LIMITS
+from barb_notebook.sql.run import SqlResult, SqlTrace, run_sql
+
+__all__ = ["LIMITS", "SqlResult", "SqlTrace", "run_sql"]

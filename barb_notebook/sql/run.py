@@ -1,0 +1,83 @@
+"""One query from text to result: parse, check, run under the caps, describe."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.script.choice import Context
+from barb_notebook.script.describe import MOST_GROUPS, describe_groups
+from barb_notebook.script.problems import counted
+from barb_notebook.script.result import Result
+from barb_notebook.script.table import FrameTable
+from barb_notebook.sql import guard
+from barb_notebook.sql.limits import LIMITS
+from barb_notebook.sql.macros import macros_for
+from barb_notebook.sql.notes import notes_on
+from barb_notebook.sql.sandbox import sandbox
+from barb_notebook.sql.shape import shape_of, to_frame
+from barb_notebook.sql.statement import parse, quoted
+from barb_notebook.sql.tables import TABLE_NAMES, table
+from barb_notebook.sql.variables import bound_values
+
+# As in Barb Script, dividing by zero gives null. DuckDB's infinity would pass into every mean.
+_NULL_ON_DIVISION_BY_ZERO = ("SET ieee_floating_point_ops = false", "SET error_on_division_by_zero = false")
+
+
+@dataclass(frozen=True)
+class SqlTrace:
+    sql: str
+    params: dict[str, Any]  # the variables that it read
+    tables: tuple[str, ...]
+    rows: int
+    cut: bool  # whether the row cap left some out
+    seconds: float
+
+    def __str__(self) -> str:
+        values = [f"${name} = {value!r}" for name, value in self.params.items()]
+        read = f" from {', '.join(self.tables)}" if self.tables else ""
+        ran = f"{counted(self.rows, 'row')}{' (cut)' if self.cut else ''}{read}, {self.seconds * 1000:.1f} ms"
+        return "\n".join([self.sql.strip(), *values, ran])
+
+
+class SqlResult(Result):
+    trace: SqlTrace
+
+    @property
+    def sql(self) -> str:
+        return self.trace.sql
+
+    @cached_property
+    def _described(self) -> list[str]:
+        # SQL often aggregates in a WITH clause, so a short list of rows is given whole, as groups are.
+        if self.kind == "rows" and len(self.table) <= MOST_GROUPS:
+            return [f"{counted(len(self.table), 'row')}.", *describe_groups(self.table, (), None)[1:]]
+        return super()._described
+
+
+def run_sql(dataset: Dataset, text: str, params: Mapping[str, Any] | None = None) -> SqlResult:
+    instrument = dataset.instrument
+    statement = parse(text)
+    started = time.perf_counter()
+    guard.check(statement, TABLE_NAMES)
+    values = bound_values(statement, params, instrument.zone)
+    tables = {name: table(dataset, name) for name in TABLE_NAMES if name in statement.tables}
+    setup = [
+        f"SET TimeZone = {quoted(instrument.zone)}",
+        *_NULL_ON_DIVISION_BY_ZERO,
+        *macros_for(statement, values, dataset),
+    ]
+    rows = sandbox().select(text, values, tables, setup)
+    frame = to_frame(rows.slice(0, int(LIMITS.rows)))
+    notes = notes_on(statement, values, dataset)
+    if cut := len(rows) > len(frame):
+        notes.insert(
+            0, f"Only the first {len(frame):,} rows are kept, and the query has more. Aggregate or filter it."
+        )
+    trace = SqlTrace(text, values, tuple(tables), len(frame), cut, time.perf_counter() - started)
+    # The session and the dates are in the query's own text, so naming any here could mislead.
+    context = Context(instrument.symbol, None, "SQL", None, None, dataset.simulated, instrument.tick_size)
+    kind, keys = shape_of(statement, frame)
+    return SqlResult(FrameTable(frame), kind, context, notes, trace, keys)

@@ -1,0 +1,157 @@
+"""The notebook's side of the DuckDB process: starts it, hands it the bars once, and ends it at a cap."""
+
+import atexit
+import itertools
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+from weakref import WeakSet
+
+import psutil
+import pyarrow as pa
+
+from barb_notebook.errors import BarbError
+from barb_notebook.sql.limits import LIMITS
+
+_WATCH_SECONDS = 0.01
+_STARTUP_SECONDS = 120
+# Room for what DuckDB does not count, so that its own gentler stop usually comes first.
+_UNCOUNTED_MEGABYTES = 200
+_CHEAPER = "Check that each join has a condition, aggregate before joining, or take fewer dates."
+_keys = itertools.count()
+
+
+class SqlError(BarbError):
+    """DuckDB could not run the query. The message is DuckDB's."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldTable:
+    """A table that is built and handed over once, and kept by the process while this object lives."""
+
+    build: Callable[[], pa.Table]
+    key: int = field(default_factory=lambda: next(_keys))
+
+
+class Sandbox:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._held: WeakSet[HeldTable] = WeakSet()
+        atexit.register(self.stop)
+
+    def parse(self, text: str) -> str:
+        """DuckDB's syntax tree, as JSON."""
+        return self._call("parse", text)
+
+    def aggregate_names(self) -> set[str]:
+        return self._call("aggregate_names", capped=False)
+
+    def select(
+        self, text: str, params: dict[str, Any], tables: Mapping[str, HeldTable | pa.Table], setup: list[str]
+    ) -> pa.Table:
+        """Up to one row more than the cap, so that the caller can tell whether any were cut."""
+        with self._lock:
+            self._start()
+            new = [t for t in tables.values() if isinstance(t, HeldTable) and t not in self._held]
+            self._call("hold", {t.key: t.build() for t in new}, {t.key for t in self._held}, capped=False)
+            self._held.update(new)
+            named = {name: t.key if isinstance(t, HeldTable) else t for name, t in tables.items()}
+            setup = [f"SET memory_limit = '{int(LIMITS.megabytes)}MB'", *setup]
+            return self._call("select", text, params, named, setup, int(LIMITS.rows) + 1)
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        self._held.clear()
+        if process is not None:
+            process.kill()
+            with suppress(OSError), process:  # closes its pipes and waits for it
+                pass
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        if self._process is None or self._process.poll() is not None:
+            self.stop()
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
+                start_new_session=True,  # Ctrl-C is for the notebook, which then decides
+            )
+            self._call("prepare", capped=False)
+        assert self._process is not None
+        return self._process
+
+    def _call(self, method: str, *arguments: Any, capped: bool = True) -> Any:
+        with self._lock:
+            try:
+                value, error = _exchange(self._start(), (method, arguments), capped)
+            except BaseException:  # a cap or Ctrl-C: the process is still at work on it
+                self.stop()
+                raise
+        if error is None:
+            return value
+        raise _out_of_memory() if "Out of Memory Error" in error[:60] else SqlError(error)
+
+
+def sandbox() -> Sandbox:
+    return _sandbox_of(os.getpid())  # a forked process must not share its parent's pipes
+
+
+@cache
+def _sandbox_of(pid: int) -> Sandbox:
+    return Sandbox()
+
+
+def _exchange(process: subprocess.Popen[bytes], request: Any, capped: bool) -> tuple[Any, str | None]:
+    reply: Future[tuple[Any, str | None]] = Future()
+    deadline = time.monotonic() + (LIMITS.seconds if capped else _STARTUP_SECONDS)
+    try:
+        watched = psutil.Process(process.pid)
+        most_bytes = _memory(watched) + (LIMITS.megabytes + _UNCOUNTED_MEGABYTES) * 1e6
+        threading.Thread(target=_talk, args=(process, request, reply), daemon=True).start()
+        while not wait([reply], _WATCH_SECONDS).done:
+            if time.monotonic() > deadline:
+                raise _out_of_time() if capped else TimeoutError
+            if capped and _memory(watched) > most_bytes:
+                raise _out_of_memory()
+        return reply.result()
+    except (EOFError, OSError, pickle.UnpicklingError, psutil.Error):
+        raise BarbError(
+            "DuckDB's process ended without an answer, perhaps for lack of memory. "
+            "Your bars and variables are intact. Run the query again, or simplify it."
+        ) from None
+
+
+def _memory(process: psutil.Process) -> int:
+    # On Windows a virtual environment's python.exe only launches the real one.
+    family = [process, *process.children()] if os.name == "nt" else [process]
+    return sum(member.memory_info().rss for member in family)
+
+
+def _talk(process: subprocess.Popen[bytes], request: Any, reply: Future) -> None:
+    assert process.stdin and process.stdout
+    try:
+        pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
+        process.stdin.flush()
+        reply.set_result(pickle.load(process.stdout))
+    except Exception as error:
+        reply.set_exception(error)
+
+
+def _out_of_time() -> BarbError:
+    return BarbError(f"The query was stopped at the time limit of {LIMITS.seconds:g} seconds. {_CHEAPER}")
+
+
+def _out_of_memory() -> BarbError:
+    return BarbError(f"The query was stopped at the memory limit of {LIMITS.megabytes:,} MB. {_CHEAPER}")

@@ -1,0 +1,114 @@
+"""The tables that SQL can read, as Arrow."""
+
+from collections.abc import Callable
+from weakref import WeakKeyDictionary, proxy
+
+import numpy as np
+import pyarrow as pa
+
+from barb_notebook.data.bars import OHLCV
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.markets.calendars import calendar_of
+from barb_notebook.markets.events import Event, events_of
+from barb_notebook.script.frame import Frame, build_frame
+from barb_notebook.script.setting import Setting, intraday_bars
+from barb_notebook.script.timeframe import DAILY
+from barb_notebook.sql.sandbox import HeldTable
+
+MINUTES, DAYS, EVENTS, ROLLS = TABLE_NAMES = ("ohlcv_1min", "ohlcv_daily", "events", "rolls")
+_LONGEST_CLOSURE = 31
+_MICROSECONDS_PER_MINUTE = 60_000_000
+
+_held: WeakKeyDictionary[Dataset, dict[str, HeldTable]] = WeakKeyDictionary()
+
+
+def table(dataset: Dataset, name: str) -> HeldTable | pa.Table:
+    if name == EVENTS:  # not held, because barb.toml may change between queries
+        return _events(dataset)
+    if name == ROLLS:
+        return _rolls(dataset)
+    if name == MINUTES:
+        intraday_bars(dataset, f"The table {MINUTES}")
+    build = _minutes if name == MINUTES else _days
+    return _held.setdefault(dataset, {}).setdefault(name, HeldTable(_weakly(build, dataset)))
+
+
+def daily_frame(dataset: Dataset) -> Frame:
+    """The bars of Barb Script's `from: daily` with no session."""
+    return build_frame(Setting(dataset, None, DAILY))
+
+
+def event_dates(event: Event, dataset: Dataset) -> np.ndarray:
+    """The trading date of each occurrence. One on a closed day counts on the next trading date."""
+    first, last = int(event.days[0]), int(event.days[-1])
+    business = calendar_of(dataset.instrument).business_days(first, last + _LONGEST_CLOSURE)
+    business = np.union1d(business, dataset.finest.days.dates)
+    return business.take(np.searchsorted(business, event.days), mode="clip")
+
+
+def _weakly(build: Callable[[Dataset], pa.Table], dataset: Dataset) -> Callable[[], pa.Table]:
+    # A strong reference from the value would keep the key of `_held` alive for ever.
+    weak = proxy(dataset)
+    return lambda: build(weak)
+
+
+def _minutes(dataset: Dataset) -> pa.Table:
+    bars = dataset.finest
+    stamps = np.multiply(bars.local, _MICROSECONDS_PER_MINUTE, dtype=np.int64)
+    return pa.table(
+        {
+            "timestamp": pa.array(stamps, pa.timestamp("us")),
+            "symbol": _symbols(dataset, len(bars)),
+            **{name: pa.array(bars.columns[name], from_pandas=name == "volume") for name in OHLCV},
+            "trading_date": _dates(np.repeat(bars.days.dates.astype(np.int32), np.diff(bars.days.starts))),
+        }
+    )
+
+
+def _days(dataset: Dataset) -> pa.Table:
+    frame = daily_frame(dataset)
+    return pa.table(
+        {
+            "trading_date": _dates(frame.column("date")),
+            "symbol": _symbols(dataset, len(frame)),
+            **{name: pa.array(frame.column(name), from_pandas=True) for name in OHLCV},
+        }
+    )
+
+
+def _events(dataset: Dataset) -> pa.Table:
+    events = events_of(dataset.instrument)
+    counts = [len(event.days) for event in events]
+    none = np.empty(0, np.int64)
+
+    def repeated(field: str) -> pa.Array:
+        values = np.array([getattr(event, field) for event in events], object)
+        return pa.array(np.repeat(values, np.array(counts, np.int64)), pa.string())
+
+    return pa.table(
+        {
+            **{field: repeated(field) for field in ("name", "title", "impact")},
+            "date": _dates(np.concatenate([none, *(event.days for event in events)])),
+            "trading_date": _dates(np.concatenate([none, *(event_dates(e, dataset) for e in events)])),
+        }
+    )
+
+
+def _rolls(dataset: Dataset) -> pa.Table:
+    rolls = dataset.rolls
+    return pa.table(
+        {
+            "trading_date": _dates(np.array([roll.day for roll in rolls])),
+            "gap": pa.array([roll.gap for roll in rolls], pa.float64()),
+            "suspected": pa.array([roll.suspected for roll in rolls], pa.bool_()),
+            "adjusted": pa.array([roll.adjusted for roll in rolls], pa.bool_()),
+        }
+    )
+
+
+def _dates(days: np.ndarray) -> pa.Array:
+    return pa.array(days.astype(np.int32, copy=False), pa.date32())
+
+
+def _symbols(dataset: Dataset, count: int) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), [dataset.instrument.symbol])
