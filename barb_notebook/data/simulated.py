@@ -74,7 +74,8 @@ def _demo_as(instrument: Instrument) -> Dataset:
     dataset = simulated_dataset(DEMO, _DEMO_SEED, _DEMO_FIRST, _DEMO_LAST)
     if instrument == dataset.instrument:
         return dataset
-    return Dataset(instrument, Bars.from_frame(dataset.finest.to_frame(), instrument, 1), simulated=True)
+    bars = Bars.from_arrays(dataset.finest.utc, dataset.finest.columns, instrument, 1)
+    return Dataset(instrument, intraday=bars, simulated=True)
 
 
 def _template() -> Instrument:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from barb_notebook.data.bars import OHLCV, Bars
 from barb_notebook.data.dataset import Roll
-from barb_notebook.data.store.layout import StoredFile
+from barb_notebook.data.store.layout import StoredFile, timeframe_minutes
 from barb_notebook.errors import BarbError
 from barb_notebook.markets.catalogue import customised, find_instrument
 from barb_notebook.markets.defaults import fits, shipped_instrument
@@ -56,6 +56,7 @@ def write_series(series: Series, file: IO[bytes]) -> None:
     about = {
         "version": _FORMAT,
         "zone": instrument.zone,
+        "timeframe": bars.timeframe,
         "instrument": asdict(instrument),
         "from_catalogue": instrument == shipped_instrument(instrument.symbol),
         "rolls": [asdict(roll) for roll in series.rolls],
@@ -77,10 +78,12 @@ def write_series(series: Series, file: IO[bytes]) -> None:
 def read_series(file: StoredFile) -> Series:
     with _opened(file) as (parquet, about):
         if about is not None:
+            if timeframe_minutes(about["timeframe"]) != file.minutes:
+                raise _misplaced(file, about["timeframe"])
             instrument = _instrument(file, about)
             return Series(
                 instrument=instrument,
-                bars=Bars.from_frame(_clean_frame(parquet.read(), file), instrument, file.minutes),
+                bars=Bars.from_arrays(*_read_arrays(parquet), instrument, file.minutes),
                 rolls=tuple(Roll(**roll) for roll in about["rolls"]),
                 simulated=about["simulated"],
                 warnings=tuple(about["warnings"]),
@@ -143,16 +146,24 @@ def _instrument(file: StoredFile, about: dict[str, Any] | None) -> Instrument:
     return current if current and fits(current, saved.kind, None) else saved
 
 
-def _clean_frame(table: pa.Table, file: StoredFile) -> pd.DataFrame:
-    """The bars, checked in case another program has rewritten or moved the file and kept its metadata."""
-    stamps = pd.DatetimeIndex(table[_STAMP].to_pandas())
-    if not len(stamps) or not (stamps.is_monotonic_increasing and stamps.is_unique):
+def _read_arrays(parquet: pq.ParquetFile) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Read in batches straight into the bars' own arrays, so that the file is never in memory twice."""
+    rows, start = parquet.metadata.num_rows, 0
+    utc, columns = np.empty(rows, np.int32), {name: np.empty(rows) for name in OHLCV}
+    for batch in parquet.iter_batches(columns=[_STAMP, *OHLCV], use_threads=False):
+        part = slice(start, start := start + len(batch))
+        stamps = batch[_STAMP].to_numpy().astype("datetime64[ms]", copy=False)
+        utc[part] = stamps.view(np.int64) // _MILLISECONDS_PER_MINUTE
+        for name, values in columns.items():
+            values[part] = batch[name].to_numpy(zero_copy_only=name != "volume")  # refuses a null price
+    # Another program may have rewritten the file and kept its metadata.
+    if not 0 < start == rows or not (utc[1:] > utc[:-1]).all():
         raise ValueError("its stamps are missing, repeated or out of order")
-    if (stamps.tz is None) != file.is_daily:
-        raise ValueError(f"its bars do not belong in a {file.timeframe} folder")
-    if any(table[name].null_count for name in OHLCV[:-1]):
-        raise ValueError("a price is missing")
-    return pd.DataFrame({name: table[name].to_numpy() for name in OHLCV}, index=stamps, copy=False)
+    return utc, columns
+
+
+def _misplaced(file: StoredFile, timeframe: str) -> BarbError:
+    return BarbError(f"{file.path} holds {timeframe} bars. Move it to the {timeframe} folder.")
 
 
 def _read_foreign(file: StoredFile) -> Series:
@@ -161,8 +172,8 @@ def _read_foreign(file: StoredFile) -> Series:
 
     dataset = read_dataset(file.path, symbol=file.symbol, kind=file.kind)
     bars = dataset.finest
-    if bars.is_daily != file.is_daily:
-        raise BarbError(f"{file.path} holds {bars.timeframe} bars. Move it to the {bars.timeframe} folder.")
+    if bars.minutes % file.minutes or bars.is_daily != file.is_daily:
+        raise _misplaced(file, bars.timeframe)
     warnings = tuple(dataset.report.warnings) if dataset.report else ()
     return Series(dataset.instrument, bars, dataset.rolls, dataset.simulated, warnings)
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from barb_notebook.data.bars import OHLCV, Bars, stamps_of
+from barb_notebook.data.bars import OHLCV, Bars
 from barb_notebook.data.dataset import Roll
 from barb_notebook.data.rolls import suspected_rolls
 from barb_notebook.data.store.format import Series
@@ -44,20 +43,19 @@ def merge(stored: Series, new: Series, conflicts: str) -> Merged:
         raise _conflict_error(stored, old_rows[clashes], new, new_rows[clashes], len(old_rows))
 
     taken = differs if conflicts == "overwrite" else finished
-    columns = {name: old_bars.columns[name].copy() for name in OHLCV}
+    places = at[~is_held]
+    utc = np.insert(old_bars.utc, places, new_bars.utc[~is_held])
+    columns, shared_rows = {}, np.searchsorted(utc, old_bars.utc[old_rows])
     for name in OHLCV:
-        columns[name][old_rows[taken]] = new_bars.columns[name][new_rows[taken]]
+        columns[name] = np.insert(old_bars.columns[name], places, new_bars.columns[name][~is_held])
+        columns[name][shared_rows[taken]] = new_bars.columns[name][new_rows[taken]]
     old_volume, new_volume = old_bars.columns["volume"][old_rows], new_bars.columns["volume"][new_rows]
     filled = np.isnan(old_volume) & ~np.isnan(new_volume) & ~differs
-    columns["volume"][old_rows[filled]] = new_volume[filled]
+    columns["volume"][shared_rows[filled]] = new_volume[filled]
+    bars = Bars.from_arrays(utc, columns, new.instrument, new_bars.minutes)
 
-    places = at[~is_held]
-    columns = {name: np.insert(columns[name], places, new_bars.columns[name][~is_held]) for name in OHLCV}
-    utc = np.insert(old_bars.utc, places, new_bars.utc[~is_held])
-    frame = pd.DataFrame(columns, stamps_of(utc, None if new_bars.is_daily else "UTC"), copy=False)
-    bars = Bars.from_frame(frame, new.instrument, new_bars.minutes)
-
-    is_new = np.insert(np.isin(np.arange(len(old_bars)), old_rows[taken]), places, True)
+    is_new = np.insert(np.zeros(len(old_bars), dtype=bool), places, True)
+    is_new[shared_rows[taken]] = True
     seams = _seam_warnings(bars, is_new)
     warnings = tuple(dict.fromkeys((*stored.warnings, *new.warnings, *seams)))[-_MOST_WARNINGS:]
     series = replace(new, bars=bars, warnings=warnings)

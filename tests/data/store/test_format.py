@@ -98,6 +98,13 @@ def test_a_symbol_cannot_climb_out_of_the_root(store, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_file_in_the_wrong_folder_is_not_misread(store):
+    store.add(market_of(minutes(every="5min")))
+    (store.root / "5m").rename(store.root / "1m")
+    with pytest.raises(BarbError, match="Move it to the 5m folder"):
+        store.market("NQ")
+
+
 def write_foreign(store, name, frame):
     path = store.root / name
     path.parent.mkdir(parents=True, exist_ok=True)
