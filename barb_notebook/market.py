@@ -71,6 +71,12 @@ class Market:
 
         return summarize(self.dataset, as_of, timeframe, session)
 
+    def run_report(self, name: str, /, **params: Any) -> QueryResult:
+        """Run a saved query, such as `gap_fill`. The result's `query.text` can be edited and run again."""
+        from barb_notebook.reports import find_report
+
+        return find_report(name).run(self.dataset, params)
+
     def beside(self, *markets: Market) -> Market:
         """This market, with `of()` able to read these others too."""
         return Market(self.dataset, _finder(markets, self.others))
