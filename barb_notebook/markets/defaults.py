@@ -88,11 +88,12 @@ def _family(name: str) -> Instrument:
 
 def _listed_on(name: str) -> Instrument:
     exchange = find_exchange(name)
-    # Where the day opens on the evening before, the regular hours are the whole day.
+    # Only futures open on the evening before, and their regular hours are the whole day.
     overnight = 0 < exchange.closes <= exchange.opens
     regular = Session("RTH", exchange.opens, exchange.closes)
     return replace(
         _BLANK,
+        kind="futures" if overnight else "stocks",
         category="other",
         currency=_CURRENCY_OF_CITY.get(exchange.zone.rpartition("/")[2], ""),
         zone=exchange.zone,

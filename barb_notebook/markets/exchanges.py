@@ -58,7 +58,12 @@ def find_exchange(name: str) -> Exchange:
         return Exchange(**json.loads(content))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it warns of discontinued lunch breaks, which are not read here
-        exchange = _describe(wanted)
+        try:
+            exchange = _describe(wanted)
+        except NotImplementedError:
+            raise BarbError(
+                f"pandas_market_calendars has no hours for {wanted}. Use another calendar."
+            ) from None
     write_cached(key, json.dumps(asdict(exchange)).encode())
     return exchange
 

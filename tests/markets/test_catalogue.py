@@ -65,6 +65,7 @@ def test_shipped_futures(eth, rth, tick_values):
         ("SOLUSDT", {"kind": "crypto", "exchange": "Binance"}, "crypto", "UTC", 0),
         ("EURNOK", {"kind": "forex"}, "forex", "America/New_York", 17 * 60),
         ("NKD", {"exchange": "cme"}, "futures", "America/New_York", 18 * 60),
+        ("NKD", {"exchange": "CMES"}, "futures", "America/Chicago", 17 * 60),
         ("SBER", {"exchange": "MOEX"}, "stocks", "Europe/Moscow", 0),
         ("CL", {"kind": "stock"}, "stocks", "America/New_York", 0),
         ("ES", {"exchange": "NYSE"}, "stocks", "America/New_York", 0),
