@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from barb_notebook.script.query import Query
 from barb_notebook.script.setting import FindDataset
 
 if TYPE_CHECKING:
+    from barb_notebook.backtest import BacktestQuery
     from barb_notebook.sql import SqlResult
     from barb_notebook.summary import Summary
 
@@ -29,11 +30,17 @@ class LoadWarning(UserWarning):
 
 
 class Market:
-    """Get one from `load`, `demo` or a `Store`. `others` finds the symbols that `of()` names."""
+    """Get one from `load`, `demo` or a `Store`. `others` finds the symbols that `of()` names.
 
-    def __init__(self, dataset: Dataset, others: FindDataset | None = None) -> None:
+    `reopen` reads the same bars from their store, so that another process need not be sent them.
+    """
+
+    def __init__(
+        self, dataset: Dataset, others: FindDataset | None = None, reopen: Callable[[], Dataset] | None = None
+    ) -> None:
         self.dataset = dataset
         self.others = others
+        self._reopen = reopen
 
     @property
     def instrument(self) -> Instrument:
@@ -59,6 +66,20 @@ class Market:
         """Run Barb Script, as a dict or as text. `params` holds the values of its `$variables`."""
         return run_query(self.dataset, query, params, self.others)
 
+    def backtest(
+        self,
+        query: BacktestQuery | str | Mapping[str, Any],
+        params: Mapping[str, Any] | None = None,
+        executor: Any = None,
+    ) -> Any:
+        """Run a `strategy`, giving a `Backtest`, or a `Sweep` if it has one.
+
+        A sweep runs on threads, or on `executor`, such as a Dask `Client`.
+        """
+        from barb_notebook.backtest import run_backtest
+
+        return run_backtest(self.dataset, query, params, self.others, executor, self._reopen)
+
     def sql(self, text: str, params: Mapping[str, Any] | None = None) -> SqlResult:
         """Run one DuckDB SELECT over `ohlcv_1min` and `ohlcv_daily`. `params` holds its `$variables`."""
         from barb_notebook.sql import run_sql
@@ -79,7 +100,7 @@ class Market:
 
     def beside(self, *markets: Market) -> Market:
         """This market, with `of()` able to read these others too."""
-        return Market(self.dataset, _finder(markets, self.others))
+        return Market(self.dataset, _finder(markets, self.others), self._reopen)
 
     def __repr__(self) -> str:
         if self.report is not None:

@@ -1,0 +1,174 @@
+"""Reasons to distrust a backtest's figures, each computed from its trades."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from barb_notebook.backtest.figures import percent, points
+from barb_notebook.backtest.rules import DISTANCES
+from barb_notebook.backtest.simulator import Leg
+from barb_notebook.script.bar_notes import named_dates
+from barb_notebook.script.evaluator import Evaluator
+from barb_notebook.script.graph import Node
+from barb_notebook.script.kinds import as_condition, as_floats
+from barb_notebook.script.problems import counted, shortened
+from barb_notebook.script.scope import Scope
+
+if TYPE_CHECKING:
+    from barb_notebook.backtest.result import Backtest
+
+FEW_TRADES = 30
+_HIGH_PROFIT_FACTOR = 2.0
+_HIGH_WIN_RATE = 0.7
+_ONE_YEAR_SHARE = 0.8
+_TOP_THREE_SHARE = 0.5
+_PRICE_LIKE_SHARE = 0.5
+
+
+def warnings_for(run: Backtest) -> list[str]:
+    if not len(run.fills):
+        return list(dict.fromkeys(_why_no_trades(run, leg) for leg in run.legs))
+    checks = (_rolls, _coarse_fills, _prices_as_distances, _small_sample, _too_good, _concentration)
+    return [warning for check in (*checks, _unwatched_stops, _no_costs) for warning in check(run)]
+
+
+def _rolls(run: Backtest) -> Iterator[str]:
+    trades, bars = run.fills, run.setting.bars
+    rolls = [roll for roll in run.setting.dataset.rolls if not roll.adjusted]
+    if bars.is_daily:
+        rows = bars.days.starts[np.searchsorted(bars.days.dates, [roll.day for roll in rolls])]
+    else:
+        rows = np.searchsorted(bars.utc, np.array([roll.utc for roll in rolls], bars.utc.dtype))
+    holders = np.searchsorted(trades["entry_row"], rows) - 1
+    crossed = [
+        (roll, holder)
+        for roll, row, holder in zip(rolls, rows, holders.tolist(), strict=True)
+        if holder >= 0 and row <= trades["exit_row"][holder]
+    ]
+    if not crossed:
+        return
+    given = sum(roll.gap * int(trades["side"][holder]) for roll, holder in crossed)
+    kind = "suspected contract roll" if all(roll.suspected for roll, _ in crossed) else "contract roll"
+    total = run.metrics["total_points"]
+    yield (
+        f"{counted(len({holder for _, holder in crossed}), 'trade')} held across "
+        f"{counted(len(crossed), kind)} ({named_dates([roll.day for roll, _ in crossed])}). The jump between "
+        f"contracts {'gave' if given >= 0 else 'cost'} {points(abs(given))} points that no trader would have "
+        f"seen; without it the total of {points(total)} is {points(total - given)}."
+    )
+
+
+def _coarse_fills(run: Backtest) -> Iterator[str]:
+    if run.setting.bars.is_daily:
+        yield (
+            "Fills were judged from daily bars, which do not show the order of a day's high and low. "
+            "Load minute bars for exact exits."
+        )
+
+
+def _prices_as_distances(run: Backtest) -> Iterator[str]:
+    leg = max(run.legs, key=lambda leg: len(leg.trades))
+    for name in DISTANCES:
+        node = leg.rules.nodes.get(name)
+        if node is None or name in leg.rules.in_percent:
+            continue
+        distances = node.constant if node.is_constant else leg.values[name][leg.trades["entry_bar"] - 1]
+        if np.all(distances > _PRICE_LIKE_SHARE * np.abs(leg.trades["entry_price"])):
+            example = "exit_target for a price" if name == "take_profit" else "close - low, not low"
+            yield (
+                f"{name} is over half the entry price on every trade. It is a distance from the entry, "
+                f"not a price: write {example}."
+            )
+
+
+def _small_sample(run: Backtest) -> Iterator[str]:
+    metrics = run.metrics
+    if metrics["trades"] < FEW_TRADES:
+        yield f"Only {counted(len(run.fills), 'trade')}: under {FEW_TRADES}, chance can explain the result."
+    elif metrics["expectancy_low"] <= 0 < metrics["expectancy"]:
+        yield (
+            f"The profit may be chance: the 95% interval for a trade, {points(metrics['expectancy_low'])} to "
+            f"{points(metrics['expectancy_high'])} points, includes zero."
+        )
+
+
+def _too_good(run: Backtest) -> Iterator[str]:
+    factor, rate = run.metrics["profit_factor"] or 0, run.metrics["win_rate"]
+    if factor > _HIGH_PROFIT_FACTOR:
+        opening = "With no losing trade the profit factor is unbounded"
+        opening = opening if np.isinf(factor) else f"The profit factor is {factor:.2f}"
+        yield f"{opening}. One over {_HIGH_PROFIT_FACTOR:g} seldom lasts: test it on other dates."
+    if rate > _HIGH_WIN_RATE:
+        yield (
+            f"The win rate is {percent(rate)}. One over {_HIGH_WIN_RATE:.0%} often hides rare large losses: "
+            "look at the largest loss and the drawdown."
+        )
+
+
+def _concentration(run: Backtest) -> Iterator[str]:
+    total, years = run.metrics["total_points"], run.by_year
+    if total <= 0:
+        return
+    best = years.loc[years["total_points"].idxmax()]
+    if len(years) > 1 and best["total_points"] >= _ONE_YEAR_SHARE * total:
+        yield (
+            f"One year carries the result: {int(best['year'])} made {points(best['total_points'])} points, "
+            f"and the others together {points(total - best['total_points'])}."
+        )
+    if len(run.fills) > 3 and (share := run.metrics["top_three_share"]) >= _TOP_THREE_SHARE:
+        yield (
+            f"Three trades carry the result: the best three made {percent(share)} of the profit, and "
+            f"without them the total is {points(total * (1 - share))} points."
+        )
+
+
+def _unwatched_stops(run: Backtest) -> Iterator[str]:
+    setting, trades = run.setting, run.fills
+    if setting.hours.minutes >= setting.instrument.whole_day.minutes or not run.legs[0].rules.has_stop:
+        return
+    starts = run.window.tape.frame.stretches.starts
+    entered, left = (np.searchsorted(starts, trades[row], side="right") for row in ("entry_row", "exit_row"))
+    if held := int(np.count_nonzero(entered != left)):
+        yield (
+            f"Stops are not watched outside the {setting.hours.name} session, and {counted(held, 'trade')} "
+            "stayed open past its close. A resting stop could have been hit then. Use flat_at_close, or "
+            "leave the session out."
+        )
+
+
+def _no_costs(run: Backtest) -> Iterator[str]:
+    if not any(leg.rules.slippage or leg.rules.commission for leg in run.legs):
+        yield "No costs are set, so every trade is better than a real one. Set slippage and commission."
+
+
+def _why_no_trades(run: Backtest, leg: Leg) -> str:
+    if signals := leg.count_entry(1):
+        return (
+            f"No trades: entry was true on {counted(signals, 'bar')}, but none could be traded. "
+            "trace.signals() gives each one's reason."
+        )
+    evaluator = Evaluator(Scope.of_frame(run.window.tape.frame, leg.bars))
+    clauses = _clauses(leg.rules.nodes["entry"])
+    values = {shortened(c.text, 120): as_floats(as_condition(evaluator.value(c)))[leg.bars] for c in clauses}
+    never = [
+        f"{text} was {'always null (too little history?)' if np.isnan(held).all() else 'never true'}"
+        for text, held in values.items()
+        if not (held == 1).any()
+    ]
+    if never:
+        return f"No trades: {'; '.join(never)}."
+    counts = "; ".join(f"{text} on {counted(int((held == 1).sum()), 'bar')}" for text, held in values.items())
+    return f"No trades: the clauses of entry were never true together ({counts})."
+
+
+def _clauses(node: Node) -> list[Node]:
+    clauses, pending = [], [node]
+    while pending:
+        if (part := pending.pop()).name == "and":
+            pending += part.args[::-1]
+        else:
+            clauses.append(part)
+    return clauses

@@ -1,0 +1,82 @@
+"""What a reader should know about the way a backtest was run."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from barb_notebook.backtest import fills
+from barb_notebook.backtest.figures import points
+from barb_notebook.backtest.query import BacktestQuery
+from barb_notebook.backtest.simulator import Leg
+from barb_notebook.backtest.tape import Window
+from barb_notebook.markets.clock import date_of
+from barb_notebook.script.bar_notes import note_bars
+from barb_notebook.script.choice import reported_bars
+from barb_notebook.script.expression_notes import note_expressions
+from barb_notebook.script.kinds import NULL_CONDITION
+from barb_notebook.script.problems import counted
+from barb_notebook.script.scope import Scope
+
+
+def notes_for(query: BacktestQuery, window: Window, legs: Sequence[Leg], trades: np.ndarray) -> list[str]:
+    notes = [*notes_on_bars(window), *_on_strategy(query, window, legs), *_on_fills(window, legs, trades)]
+    return list(dict.fromkeys(notes))
+
+
+def notes_on_bars(window: Window) -> Iterator[str]:
+    frame, setting = window.tape.frame, window.tape.setting
+    bars, daily = frame.bars, setting.dataset.daily
+    for period, run in zip(window.periods, window.runs, strict=True):
+        scope = Scope.of_frame(frame, run)
+        note_bars(scope, period)
+        yield from scope.notes
+        if reported_bars(frame, period) != run:
+            yield f"A {setting.timeframe.name} bar that crosses the period's edge is not traded."
+    if daily is not None and (daily.first_day < bars.first_day or daily.last_day > bars.last_day):
+        yield (
+            f"Backtests read the {bars.timeframe} bars, which cover {date_of(bars.first_day)} to "
+            f"{date_of(bars.last_day)}. The longer daily history is not used."
+        )
+    if bars.minutes > 1 and not bars.is_daily:
+        yield f"Fills were judged from {bars.timeframe} bars, the finest loaded."
+    if any(roll.adjusted for roll in setting.dataset.rolls):
+        yield (
+            "Prices are back-adjusted for later rolls, so price levels and percentages of them differ "
+            "from those that traded."
+        )
+
+
+def _on_strategy(query: BacktestQuery, window: Window, legs: Sequence[Leg]) -> Iterator[str]:
+    scope = Scope.of_frame(window.tape.frame, window.extent)
+    note_expressions(scope, list(legs[0].rules.nodes.values()), {})
+    yield from scope.notes
+    yield from (note for leg in legs for note in leg.notes)
+    if "direction" not in query.strategy:
+        yield "No direction is given, so the trades are long."
+    if not any(leg.rules.has_exit for leg in legs):
+        yield "The strategy has no exit, so its first trade is held to the end."
+    if unknown := sum(leg.count_entry(NULL_CONDITION) for leg in legs):
+        yield f"entry is null, and so not met, on {counted(unknown, 'bar')}."
+
+
+def _on_fills(window: Window, legs: Sequence[Leg], trades: np.ndarray) -> Iterator[str]:
+    reasons = {
+        fills.NO_LEVEL: "a distance or the target was null, or a distance was not above 0",
+        fills.TARGET_REACHED: "the entry price had already reached exit_target",
+    }
+    for fate, why in reasons.items():
+        if skipped := sum(leg.count_of(fate) for leg in legs):
+            yield f"Skipped {counted(skipped, 'signal')}: {why}."
+    if len(past := trades["past_stop"][trades["past_stop"] > 0]):
+        yield (
+            f"The market opened beyond the stop on {counted(len(past), 'trade')}. Those fills cost "
+            f"{points(past.sum())} points more than the stops, and at worst {points(past.max())}."
+        )
+    if both := int(trades["touched_both"].sum()):
+        timeframe = window.tape.frame.bars.timeframe
+        yield (
+            f"On {counted(both, 'trade')} one {timeframe} bar touched both the stop and the target. "
+            "The stop is taken to have come first."
+        )
+    if unfinished := int(np.count_nonzero(trades["reason"] == fills.END)):
+        yield f"The figures count {counted(unfinished, 'trade')} still open at the end, at the last price."

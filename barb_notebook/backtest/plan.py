@@ -1,0 +1,138 @@
+"""A whole backtest or sweep, checked and ready to run."""
+
+import itertools
+import math
+import re
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+from barb_notebook.backtest.grid import MOST_COMBINATIONS, Value, values_of
+from barb_notebook.backtest.periods import Fold, holdout_fold, read_length, tradable, walk_forward_folds
+from barb_notebook.backtest.query import BacktestQuery, BacktestSource, read_backtest
+from barb_notebook.backtest.rules import Rules, check_strategy
+from barb_notebook.backtest.tape import Tape
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.errors import BarbError, did_you_mean
+from barb_notebook.script.checker import Checker
+from barb_notebook.script.choice import checked_period, choose_bars
+from barb_notebook.script.literals import Variables
+from barb_notebook.script.period import Period
+from barb_notebook.script.problems import Problems, shortened
+from barb_notebook.script.setting import FindDataset, Setting
+from barb_notebook.script.timeframe import DAILY
+
+RANKINGS = ("total_points", "expectancy", "profit_factor", "recovery_factor", "sharpe", "sortino", "win_rate")
+MOST_RUNS = 200_000
+_TAKEN_NAMES = (*RANKINGS, "trades", "max_drawdown", "train", "test", "train_score")
+
+
+@dataclass(frozen=True, eq=False)
+class BacktestPlan:
+    """A plain backtest is a sweep of one combination."""
+
+    query: BacktestQuery
+    params: dict[str, Any]  # the variables that it read, other than the swept ones
+    tape: Tape
+    period: Period
+    grid: dict[str, list[Value]]
+    combinations: list[dict[str, Value]]
+    rules: list[Rules]  # one for each combination
+    rank_by: str
+    folds: list[Fold]
+
+
+def plan_backtest(
+    dataset: Dataset, source: BacktestSource, params: Mapping[str, Any] | None, others: FindDataset | None
+) -> BacktestPlan:
+    """Raises a QueryError that lists every mistake."""
+    problems, variables = Problems(), Variables(params)
+    query = read_backtest(source, problems)
+    grid = _grid(query, variables, problems)
+    default = Setting(dataset, None, DAILY, use_settlement=False, others=others)
+    setting, period = choose_bars(default, query.session, query.timeframe, query.period, variables, problems)
+
+    combinations = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+    # One checker for every combination, so that an indicator which they share is one node.
+    checker, rules, used = Checker(setting, variables, problems, causal=True), [], {}
+    for combination in combinations:
+        checker.variables = Variables(ChainMap(combination, cast(Any, {} if params is None else params)))
+        rules.append(check_strategy(query.strategy, checker))
+        used |= {name: value for name, value in checker.variables.used.items() if name not in grid}
+
+    rank_by = _ranking(query, variables, problems)
+    tape, folds = Tape(setting), []
+    with problems.within("period"):
+        folds = _folds(query, tape, tradable(tape, period), variables, problems)
+    if len(combinations) * len(folds) > MOST_RUNS:
+        problems.add(
+            "walk_forward",
+            f"{len(combinations):,} combinations on {len(folds)} training periods are over the limit of "
+            f"{MOST_RUNS:,} runs. Try fewer combinations, or lengthen test.",
+        )
+    problems.raise_any()
+    return BacktestPlan(query, variables.used | used, tape, period, grid, combinations, rules, rank_by, folds)
+
+
+def _grid(query: BacktestQuery, variables: Variables, problems: Problems) -> dict[str, list[Value]]:
+    grid, before = {}, len(problems.found)
+    for name, text in query.sweep.items():
+        with problems.within(f"sweep.{name}"):
+            grid[name] = values_of(text, variables)
+            _check_swept(name, query)
+    if (count := math.prod(map(len, grid.values()))) > MOST_COMBINATIONS:
+        problems.add(
+            "sweep",
+            f"There are {count:,} combinations, and the limit is {MOST_COMBINATIONS:,}. Use fewer values.",
+        )
+    if len(problems.found) > before:
+        problems.raise_any()  # the strategy cannot be checked without its values
+    return grid
+
+
+def _check_swept(name: str, query: BacktestQuery) -> None:
+    def names_in(*texts: str | None) -> set[str]:
+        return {found for text in texts for found in re.findall(r"\$(\w+)", text or "")}
+
+    fixed = (query.session, query.period, query.timeframe, query.holdout, query.strategy.get("contracts"))
+    if name in names_in(*fixed, query.rank_by, *query.walk_forward.values()):
+        raise BarbError(
+            "A sweep compares rules on the same bars and size, so it varies only the strategy's other "
+            f"fields. Run one backtest for each ${name} instead."
+        )
+    if name not in (used := names_in(*query.strategy.values())):
+        raise BarbError(
+            f"The strategy never uses ${shortened(name)}.{did_you_mean(name, used)} Write it where the value "
+            "belongs, as in 'stop_loss: $stop'."
+        )
+    if name in _TAKEN_NAMES:
+        raise BarbError("The sweep's table has a column of this name. Rename the variable.")
+
+
+def _ranking(query: BacktestQuery, variables: Variables, problems: Problems) -> str:
+    name = RANKINGS[0]
+    with problems.within("rank_by"):
+        name = variables.setting(query.rank_by or name).lower()
+        if name not in RANKINGS:
+            hint = did_you_mean(name, RANKINGS)
+            raise BarbError(f"'{shortened(name)}' cannot rank.{hint} Use one of {', '.join(RANKINGS)}.")
+    return name
+
+
+def _folds(
+    query: BacktestQuery, tape: Tape, period: Period, variables: Variables, problems: Problems
+) -> list[Fold]:
+    if query.holdout:
+        with problems.within("holdout"):
+            return [
+                holdout_fold(tape, period, checked_period(tape.setting, variables.setting(query.holdout)))
+            ]
+    lengths = {}
+    for name, text in query.walk_forward.items():
+        with problems.within(f"walk_forward.{name}"):
+            lengths[name] = read_length(variables.setting(text))
+    if len(lengths) == 2:
+        with problems.within("walk_forward"):
+            return walk_forward_folds(tape, period, lengths)
+    return []

@@ -1,0 +1,63 @@
+"""Running every combination of a sweep, on threads or in other processes."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from barb_notebook.backtest.metrics import Metrics, headline_metrics
+from barb_notebook.backtest.plan import BacktestPlan
+from barb_notebook.backtest.simulator import Simulator
+from barb_notebook.backtest.tape import Window
+from barb_notebook.data.dataset import Dataset
+from barb_notebook.executors import run_tasks
+
+_LEAST_BATCHES = 64
+# A batch cannot be interrupted, so it is kept to a fraction of a second.
+_MOST_BARS_A_BATCH = 20_000_000
+
+
+def scored_windows(plan: BacktestPlan) -> list[Window]:
+    """The dates that the table covers, then a walk-forward's training periods."""
+    training = [Window(plan.tape, fold.train) for fold in plan.folds]
+    return training if plan.query.holdout else [Window(plan.tape, [plan.period]), *training]
+
+
+def score_all(
+    plan: BacktestPlan, executor: Any, reopen: Callable[[], Dataset] | None
+) -> list[Sequence[Metrics]]:
+    """For each scored window, the metrics of each combination."""
+    order = _sharing_order(plan)
+    bars = sum(window.bar_count for window in scored_windows(plan))
+    size = max(min(len(order) // _LEAST_BATCHES, _MOST_BARS_A_BATCH // bars), 1)
+    batches = [order[start : start + size] for start in range(0, len(order), size)]
+    scores: dict[int, list[Metrics]] = {}
+    description = f"Trying {len(order):,} combinations"
+    with closing(run_tasks(_Scorer(plan, reopen), batches, executor, description)) as outcomes:
+        for outcome in outcomes:
+            if outcome.error:
+                raise outcome.error
+            scores |= zip(outcome.item, outcome.result, strict=True)
+    return list(zip(*(scores[row] for row in range(len(order))), strict=True))
+
+
+def _sharing_order(plan: BacktestPlan) -> list[int]:
+    """The combinations, with those that have the same signals next to each other."""
+    first_with: dict[Any, int] = {}
+    signals = [(rules.nodes["entry"], rules.nodes.get("exit")) for rules in plan.rules]
+    return sorted(range(len(signals)), key=lambda row: first_with.setdefault(signals[row], row))
+
+
+class _Scorer:
+    def __init__(self, plan: BacktestPlan, reopen: Callable[[], Dataset] | None) -> None:
+        self._plan, self._reopen = plan, reopen
+        self._simulator = Simulator(plan.tape, remembers=True)
+        self._windows = scored_windows(plan)
+
+    def __call__(self, rows: Sequence[int]) -> list[list[Metrics]]:
+        return [[self._score(row, window) for window in self._windows] for row in rows]
+
+    def _score(self, row: int, window: Window) -> Metrics:
+        trades = [self._simulator.run(self._plan.rules[row], run).trades for run in window.runs]
+        return headline_metrics(window, np.concatenate(trades) if len(trades) > 1 else trades[0])

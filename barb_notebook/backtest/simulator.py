@@ -1,0 +1,124 @@
+"""Running checked strategies on one tape, with the indicators that they share computed once."""
+
+import threading
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from barb_notebook.backtest.fills import Orders, fill
+from barb_notebook.backtest.rules import DISTANCES, Rules
+from barb_notebook.backtest.tape import Tape
+from barb_notebook.script.evaluator import Evaluator, per_row
+from barb_notebook.script.graph import Node, in_order
+from barb_notebook.script.kinds import as_condition, as_floats
+from barb_notebook.script.problems import Problems
+from barb_notebook.script.registry import find_function
+from barb_notebook.script.scope import Scope
+
+_MOST_BYTES_KEPT = 500_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Leg:
+    """One strategy's trading over one run of bars."""
+
+    rules: Rules
+    bars: slice
+    trades: np.ndarray
+    fates: np.ndarray
+    values: dict[str, np.ndarray]  # of the fields that are expressions
+    notes: list[str]
+    seconds: tuple[float, float]  # on the signals, and on the fills
+
+    def count_entry(self, value: int) -> int:
+        """The bars on which `entry` is 1, 0 or null."""
+        return int(np.count_nonzero(self.values["entry"][self.bars] == value))
+
+    def count_of(self, fate: int) -> int:
+        return int(np.count_nonzero(self.fates == fate))
+
+
+class Simulator:
+    """Safe to share between threads. With `remembers`, indicators are kept from one run to the next."""
+
+    def __init__(self, tape: Tape, remembers: bool = False) -> None:
+        self.tape = tape
+        self._remembers = remembers
+        self._kept: dict[tuple[Node, int | None], np.ndarray] = {}
+        self._lock = threading.Lock()
+
+    def run(self, rules: Rules, bars: slice) -> Leg:
+        started = time.perf_counter()
+        scope = Scope.of_frame(self.tape.frame, bars, causal=True)
+        with self._lock:
+            values = self._field_values(rules, scope)
+        signalled = time.perf_counter()
+        trades, fates = fill(self.tape.prices, _orders(rules, values), bars)
+        seconds = (signalled - started, time.perf_counter() - signalled)
+        return Leg(rules, bars, trades, fates, values, scope.notes, seconds)
+
+    def _field_values(self, rules: Rules, scope: Scope) -> dict[str, np.ndarray]:
+        keys = _memory_keys(rules, scope) if self._remembers else {}
+        known = {node: self._kept.pop(key) for node, key in keys.items() if key in self._kept}
+        roots = list(rules.nodes.values())
+        computed = Evaluator(scope, known, keep=keys).each(roots)
+        problems, values = Problems(), {}
+        for name in rules.nodes:
+            # What only running can find, such as a user's function that looks ahead.
+            with problems.within(f"strategy.{name}"):
+                found = next(computed)
+                is_condition = name in ("entry", "exit")
+                values[name] = per_row(as_condition(found), scope.length) if is_condition else found
+            if problems.found:
+                computed = Evaluator(scope).each(roots[list(rules.nodes).index(name) + 1 :])
+        problems.raise_any()
+        self._kept |= {keys[node]: found for node, found in known.items()}
+        self._forget_oldest()
+        return values
+
+    def _forget_oldest(self) -> None:
+        excess = sum(values.nbytes for values in self._kept.values()) - _MOST_BYTES_KEPT
+        while excess > 0:
+            excess -= self._kept.pop(next(iter(self._kept))).nbytes
+
+
+def _memory_keys(rules: Rules, scope: Scope) -> dict[Node, tuple[Node, int | None]]:
+    """Values hold for any period, unless they are counted from its first bar."""
+    keys: dict[Node, tuple[Node, int | None]] = {}
+    for node in in_order(rules.nodes.values()):
+        counts_from_start = _is_cumulative(node) or any(keys[part][1] is not None for part in node.args)
+        keys[node] = (node, scope.period.start if counts_from_start else None)
+    return {node: key for node, key in keys.items() if not node.is_constant}
+
+
+def _is_cumulative(node: Node) -> bool:
+    if "inner" in node.options:
+        return any(map(_is_cumulative, in_order([node.options["inner"]])))
+    function = find_function(node.name)
+    return function is not None and function.group == "Cumulative"
+
+
+def _orders(rules: Rules, values: dict[str, np.ndarray]) -> Orders:
+    def level(name: str) -> np.ndarray:
+        return np.ascontiguousarray(as_floats(values[name])) if name in values else np.empty(0)
+
+    stop, profit, trail = (name in rules.in_percent for name in DISTANCES)
+    return Orders(
+        entry=np.ascontiguousarray(values["entry"]),
+        exit=np.ascontiguousarray(values.get("exit", np.empty(0, np.int8))),
+        stop_loss=level("stop_loss"),
+        take_profit=level("take_profit"),
+        trailing_stop=level("trailing_stop"),
+        exit_target=level("exit_target"),
+        stop_in_percent=stop,
+        profit_in_percent=profit,
+        trail_in_percent=trail,
+        side=float(rules.direction),
+        exit_bars=rules.exit_bars,
+        breakeven_bars=rules.breakeven_bars,
+        flat_at_close=rules.flat_at_close,
+        max_trades_per_day=rules.max_trades_per_day,
+        slippage=rules.slippage,
+        commission=rules.commission,
+    )

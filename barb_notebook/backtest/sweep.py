@@ -1,0 +1,215 @@
+"""What a sweep gives back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from barb_notebook.backtest.figures import outcome_text, points
+from barb_notebook.backtest.metrics import Metrics, headline_metrics
+from barb_notebook.backtest.notes import notes_on_bars
+from barb_notebook.backtest.plan import BacktestPlan
+from barb_notebook.backtest.result import Backtest
+from barb_notebook.backtest.scoring import scored_windows
+from barb_notebook.backtest.simulator import Simulator
+from barb_notebook.backtest.tape import Window
+from barb_notebook.errors import BarbError, did_you_mean
+from barb_notebook.script.choice import Context
+from barb_notebook.script.describe import row_text, value_text
+from barb_notebook.script.problems import counted
+from barb_notebook.script.result import Result
+from barb_notebook.script.setting import Setting
+from barb_notebook.script.table import FrameTable
+
+_ROWS_LISTED = 5
+_FOLDS_LISTED = 30
+
+
+class Sweep(Result):
+    """A row for each combination, in `df` and `table`, with the swept names as `keys`.
+
+    With a holdout the rows cover the rest of the period, and otherwise all of it. Either way they are
+    hindsight: only `out_of_sample` holds figures from dates that the pick had not seen.
+    """
+
+    def __init__(self, plan: BacktestPlan, scores: Sequence[Sequence[Metrics]]) -> None:
+        """`scores` holds, for each of the scored windows, the metrics of each combination."""
+        self._plan, self._scores, self._windows = plan, scores, scored_windows(plan)
+        self.query, self.params = plan.query, dict(plan.params)
+        self.rank_by = plan.rank_by
+        self.combinations = len(plan.combinations)
+        self._picks = [_ranked(rows, plan.rank_by)[:1] for rows in scores]
+        figures = pd.DataFrame(scores[0]).astype(float).astype({"trades": int})
+        table = FrameTable(pd.concat([pd.DataFrame(plan.combinations), figures], axis=1))
+        context = Context.of(plan.tape.frame, self._windows[0].extent)
+        notes = list(dict.fromkeys(notes_on_bars(self._windows[0])))
+        super().__init__(table, "groups", context, notes, keys=list(plan.grid))
+        self.best = self.run(self._picks[0][0]) if self._picks[0] else None
+        self.trace = (self.best or self.run(0)).trace
+        self.out_of_sample = self._tested()
+
+    @property
+    def setting(self) -> Setting:
+        return self._plan.tape.setting
+
+    @property
+    def validation(self) -> str | None:
+        """`holdout`, `walk_forward` or None."""
+        return "holdout" if self.query.holdout else "walk_forward" if self.query.walk_forward else None
+
+    @property
+    def best_params(self) -> dict[str, Any] | None:
+        """The swept values of `best`: the first row with the highest `rank_by`, among those that traded."""
+        return dict(self._plan.combinations[self._picks[0][0]]) if self._picks[0] else None
+
+    def run(self, row: int) -> Backtest:
+        """The whole backtest behind one row, counted from 0."""
+        if not -self.combinations <= row < self.combinations:
+            raise BarbError(f"There is no row {row}. The sweep has {self.combinations:,}, counted from 0.")
+        return self._backtest(self._windows[0], [row] * len(self._windows[0].runs))
+
+    def heatmap(self, metric: str | None = None, x: str | None = None, y: str | None = None) -> pd.DataFrame:
+        """A metric with `x`'s values as columns and `y`'s as rows; by default the first two swept names.
+
+        Any further names are held at their best values. A sweep of one name gives one row.
+        """
+        rows, grid = self.table.rows(), self._plan.grid
+        metric = _chosen(metric or self.rank_by, [name for name in rows if name not in grid], "metric")
+        free = [name for name in sorted(grid, key=lambda name: len(grid[name]) == 1) if name not in (x, y)]
+        x = _chosen(x or (free.pop(0) if free else ""), list(grid), "swept name")
+        if y is not None or free:
+            y = _chosen(y or free.pop(0), [name for name in grid if name != x], "other swept name")
+        for name in free:
+            rows = rows[rows[name] == (self.best_params or self._plan.combinations[0])[name]]
+        if y is None:
+            return pd.DataFrame([rows[metric].to_numpy()], [metric], pd.Index(grid[x], name=x))
+        return rows.pivot(index=y, columns=x, values=metric).reindex(index=grid[y], columns=grid[x])
+
+    @cached_property
+    def folds(self) -> pd.DataFrame | None:
+        """Each test period's dates, the values picked for it, and how they did. None without any."""
+        if not self._plan.folds:
+            return None
+        rows = []
+        legs = iter(self.out_of_sample.legs if self.out_of_sample else ())
+        for index, fold in enumerate(self._plan.folds, start=len(self._windows) - len(self._plan.folds)):
+            test = Window(self._plan.tape, [fold.test])
+            row = {"train": _dates(self._windows[index]), "test": _dates(test), "trades": 0}
+            for pick in self._picks[index]:
+                row |= self._plan.combinations[pick] | headline_metrics(test, next(legs).trades)
+                row["train_score"] = self._scores[index][pick][self.rank_by]
+            rows.append(row)
+        return pd.DataFrame(rows, columns=["train", "test", *self.keys, "train_score", *self._scores[0][0]])
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Those about the search, then those of the run that it puts forward."""
+        if self.best is None:
+            return ["No combination made a trade.", *self.run(0).warnings]
+        shown, label = (
+            (self.out_of_sample, "Out of sample") if self.out_of_sample else (self.best, "Best row")
+        )
+        return [*self._search_warnings(self.best), *(f"{label}: {warning}" for warning in shown.warnings)]
+
+    @property
+    def summary(self) -> str:
+        warnings = (f"Warning: {warning}" for warning in self.warnings)
+        notes = (f"Note: {note}" for note in self.notes)
+        return "\n".join([str(self.context), *self._figures(), *warnings, *notes])
+
+    def _backtest(self, window: Window, rows: Sequence[int]) -> Backtest:
+        plan, simulator = self._plan, Simulator(self._plan.tape, remembers=len(rows) > 1)
+        legs = [simulator.run(plan.rules[row], run) for row, run in zip(rows, window.runs, strict=True)]
+        params = plan.params | (plan.combinations[rows[0]] if len(set(rows)) == 1 else {})
+        if len(legs) > 1:  # no single backtest repeats it, so it keeps the sweep's fields
+            return Backtest(plan.query, params, window, legs)
+        period = plan.query.period if window.periods == [plan.period] else _dates(window, joined_by=":")
+        query = replace(plan.query, period=period, sweep={}, rank_by=None, holdout=None, walk_forward={})
+        return Backtest(query, params, window, legs)
+
+    def _tested(self) -> Backtest | None:
+        folds = self._plan.folds
+        picks = self._picks[len(self._picks) - len(folds) :]
+        tested = [(fold.test, pick[0]) for fold, pick in zip(folds, picks, strict=True) if pick]
+        if not tested:
+            return None
+        return self._backtest(Window(self._plan.tape, [p for p, _ in tested]), [row for _, row in tested])
+
+    def _search_warnings(self, best: Backtest) -> Iterator[str]:
+        tried, totals = counted(self.combinations, "combination"), self.table.numbers("total_points")
+        if self.combinations > 1:
+            advice = "Judge it by the out-of-sample figures." if self.validation else _ADD_A_TEST
+            yield (
+                f"The best of {tried} is picked in hindsight, so its figures overstate what to expect: the "
+                f"median combination made {points(float(np.median(totals)))} points. {advice}"
+            )
+        if at_edge := [name for name in self.keys if _is_at_edge(best.params[name], self._plan.grid[name])]:
+            yield f"The best row is at the edge of the values tried for {' and '.join(at_edge)}."
+        if self.query.holdout and self._windows[0].extent.stop > self._test_start:
+            yield (
+                "The pick used dates later than the holdout, which no trader could have done. "
+                "Hold out the last dates instead."
+            )
+        if unpicked := sum(not pick for pick in self._picks[1:]):
+            yield f"{counted(unpicked, 'test period')} left out: no combination traded in training."
+        if self.out_of_sample and self.out_of_sample.metrics["total_points"] <= 0 < totals[self._picks[0][0]]:
+            made = points(self.out_of_sample.metrics["total_points"])
+            yield f"The profit did not carry over: on unseen dates the pick made {made} points."
+
+    @property
+    def _test_start(self) -> int:
+        return self._plan.tape.bars_within(self._plan.folds[0].test).start
+
+    def _figures(self) -> Iterator[str]:
+        rows, plan = self._scores[0], self._plan
+        profitable = sum(row["total_points"] > 0 for row in rows)
+        yield (
+            f"Tried {counted(self.combinations, 'combination')} of {', '.join(self.keys)} on "
+            f"{_dates(self._windows[0])}; {profitable:,} made a profit."
+        )
+        ranked = _ranked(rows, self.rank_by)
+        places = [*enumerate(ranked, start=1)]
+        for place, row in places[:_ROWS_LISTED] + places[_ROWS_LISTED:][-1:]:
+            score = f"{self.rank_by} {value_text(rows[row][self.rank_by])}"
+            yield (
+                f"Rank {place} in sample, with {score}: {row_text(plan.combinations[row])}: "
+                f"{outcome_text(rows[row])}, max drawdown {points(rows[row]['max_drawdown'])}."
+            )
+        if self.out_of_sample is None or self.folds is None:
+            return
+        for fold in self.folds.to_dict("records")[-_FOLDS_LISTED:]:
+            picked = row_text({name: fold[name] for name in self.keys})
+            yield f"Picked on {fold['train']}: {picked}. Tested on {fold['test']}: {outcome_text(fold)}."
+        yield f"Out of sample, {self.out_of_sample.context.period}:"
+        yield from (f"  {line}" for line in self.out_of_sample.figures)
+
+
+_ADD_A_TEST = "Add holdout or walk_forward to test the pick on dates that it has not seen."
+
+
+def _ranked(rows: Sequence[Metrics], metric: str) -> list[int]:
+    """The combinations that traded, best first."""
+    scores = {index: row[metric] for index, row in enumerate(rows) if row["trades"]}
+    return sorted(scores, key=lambda index: np.inf if scores[index] is None else -scores[index])
+
+
+def _dates(window: Window, joined_by: str = " to ") -> str:
+    spans = (Context.of(window.tape.frame, run) for run in window.runs)
+    return " and ".join(f"{span.first_date}{joined_by}{span.last_date}" for span in spans)
+
+
+def _is_at_edge(value: Any, values: Sequence[Any]) -> bool:
+    try:
+        numbers = [float(str(each).removesuffix("%")) for each in values]
+    except ValueError:
+        return False
+    return len(numbers) > 2 and numbers[values.index(value)] in (min(numbers), max(numbers))
+
+
+def _chosen(name: str, names: Sequence[str], noun: str) -> str:
+    if name not in names:
+        raise BarbError(f"The sweep has no {noun} '{name}'.{did_you_mean(name, names)} It has {list(names)}.")
+    return name
