@@ -1,0 +1,21 @@
+"""Finding the card for a thing. A card's module is imported only when it is needed."""
+
+import importlib
+from typing import Any
+
+from barb_notebook.errors import BarbError
+from barb_widgets.cards.card import Card
+from barb_widgets.options import Caps
+
+_BUILDERS = {
+    "barb_notebook.Result": "results.result_card",
+    "pandas.DataFrame": "results.frame_card",
+}
+
+
+def card_for(thing: Any, title: str | None, chart: str, caps: Caps) -> Card:
+    for kind in type(thing).__mro__:
+        if builder := _BUILDERS.get(f"{kind.__module__.partition('.')[0]}.{kind.__name__}"):
+            module, name = builder.split(".")
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)(thing, title, chart, caps)
+    raise BarbError(f"There is no card for {type(thing).__name__}. Show a result, a backtest or a summary.")

@@ -1,0 +1,112 @@
+"""A chart, apart from how it is drawn. Points are evenly spaced, so closed markets leave no holes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from barb_widgets.formats import Format
+from barb_widgets.style import ACCENT
+
+Ends = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    values: np.ndarray
+    colour: str = ACCENT
+    band: Ends | None = None  # the lowest and highest value behind each thinned point
+    filled: bool = False
+
+
+@dataclass(frozen=True)
+class Bars:
+    name: str
+    values: np.ndarray
+    colour: str | None = ACCENT  # None colours each bar by its sign
+    interval: Ends | None = None
+
+
+@dataclass(frozen=True)
+class Candles:
+    name: str
+    open: np.ndarray
+    high: np.ndarray
+    low: np.ndarray
+    close: np.ndarray
+
+
+@dataclass(frozen=True)
+class Marks:
+    name: str
+    points: np.ndarray
+    values: np.ndarray
+    colour: str
+    symbol: Literal["circle", "diamond", "triangle-up", "triangle-down", "x"] = "circle"
+    texts: Sequence[str] = ()
+    rows: np.ndarray | None = None  # the row that a click on each mark opens
+
+
+@dataclass(frozen=True)
+class Level:
+    name: str
+    value: float
+    colour: str
+
+
+Series = Line | Bars | Candles | Marks
+
+
+@dataclass(frozen=True)
+class Panel:
+    series: Sequence[Series]
+    format: Format = field(default_factory=Format)
+    title: str = ""
+    height: int = 260
+    levels: Sequence[Level] = ()
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Panels, one above the other, that share their points."""
+
+    labels: Sequence[str]
+    panels: Sequence[Panel]
+    caption: str = ""
+    edges: np.ndarray | None = None  # point i stands for rows edges[i] up to edges[i + 1]
+    x_title: str = ""
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    name: str
+    x_title: str
+    y_title: str
+    x_labels: Sequence[str]
+    y_labels: Sequence[str]
+    values: np.ndarray  # one row for each y label
+    rows: np.ndarray  # the table's row behind each cell, or -1
+    format: Format
+    caption: str = ""
+    centre: float | None = None  # values on either side of it are red and green
+
+    @property
+    def height(self) -> int:
+        return min(max(30 * len(self.y_labels), 120), 480)
+
+
+@dataclass(frozen=True)
+class Scatter:
+    x_title: str
+    y_title: str
+    x: np.ndarray
+    y: np.ndarray
+    rows: np.ndarray
+    x_format: Format
+    y_format: Format
+    caption: str = ""
+
+
+AnyChart = Chart | Heatmap | Scatter

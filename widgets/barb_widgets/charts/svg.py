@@ -1,0 +1,239 @@
+"""A chart as a small static picture, for exports and viewers that cannot run Plotly."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from barb_notebook.script.problems import shortened
+from barb_widgets.charts.model import (
+    AnyChart,
+    Bars,
+    Candles,
+    Chart,
+    Heatmap,
+    Line,
+    Marks,
+    Panel,
+    Scatter,
+    Series,
+)
+from barb_widgets.charts.scales import PANEL_GAP, colour_range
+from barb_widgets.formats import Format
+from barb_widgets.markup import escape
+from barb_widgets.style import ACCENT, DOWN, GRID, MUTED, UP
+
+_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 1000, 84, 16, 24, 44
+_PLOT = _WIDTH - _LEFT - _RIGHT
+_LETTER = 7  # about as wide as a digit
+
+
+@dataclass(frozen=True)
+class _Scale:
+    low: float
+    high: float
+    start: float  # where `low` is drawn
+    length: float
+
+    @classmethod
+    def around(cls, arrays: Iterable[np.ndarray], start: float, length: float) -> "_Scale":
+        values = np.concatenate([np.asarray(array, float) for array in arrays])
+        known = values[np.abs(values) < 1e300]
+        low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
+        margin = max((high - low) * 0.04, max(abs(low), abs(high)) * 1e-9) if high > low else abs(high) * 0.1
+        margin = margin if margin > 1e-300 else 1.0
+        return cls(low - margin, high + margin, start, length)
+
+    def __call__(self, values: np.ndarray | float) -> np.ndarray:
+        return self.start + (np.asarray(values) - self.low) / (self.high - self.low) * self.length
+
+    def ticks(self, shown: Format) -> list[tuple[float, str]]:
+        rough = (self.high - self.low) / max(2, abs(self.length) // 50)
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        values = np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1, dtype=float) * step
+        label = Format.fitting(values * shown.scale)
+        return [(float(self(value)), label(value * shown.scale) + shown.suffix) for value in values]
+
+
+def svg(chart: AnyChart) -> str:
+    if isinstance(chart, Heatmap):
+        height, body = chart.height, _heatmap(chart)
+    elif isinstance(chart, Scatter):
+        height, body = 320, _scatter(chart, 320)
+    else:
+        height = sum(panel.height + PANEL_GAP for panel in chart.panels) - PANEL_GAP
+        body = _panels(chart)
+    body += _text(_LEFT + _PLOT / 2, _TOP + height + 36, chart.x_title, "middle")
+    box = f"0 0 {_WIDTH} {_TOP + height + _BOTTOM}"
+    return f'<svg class="barb-chart" role="img" viewBox="{box}" font-size="12" fill="{MUTED}">{body}</svg>'
+
+
+def _panels(chart: Chart) -> str:
+    step = _PLOT / max(len(chart.labels), 5)
+    x = _LEFT + _PLOT / 2 + (np.arange(len(chart.labels)) - (len(chart.labels) - 1) / 2) * step
+    drawn, top = [], _TOP
+    for panel in chart.panels:
+        drawn.append(_panel(panel, x, step, top))
+        top += panel.height + PANEL_GAP
+    return "".join(drawn) + _x_labels(chart.labels, x, step, top - PANEL_GAP + 18)
+
+
+def _panel(panel: Panel, x: np.ndarray, step: float, top: int) -> str:
+    extents = [np.array([level.value for level in panel.levels])]
+    y = _Scale.around(
+        extents + [a for s in panel.series for a in _extent(s)], top + panel.height, -panel.height
+    )
+    drawn = [_grid(y, panel.format), _legend(panel, top - 6)]
+    bars = [series for series in panel.series if isinstance(series, Bars)]
+    width = step * 0.7 / max(len(bars), 1)
+    for index, series in enumerate(bars):
+        drawn.append(_bars(series, x + (index - (len(bars) - 1) / 2) * width, width, y))
+    for other in panel.series:
+        if isinstance(other, Candles):
+            drawn.append(_candles(other, x, step, y))
+        elif isinstance(other, Line):
+            drawn.append(_line(other, x, step, y))
+        elif isinstance(other, Marks):
+            drawn.append(
+                _dots(x[other.points], y(other.values), other.colour, 8 if len(other.points) < 60 else 5)
+            )
+    for level in panel.levels:
+        at = float(y(level.value))
+        drawn += [_path(f"M{_LEFT} {at:.0f}h{_PLOT}", level.colour, 1, 'stroke-dasharray="2 3"')]
+        drawn += [_text(_LEFT + 4, at - 4, level.name)]
+    return "".join(drawn)
+
+
+def _extent(series: Series) -> Sequence[np.ndarray]:
+    if isinstance(series, Candles):
+        return series.low, series.high
+    if isinstance(series, Bars):
+        return series.values, np.zeros(1), *(series.interval or ())
+    if isinstance(series, Line):
+        return series.values, np.zeros(int(series.filled)), *(series.band or ())
+    return [series.values]
+
+
+def _legend(panel: Panel, y: float) -> str:
+    names = [
+        f'<tspan dx="12" fill="{getattr(series, "colour", None) or MUTED}">{escape(shortened(series.name, 28))}</tspan>'
+        for series in panel.series
+    ]
+    return f'<text x="{_LEFT - 12}" y="{y:.0f}">{"".join(names)}</text>'
+
+
+def _bars(bars: Bars, x: np.ndarray, width: float, y: _Scale) -> str:
+    sides = [(bars.values >= 0, bars.colour or UP), (bars.values < 0, bars.colour or DOWN)]
+    drawn = [
+        _uprights(x[on], y(np.zeros(on.sum())), y(bars.values[on]), colour, width) for on, colour in sides
+    ]
+    if bars.interval is not None:
+        drawn.append(_uprights(x, y(bars.interval[0]), y(bars.interval[1]), MUTED, 1.5))
+    return "".join(drawn)
+
+
+def _candles(candles: Candles, x: np.ndarray, step: float, y: _Scale) -> str:
+    rising = candles.close >= candles.open
+    return "".join(
+        _uprights(x[on], y(ends[0][on]), y(ends[1][on]), colour, width)
+        for on, colour in ((rising, UP), (~rising, DOWN))
+        for ends, width in (((candles.low, candles.high), 1), ((candles.open, candles.close), step * 0.7))
+    )
+
+
+def _line(line: Line, x: np.ndarray, step: float, y: _Scale) -> str:
+    ends = (np.zeros(len(x)), line.values) if line.filled else line.band
+    band = _uprights(x, y(ends[0]), y(ends[1]), line.colour, step, 'opacity=".25"') if ends else ""
+    heights, moves, joined = y(line.values), [], False
+    for across, down in zip(x, heights, strict=True):
+        if known := bool(np.isfinite(down)):
+            moves.append(
+                f" {across:.0f} {down:.0f}"
+                if joined
+                else f"M{across:.0f} {down:.0f}h0L{across:.0f} {down:.0f}"
+            )
+        joined = known
+    return band + _path("".join(moves), line.colour, 1.5, 'stroke-linecap="round" stroke-linejoin="round"')
+
+
+def _heatmap(chart: Heatmap) -> str:
+    low, high, stops = colour_range(chart)
+    width, height = _PLOT / len(chart.x_labels), chart.height / len(chart.y_labels)
+    x = _LEFT + (np.arange(len(chart.x_labels)) + 0.5) * width
+    y = _TOP + (np.arange(len(chart.y_labels)) + 0.5) * height
+    shades = np.rint((chart.values - low) / (high - low) * 20) / 20
+    drawn = [_text(_LEFT, _TOP - 8, f"{chart.name} by {chart.y_title} and {chart.x_title}")]
+    for shade in np.unique(shades[np.isfinite(shades)]):
+        down, across = np.nonzero(shades == shade)
+        drawn.append(
+            _uprights(
+                x[across], y[down] - height / 2, y[down] + height / 2 - 1, _mixed(stops, shade), width - 1
+            )
+        )
+    if width > 56 and height > 16:
+        cells = zip(*np.nonzero(np.isfinite(chart.values)), strict=True)
+        figures = "".join(_text(x[j], y[i] + 4, chart.format(chart.values[i, j]), "middle") for i, j in cells)
+        drawn.append(f'<g fill="#1c2026">{figures}</g>')
+    for i in range(0, len(y), math.ceil(16 / height)):
+        drawn.append(_text(_LEFT - 6, y[i] + 4, shortened(chart.y_labels[i], 11), "end"))
+    return "".join(drawn) + _x_labels(chart.x_labels, x, width, _TOP + chart.height + 18)
+
+
+def _mixed(stops: list[tuple[float, str]], shade: float) -> str:
+    places, colours = [place for place, _ in stops], [bytes.fromhex(colour[1:]) for _, colour in stops]
+    return "#" + bytes(int(np.interp(shade, places, [c[part] for c in colours])) for part in range(3)).hex()
+
+
+def _scatter(chart: Scatter, height: int) -> str:
+    x, y = _Scale.around([chart.x], _LEFT, _PLOT), _Scale.around([chart.y], _TOP + height, -height)
+    labels = "".join(_text(at, _TOP + height + 18, text, "middle") for at, text in x.ticks(chart.x_format))
+    dots = _dots(x(chart.x), y(chart.y), ACCENT, 5)
+    return _grid(y, chart.y_format) + labels + _text(_LEFT, _TOP - 6, chart.y_title) + dots
+
+
+def _grid(y: _Scale, shown: Format) -> str:
+    ticks = y.ticks(shown)
+    lines = _path("".join(f"M{_LEFT} {at:.0f}h{_PLOT}" for at, _ in ticks), GRID, 1)
+    return lines + "".join(_text(_LEFT - 6, at + 4, text, "end") for at, text in ticks)
+
+
+def _x_labels(labels: Sequence[str], x: np.ndarray, step: float, y: float) -> str:
+    short = [shortened(label, 24) for label in labels]
+    every = math.ceil((max(map(len, short), default=0) + 2) * _LETTER / step)
+    return "".join(
+        _text(x[i], y, short[i], "middle") for i in range(every // 2, len(short) - every // 2, every)
+    )
+
+
+def _uprights(
+    x: np.ndarray, start: np.ndarray, stop: np.ndarray, colour: str, width: float, more: str = ""
+) -> str:
+    """Bars, wicks and cells are all thick vertical strokes, which take far fewer bytes than rectangles."""
+    known = np.isfinite(start) & np.isfinite(stop)
+    strokes = zip(x[known], start[known], stop[known], strict=True)
+    return _path(
+        "".join(f"M{a:.1f} {b:.0f}v{round(c) - round(b) or 1}" for a, b, c in strokes), colour, width, more
+    )
+
+
+def _dots(x: np.ndarray, y: np.ndarray, colour: str, size: float) -> str:
+    moves = "".join(f"M{a:.0f} {b:.0f}h0" for a, b in zip(x, y, strict=True) if np.isfinite(a + b))
+    return _path(moves, colour, size, 'stroke-linecap="round"')
+
+
+def _path(moves: str, colour: str, width: float, more: str = "") -> str:
+    return (
+        f'<path d="{moves}" fill="none" stroke="{colour}" stroke-width="{width:.1f}" {more}/>'
+        if moves
+        else ""
+    )
+
+
+def _text(x: float, y: float, text: str, anchor: str = "start") -> str:
+    return (
+        f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{escape(shortened(text, 120))}</text>'
+        if text
+        else ""
+    )

@@ -1,0 +1,43 @@
+"""Cards as notebook outputs. All but the buttons is ordinary output, which a saved notebook keeps."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from barb_widgets.options import DEFAULT_CAPS, Caps, chart_kind
+
+if TYPE_CHECKING:
+    from barb_widgets.cards.card import Card
+
+
+def show(thing: Any, title: str | None = None, chart: str | None = None, caps: Caps = DEFAULT_CAPS) -> None:
+    """Display the card of a result, backtest, sweep, summary, market or DataFrame, with its buttons."""
+    from IPython import get_ipython
+    from IPython.display import display
+
+    from barb_widgets.outputs import outputs, single_output
+
+    card = _card(thing, title, chart, caps)
+    shell = get_ipython()
+    if shell is None:
+        print(card.text)
+    elif not hasattr(shell, "kernel"):
+        display(single_output(card), raw=True)
+    else:
+        for output in outputs(card, before_controls=False):
+            display(output, raw=True)
+
+
+def bundle(
+    thing: Any, title: str | None = None, chart: str | None = None, caps: Caps = DEFAULT_CAPS
+) -> dict[str, Any]:
+    """The whole card as one mime bundle of HTML and text. Its charts are static, and it has no buttons."""
+    from barb_widgets.outputs import single_output
+
+    return single_output(_card(thing, title, chart, caps))
+
+
+def _card(thing: Any, title: str | None, chart: str | None, caps: Caps) -> Card:
+    from barb_widgets.cards import card_for
+
+    return card_for(thing, title, chart_kind(chart), caps)

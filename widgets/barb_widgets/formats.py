@@ -1,0 +1,89 @@
+"""Values as a trader reads them. A column has one format, so that its decimal points line up."""
+
+import datetime
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from barb_notebook.script.describe import value_text
+from barb_notebook.script.functions.time import DAY_NAMES, MONTH_NAMES
+from barb_widgets.units import CALENDAR, Unit
+
+NULL = "–"
+_MOST_DECIMALS = 10
+
+
+@dataclass(frozen=True)
+class Format:
+    unit: Unit = Unit.PLAIN
+    decimals: int = 2
+
+    @classmethod
+    def fitting(cls, values: Any, unit: Unit = Unit.PLAIN, tick_size: float | None = None) -> "Format":
+        """Enough decimals for a typical one of these numbers, and for a price at least the tick's."""
+        numbers = np.asarray(values, dtype=np.float64)
+        sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)]) * (100 if unit is Unit.SHARE else 1)
+        typical = float(np.median(sizes)) if len(sizes) else 1.0
+        magnitude = math.floor(math.log10(typical)) + 1
+        if unit is Unit.SHARE:
+            return cls(unit, min(max(1, 2 - magnitude), _MOST_DECIMALS))
+        if unit is Unit.COUNT and typical >= 100:
+            return cls(unit, 0)
+        least = _exact_decimals(np.array([tick_size])) if tick_size and unit in _IN_TICKS else 0
+        digits = 6 if unit is Unit.PRICE and not tick_size else 2 if unit is Unit.PERCENT else 3
+        return cls(unit, max(least, min(_exact_decimals(sizes), max(2, digits - magnitude))))
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.unit is Unit.SHARE else 1
+
+    @property
+    def suffix(self) -> str:
+        return "%" if self.unit in (Unit.SHARE, Unit.PERCENT) else ""
+
+    def __call__(self, value: Any) -> str:
+        if np.ndim(value) == 0 and pd.isna(value):
+            return NULL
+        if isinstance(value, bool | np.bool_) or not isinstance(value, int | float | np.number):
+            has_seconds = isinstance(value, datetime.datetime | datetime.time) and value.second
+            return value_text(value) + (f":{value.second:02}" if has_seconds else "")
+        if self.unit in CALENDAR and (label := _calendar_label(self.unit, float(value))):
+            return label
+        return self._number(value * self.scale) + self.suffix
+
+    def signed(self, value: Any) -> str:
+        text = self(value)
+        return f"+{text}" if text != NULL and value > 0 else text
+
+    def _number(self, value: Any) -> str:
+        if isinstance(value, int | np.integer) and not self.decimals:
+            return f"{value:,}"
+        # Rounding must not turn a small value into zero, nor a huge one into a wall of digits.
+        if value and not 0.5 * 10.0**-self.decimals < abs(value) < 1e15:
+            return f"{value:.2g}" if abs(value) < 1 else f"{value:.4g}"
+        return f"{value + 0.0:,.{self.decimals}f}"
+
+
+_IN_TICKS = (Unit.PRICE, Unit.POINTS)
+
+
+def _exact_decimals(sizes: np.ndarray) -> int:
+    sizes = sizes[sizes < 1e15]
+    for decimals in range(_MOST_DECIMALS):
+        if np.allclose(np.round(sizes, decimals), sizes, rtol=1e-11, atol=0):
+            return decimals
+    return _MOST_DECIMALS
+
+
+def _calendar_label(unit: Unit, value: float) -> str | None:
+    if not value.is_integer():
+        return None
+    whole = int(value)
+    if unit is Unit.WEEKDAY:
+        return DAY_NAMES[whole] if 0 <= whole < 7 else None
+    if unit is Unit.MONTH:
+        return MONTH_NAMES[whole - 1][:3] if 1 <= whole <= 12 else None
+    return {Unit.QUARTER: f"Q{whole}", Unit.HOUR: f"{whole:02}:00"}.get(unit, str(whole))

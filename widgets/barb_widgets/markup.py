@@ -1,0 +1,89 @@
+"""The HTML pieces that cards are made of. An argument is plain text unless its name ends in `html`."""
+
+import html
+from collections.abc import Iterable, Sequence
+
+from barb_notebook.script.choice import Context
+from barb_notebook.script.problems import counted, shortened
+from barb_widgets.style import style_tag
+
+_MOST_NOTES = 20
+_LONGEST_NOTE = 1000
+_LONGEST_CODE = 20_000
+
+
+def escape(text: object) -> str:
+    return html.escape(str(text))
+
+
+def framed(body_html: str, styled: bool = True, classes: str = "") -> str:
+    """A whole output. MathJax is told to keep out, or it would read two dollar amounts as a formula."""
+    opening = f'<div class="barb mathjax_ignore tex2jax_ignore {classes}">'
+    return f"{style_tag() if styled else ''}{opening}{body_html}</div>"
+
+
+def span(text: object, tone: str) -> str:
+    """`tone` is up, down, muted or nothing."""
+    return f'<span class="barb-{tone}">{escape(text)}</span>' if tone else escape(text)
+
+
+def tone_of(value: float | None) -> str:
+    return "" if value is None else "up" if value > 0 else "down" if value < 0 else ""
+
+
+def chip(text: object, kind: str = "plain") -> str:
+    """`kind` is plain, symbol or flag."""
+    return f'<span class="barb-chip barb-{kind}">{escape(shortened(str(text), 120))}</span> '
+
+
+def header(title: str | None, context: Context | None = None, extras: Iterable[str] = ()) -> str:
+    chips = []
+    if context is not None:
+        chips += [chip(context.symbol, "symbol"), chip("simulated", "flag") if context.simulated else ""]
+        extras = (*filter(None, (context.session, context.timeframe, context.period)), *extras)
+    named = f'<span class="barb-title">{escape(shortened(title, 300))}</span> ' if title else ""
+    return f'<div class="barb-head">{named}{"".join([*chips, *map(chip, extras)])}</div>'
+
+
+def heading(text: str) -> str:
+    return _block("heading", text)
+
+
+def caption(text: str) -> str:
+    return _block("caption", text) if text else ""
+
+
+def notes(texts: Sequence[str], kind: str = "note") -> str:
+    """`kind` is note or warning."""
+    more = len(texts) - _MOST_NOTES
+    shown = [*texts[:_MOST_NOTES], *[f"And {counted(more, f'more {kind}')}."] * (more > 0)]
+    return "".join(_block(kind, text) for text in shown)
+
+
+def tile(label: str, value: str, details: Iterable[str] = (), tone: str = "") -> str:
+    lines = "".join(_block("muted", detail) for detail in details if detail)
+    figure = f'<div class="barb-value">{span(value, tone)}</div>'
+    return f'<div class="barb-tile"><div>{escape(shortened(label, 120))}</div>{figure}{lines}</div>'
+
+
+def tiles(tiles_html: Iterable[str]) -> str:
+    return f'<div class="barb-tiles">{"".join(tiles_html)}</div>'
+
+
+def columns(*columns_html: str) -> str:
+    """Blocks side by side, as far as the width allows."""
+    return f'<div class="barb-columns">{"".join(f"<div>{one}</div>" for one in columns_html if one)}</div>'
+
+
+def code(text: str) -> str:
+    more = len(text) - _LONGEST_CODE
+    cut = f"\n… and {counted(more, 'more character')}" if more > 0 else ""
+    return f'<pre class="barb-code">{escape(text[:_LONGEST_CODE] + cut)}</pre>'
+
+
+def folded(label: str, body_html: str) -> str:
+    return f"<details><summary>{escape(label)}</summary>{body_html}</details>"
+
+
+def _block(kind: str, text: str) -> str:
+    return f'<div class="barb-{kind}">{escape(shortened(text, _LONGEST_NOTE))}</div>'

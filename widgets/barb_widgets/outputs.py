@@ -1,0 +1,46 @@
+"""Mime bundles. A front end shows one type from each, so a live chart needs an output of its own."""
+
+from itertools import groupby
+from typing import Any
+
+from barb_widgets import markup
+from barb_widgets.cards.card import Card
+from barb_widgets.charts.figure import CONFIG, figure
+from barb_widgets.charts.model import AnyChart
+from barb_widgets.charts.svg import svg
+
+PLOTLY = "application/vnd.plotly.v1+json"
+Bundle = dict[str, Any]
+
+
+def single_output(card: Card) -> Bundle:
+    body = "".join(part if isinstance(part, str) else svg(part) for part in _parts(card))
+    return {"text/html": markup.framed(body), "text/plain": card.text}
+
+
+def outputs(card: Card, before_controls: bool) -> list[Bundle]:
+    """The first output holds the styles and all the plain text. The last is always HTML."""
+    runs = [list(run) for _, run in groupby(_parts(card), key=lambda part: isinstance(part, str))]
+    bundles = []
+    for run in runs:
+        if not isinstance(run[0], str):
+            bundles += [chart_output(part) for part in run if not isinstance(part, str)]
+            continue
+        classes = "barb-before-controls" if before_controls and run is runs[-1] else ""
+        html = markup.framed("".join(map(str, run)), styled=not bundles, classes=classes)
+        bundles.append({"text/html": html, "text/plain": "" if bundles else card.text})
+    return bundles
+
+
+def chart_output(chart: AnyChart) -> Bundle:
+    """Plotly's JSON, with a static picture for nbconvert and other viewers that drop it."""
+    picture = markup.framed(svg(chart), styled=False)
+    return {PLOTLY: figure(chart) | {"config": CONFIG}, "text/html": picture, "text/plain": ""}
+
+
+def _parts(card: Card) -> list[str | AnyChart]:
+    parts: list[str | AnyChart] = []
+    for part in card.parts:
+        if part is not None:
+            parts += [part] if isinstance(part, str) else [part, markup.caption(part.caption)]
+    return parts

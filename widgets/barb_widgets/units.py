@@ -1,0 +1,121 @@
+"""What a column measures, read from the expression that made it. It decides formats and chart panels."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+
+from barb_notebook.script.answers import QueryResult
+from barb_notebook.script.graph import Node, in_order
+from barb_notebook.script.kinds import Kind
+from barb_notebook.script.registry import find_function
+from barb_notebook.script.result import Result
+
+
+class Unit(Enum):
+    PLAIN = auto()
+    PRICE = auto()  # a level, which can be drawn over the candles
+    POINTS = auto()  # a distance between prices
+    PERCENT = auto()  # already multiplied by 100
+    SHARE = auto()  # from 0 to 1
+    OSCILLATOR = auto()  # from 0 to 100
+    COUNT = auto()
+    YEAR = auto()
+    QUARTER = auto()
+    MONTH = auto()
+    WEEKDAY = auto()
+    HOUR = auto()
+
+
+CALENDAR = (Unit.YEAR, Unit.QUARTER, Unit.MONTH, Unit.WEEKDAY, Unit.HOUR)
+PRICES = ("open", "high", "low", "close")
+
+_GIVEN_BY = {
+    Unit.PRICE: "vwma vwap_day midpoint typical_price supertrend sar pivothigh pivotlow kc_upper kc_middle "
+    "kc_lower donchian_upper donchian_lower session_open session_high session_low session_close open_of "
+    "high_of low_of close_of",
+    Unit.POINTS: "gap range body upper_wick lower_wick tr atr",
+    Unit.PERCENT: "gap_pct change_pct range_pct body_pct forward_return roc natr",
+    Unit.SHARE: "pct",
+    Unit.OSCILLATOR: "rsi stoch_k stoch_d mfi adx plus_di minus_di",
+    Unit.COUNT: "count volume_of volume_sma",
+    Unit.YEAR: "year",
+    Unit.QUARTER: "quarter",
+    Unit.MONTH: "month",
+    Unit.WEEKDAY: "dayofweek",
+    Unit.HOUR: "hour",
+}
+_OF_FUNCTION = {name: unit for unit, names in _GIVEN_BY.items() for name in names.split()}
+_OF_COLUMN = dict.fromkeys(PRICES, Unit.PRICE) | {"volume": Unit.COUNT}
+_PICKS = {"prev", "next", "min", "max", "first", "last", "valuewhen", "if", "coalesce", "greatest", "least"}
+_AVERAGES = {"mean", "median", "percentile", "sma", "ema", "rma", "wma", "rolling_max", "rolling_min"}
+_KEEPS = {"abs", "round", "floor", "bucket", "cummax", "cummin", "on"}
+_SPREADS = {"std", "rolling_std", "sum", "rolling_sum", "cumsum"}
+
+
+def units_of(result: Result) -> dict[str, Unit]:
+    """A result with no expressions, such as one from SQL, has only its columns' names to go by."""
+    if not isinstance(result, QueryResult):
+        return units_by_name(result.table.names)
+    units = dict(_OF_COLUMN)
+    for step in result.plan.steps:
+        units |= _units_of_step(step.mapped | step.keys | step.selected, units)
+    return units
+
+
+def units_by_name(names: list[str]) -> dict[str, Unit]:
+    known = _OF_COLUMN | {"year": Unit.YEAR}
+    return known | {name: known[name.lower()] for name in names if name.lower() in known}
+
+
+def _units_of_step(made: Mapping[str, Node], earlier: Mapping[str, Unit]) -> dict[str, Unit]:
+    found: dict[Node, Unit] = {}
+    for node in in_order(made.values()):
+        is_column = not node.args and not node.name
+        found[node] = earlier.get(node.text, Unit.PLAIN) if is_column else _unit_of(node, found)
+    inputs = {a.text: found[a] for node in made.values() if node.is_aggregate for a in node.args}
+    return inputs | {name: found[node] for name, node in made.items()}
+
+
+def _unit_of(node: Node, found: Mapping[Node, Unit]) -> Unit:
+    if node.kind is not Kind.NUMBER:
+        return Unit.PLAIN
+    if node.name in _OF_FUNCTION:
+        return _OF_FUNCTION[node.name]
+    if node.name in ("+", "-", "*", "/") and len(node.args) == 2:
+        return _arithmetic(node, *(found[side] for side in node.args))
+    if node.name == "mean" and node.args[0].kind is Kind.CONDITION:
+        return Unit.SHARE
+    inputs = {found[a] for a in node.args if a.kind is Kind.NUMBER and not a.is_constant}
+    unit = inputs.pop() if len(inputs) == 1 else Unit.PLAIN
+    if node.name in _PICKS or _is_formula(node):
+        return unit
+    if unit in CALENDAR:
+        return Unit.PLAIN
+    if node.name in _AVERAGES or node.name in _KEEPS:
+        return unit
+    if node.name in _SPREADS and unit in (Unit.POINTS, Unit.PERCENT, Unit.COUNT):
+        return unit
+    return Unit.POINTS if node.name in ("std", "rolling_std") and unit is Unit.PRICE else Unit.PLAIN
+
+
+def _is_formula(node: Node) -> bool:
+    function = find_function(node.name)
+    return function is not None and function.form == "formula"
+
+
+def _arithmetic(node: Node, left: Unit, right: Unit) -> Unit:
+    constants = [side.constant if side.is_constant else None for side in node.args]
+    if node.name in "+-":
+        if left is right is Unit.PRICE:
+            return Unit.POINTS if node.name == "-" else Unit.PLAIN
+        if left is Unit.PRICE or (right is Unit.PRICE and node.name == "+"):
+            return Unit.PRICE
+        return left if left is right and left in (Unit.POINTS, Unit.PERCENT, Unit.COUNT) else Unit.PLAIN
+    if node.name == "/" and node.args[0].name == "+" and constants[1] == 2:
+        return Unit.PRICE if all(side.text in PRICES for side in node.args[0].args) else Unit.PLAIN
+    unit, factor = (right, constants[0]) if node.name == "*" and constants[0] else (left, constants[1])
+    if not isinstance(factor, float):
+        return Unit.PLAIN
+    # close * 1.02 is still a level, and 2 * atr() a distance. A share times 100 is neither.
+    if unit is Unit.PRICE and 0.5 < factor < 2:
+        return unit
+    return unit if unit is Unit.POINTS else Unit.PLAIN
