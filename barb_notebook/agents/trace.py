@@ -30,10 +30,30 @@ class ToolRun:
     seconds: float = 0.0
 
 
+@dataclass(frozen=True)
+class SqlAttempt:
+    sql: str
+    error: str | None = None  # why it was refused, failed, or did not fit the spec
+    rows: int | None = None
+    seconds: float = 0.0
+
+
+@dataclass
+class SqlAnalysis:
+    """One pass through the Understander, and the SQL that followed."""
+
+    question: str
+    intent: Json | None = None  # the fields that were set, without the spec; None if no reply was valid
+    spec: str | None = None  # Markdown; None when no model wrote SQL
+    rejected: list[tuple[str, str]] = field(default_factory=list)  # each invalid reply, and what was wrong
+    attempts: list[SqlAttempt] = field(default_factory=list)
+
+
 @dataclass
 class Trace:
     calls: list[ModelCall] = field(default_factory=list)
     tools: list[ToolRun] = field(default_factory=list)
+    analyses: list[SqlAnalysis] = field(default_factory=list)  # of the SQL route; a tool may start several
     # A route's own intermediate values by name, such as the SQL route's intent.
     details: dict[str, Any] = field(default_factory=dict)
 

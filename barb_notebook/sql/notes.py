@@ -32,8 +32,8 @@ def roll_note(dataset: Dataset, first_day: int, last_day: int) -> Iterator[str]:
         kind = "suspected contract roll" if all(roll.suspected for roll in rolls) else "contract roll"
         yield (
             f"The bars hold {counted(len(rolls), kind)} ({named_dates([roll.day for roll in rolls])}), with "
-            f"jumps of up to {max(abs(roll.gap) for roll in rolls):,.6g} points that no trader could capture. "
-            f"A figure that spans one includes its jump. The table {ROLLS} lists them."
+            f"jumps of up to {max(abs(roll.gap) for roll in rolls):,.6g} points that no trader could "
+            f"capture. A figure that spans one includes its jump. The table {ROLLS} lists them."
         )
 
 
@@ -75,8 +75,8 @@ def _about_events(statement: Statement, params: dict[str, Any], dataset: Dataset
     for event in dict.fromkeys(events):
         if event.span and (dataset.first_day < event.span[0] or dataset.last_day > event.span[1]):
             yield (
-                f"The table of {event.name} dates spans {date_of(event.span[0])} to {date_of(event.span[1])}, "
-                "and the bars reach past it. Any event outside that span is missed."
+                f"The table of {event.name} dates spans {date_of(event.span[0])} to "
+                f"{date_of(event.span[1])}, and the bars reach past it. Any event outside that span is missed."
             )
 
 

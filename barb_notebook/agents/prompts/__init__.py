@@ -6,8 +6,8 @@ from importlib.resources import files
 _DATA_CHARACTERS = 600
 
 
-def prompt(name: str, /, **gaps: str) -> str:
-    template = files(__name__).joinpath(f"{name}.md").read_text(encoding="utf-8")
+def prompt(name: str, package: str = __name__, /, **gaps: str) -> str:
+    template = files(package).joinpath(f"{name}.md").read_text(encoding="utf-8")
     # One pass, so that braces in a filled gap stay text.
     filled = re.sub(r"\{\{(\w+)\}\}", lambda gap: gaps[gap[1]], template)
     return re.sub(r"\n{3,}", "\n\n", filled).strip()
