@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -20,6 +20,9 @@ from barb_notebook.markets.settings import current_settings
 from barb_notebook.screening.queries import QueryScreen, screen_query
 from barb_notebook.screening.running import Screen
 from barb_notebook.script.text import read_fields
+
+if TYPE_CHECKING:
+    from barb_notebook.screening.backtests import BacktestScreen
 
 _SYMBOLS_KEPT_OPEN = 3
 LISTING_COLUMNS = ["symbol", "kind", "timeframe", "bars", "first", "last", "simulated", "problem"]
@@ -68,7 +71,8 @@ class Store:
 
     def market(self, symbol: str, timeframe: str | None = None, kind: str | None = None) -> Market:
         """A symbol's finest intraday bars with its daily ones, or only those of `timeframe`."""
-        return Market(self._dataset(symbol, timeframe, kind), self._dataset)
+        read = partial(self._dataset, symbol, timeframe, kind)
+        return Market(read(), self._dataset, read)
 
     def query(
         self, query: str | Mapping[str, Any], params: Mapping[str, Any] | None = None, executor: Any = None
@@ -78,6 +82,14 @@ class Store:
         The last `sort` and `limit` apply across symbols. It runs on threads, or on a Dask `Client`.
         """
         return screen_query(self._screen(query, params, executor))
+
+    def backtest(
+        self, query: str | Mapping[str, Any], params: Mapping[str, Any] | None = None, executor: Any = None
+    ) -> "BacktestScreen":
+        """Run a strategy on each of its `symbols`. `sort`, `limit` and `columns` arrange the metrics."""
+        from barb_notebook.screening.backtests import screen_backtest
+
+        return screen_backtest(self._screen(query, params, executor))
 
     def _screen(
         self, query: str | Mapping[str, Any], params: Mapping[str, Any] | None, executor: Any

@@ -15,6 +15,7 @@ from barb_notebook.script.evaluator import Evaluator
 from barb_notebook.script.graph import Node
 from barb_notebook.script.kinds import as_condition, as_floats
 from barb_notebook.script.problems import counted, shortened
+from barb_notebook.script.roll_bars import roll_rows
 from barb_notebook.script.scope import Scope
 
 if TYPE_CHECKING:
@@ -36,12 +37,8 @@ def warnings_for(run: Backtest) -> list[str]:
 
 
 def _rolls(run: Backtest) -> Iterator[str]:
-    trades, bars = run.fills, run.setting.bars
     rolls = [roll for roll in run.setting.dataset.rolls if not roll.adjusted]
-    if bars.is_daily:
-        rows = bars.days.starts[np.searchsorted(bars.days.dates, [roll.day for roll in rolls])]
-    else:
-        rows = np.searchsorted(bars.utc, np.array([roll.utc for roll in rolls], bars.utc.dtype))
+    trades, rows = run.fills, roll_rows(run.setting.bars, rolls)
     holders = np.searchsorted(trades["entry_row"], rows) - 1
     crossed = [
         (roll, holder)

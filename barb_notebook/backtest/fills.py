@@ -161,7 +161,7 @@ def _hold(
     best = worst = price = entry
     stop_reason, reason = STOP, _STILL_OPEN
     trade["past_stop"], trade["touched_both"] = 0.0, False
-    bar, row, held = np.int64(trade["entry_bar"]), np.int64(0), 0
+    bar, row, held = int(trade["entry_bar"]), 0, 0
     while True:
         held += 1
         high, low = side * highs[bar], side * lows[bar]

@@ -55,11 +55,11 @@ def plan_backtest(
 
     combinations = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     # One checker for every combination, so that an indicator which they share is one node.
-    checker, rules, used = Checker(setting, variables, problems, causal=True), [], {}
+    checker, rules = Checker(setting, variables, problems, causal=True), []
     for combination in combinations:
         checker.variables = Variables(ChainMap(combination, cast(Any, {} if params is None else params)))
         rules.append(check_strategy(query.strategy, checker))
-        used |= {name: value for name, value in checker.variables.used.items() if name not in grid}
+        variables.used |= {name: value for name, value in checker.variables.used.items() if name not in grid}
 
     rank_by = _ranking(query, variables, problems)
     tape, folds = Tape(setting), []
@@ -72,7 +72,7 @@ def plan_backtest(
             f"{MOST_RUNS:,} runs. Try fewer combinations, or lengthen test.",
         )
     problems.raise_any()
-    return BacktestPlan(query, variables.used | used, tape, period, grid, combinations, rules, rank_by, folds)
+    return BacktestPlan(query, variables.used, tape, period, grid, combinations, rules, rank_by, folds)
 
 
 def _grid(query: BacktestQuery, variables: Variables, problems: Problems) -> dict[str, list[Value]]:

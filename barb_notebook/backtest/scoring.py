@@ -1,17 +1,25 @@
 """Running every combination of a sweep, on threads or in other processes."""
 
+import re
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from barb_notebook.backtest.metrics import Metrics, headline_metrics
-from barb_notebook.backtest.plan import BacktestPlan
+from barb_notebook.backtest.plan import BacktestPlan, plan_backtest
+from barb_notebook.backtest.query import BacktestQuery
 from barb_notebook.backtest.simulator import Simulator
 from barb_notebook.backtest.tape import Window
 from barb_notebook.data.dataset import Dataset
+from barb_notebook.errors import BarbError
 from barb_notebook.executors import run_tasks
+from barb_notebook.markets.catalogue import UserCatalogue, user_catalogue
+from barb_notebook.script.registry import Function, all_functions, register
+from barb_notebook.script.setting import FindDataset
 
 _LEAST_BATCHES = 64
 # A batch cannot be interrupted, so it is kept to a fraction of a second.
@@ -50,14 +58,74 @@ def _sharing_order(plan: BacktestPlan) -> list[int]:
 
 
 class _Scorer:
-    def __init__(self, plan: BacktestPlan, reopen: Callable[[], Dataset] | None) -> None:
+    """Scores a batch of combinations. Pickled for another process, it travels as a `_Recipe`."""
+
+    def __init__(self, plan: BacktestPlan, reopen: Callable[[], Dataset] | None = None) -> None:
         self._plan, self._reopen = plan, reopen
         self._simulator = Simulator(plan.tape, remembers=True)
         self._windows = scored_windows(plan)
+        self._catalogue = user_catalogue()
 
     def __call__(self, rows: Sequence[int]) -> list[list[Metrics]]:
         return [[self._score(row, window) for window in self._windows] for row in rows]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        plan, setting = self._plan, self._plan.tape.setting
+        words = set(re.findall(r"\w+", " ".join(plan.query.strategy.values()).lower()))
+        return _Traveller, (
+            _Recipe(
+                self._reopen or setting.dataset,
+                setting.dataset.fingerprint if self._reopen else None,
+                setting.others if "of" in words else None,
+                plan.query,
+                plan.params,
+                self._catalogue,
+                [f for f in all_functions() if f.is_custom and f.name.lower() in words],
+            ),
+        )
+
     def _score(self, row: int, window: Window) -> Metrics:
         trades = [self._simulator.run(self._plan.rules[row], run).trades for run in window.runs]
         return headline_metrics(window, np.concatenate(trades) if len(trades) > 1 else trades[0])
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """All that another process needs to plan the same sweep."""
+
+    bars: Dataset | Callable[[], Dataset]
+    fingerprint: str | None
+    others: FindDataset | None
+    query: BacktestQuery
+    params: dict[str, Any]
+    catalogue: UserCatalogue
+    functions: list[Function]
+
+    def plan(self) -> BacktestPlan:
+        for function in self.functions:
+            register(function)
+        dataset = self.bars if isinstance(self.bars, Dataset) else self.bars()
+        if self.fingerprint and self.fingerprint != dataset.fingerprint:
+            raise BarbError(
+                f"A worker's store holds other {dataset.instrument.symbol} bars than this market. "
+                "Open the market from the store again, and give every worker the same folder."
+            )
+        return plan_backtest(dataset, self.query, self.params, self.others)
+
+
+class _Traveller:
+    """Plans on its first batch, and so only on a worker: a Dask scheduler unpickles it too."""
+
+    def __init__(self, recipe: _Recipe) -> None:
+        self._recipe = recipe
+        self._scorer: _Scorer | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, rows: Sequence[int]) -> list[list[Metrics]]:
+        with self._recipe.catalogue.in_force():
+            with self._lock:
+                self._scorer = self._scorer or _Scorer(self._recipe.plan())
+            return self._scorer(rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Traveller, (self._recipe,)
