@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: lab test lint
+.PHONY: lab test lint bench docs
 
 lab: $(VENV)/.lab
 	$(BIN)/jupyter lab examples/01_tour.ipynb $(LAB_FLAGS)
@@ -15,6 +15,15 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev $(VENV)/.bench
+	$(BIN)/python benchmarks/queries.py
+	$(BIN)/python benchmarks/backtests.py
+	$(BIN)/python benchmarks/loading.py
+	$(BIN)/python benchmarks/startup.py
+
+docs: $(VENV)/.dev
+	$(BIN)/python docs/write_functions.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,5 +1,6 @@
 """Compiling kernels with Numba, and running one on several cores."""
 
+import contextlib
 import itertools
 import os
 import sys
@@ -11,6 +12,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,11 +28,24 @@ def kernel(function: F) -> F:
     Give a kernel writable, contiguous arrays: each other layout is compiled separately.
     Allocate large outputs with NumPy and pass them in, because NumPy asks for huge pages.
     """
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return cast(F, numba.njit(**options)(function))
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    # This is what `cache=True` does. It fails if neither the install nor the user's cache folder is writable.
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = _KernelCache(function)
+    return cast(F, compiled)
+
+
+class _KernelCache(FunctionCache):
+    """Numba's disk cache, made quicker to start and safe for processes that fill it at the same time."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import its whole compiler, which is slow. Machine code needs only the runtime.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            loaded = self._load_overload(sig, target_context)
+            # Two processes can save different signatures under one name, and the wrong one misreads arrays.
+            return loaded if loaded is not None and loaded.signature.args == tuple(sig) else None
+        return None
 
 
 def core_count() -> int:

@@ -1,12 +1,24 @@
-"""What tests need from outside the repository."""
+"""What tests need from outside their own process."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
+
+_RUN_CELLS = """
+import sys
+from IPython.core.interactiveshell import InteractiveShell
+
+shell = InteractiveShell.instance()
+for cell in sys.stdin.read().split("\\0"):
+    if not shell.run_cell(cell).success:
+        sys.exit(f"This cell failed:\\n{cell}")
+"""
 
 
 def require(present, reason):
@@ -16,3 +28,14 @@ def require(present, reason):
     if os.environ.get("CI"):
         pytest.fail(f"{reason}, and CI must run this test")
     pytest.skip(reason)
+
+
+def run_cells(cells, folder):
+    """Run IPython cells in a fresh process, so that what they register stays there. Gives what they print."""
+    settings = os.environ | {"IPYTHONDIR": str(folder / "ipython")}
+    command = [sys.executable, "-c", _RUN_CELLS]
+    ran = subprocess.run(
+        command, input="\0".join(cells), capture_output=True, text=True, cwd=folder, env=settings
+    )
+    assert ran.returncode == 0, ran.stdout[-3000:] + ran.stderr[-3000:]
+    return ran.stdout

@@ -143,15 +143,14 @@ def _slots_of(key: np.ndarray) -> tuple[np.ndarray, int]:
 @kernel
 def _add_up(slots: np.ndarray, values: np.ndarray, null: float, out: np.ndarray) -> None:
     # Neighbouring rows usually share a slot, so each run is totalled in registers first.
-    row, stop = np.uint64(0), np.uint64(len(slots))
+    row, stop, one = np.uint64(0), np.uint64(len(slots)), np.uint64(1)
     while row < stop:
         slot, start, known, total = slots[row], row, 0, 0.0
         while row < stop and slots[row] == slot:
-            value = float(values[row])
-            if value == value and value != null:
-                known += 1
-                total += value
-            row += np.uint64(1)
+            is_known = (values[row] == values[row]) & (values[row] != null)
+            known += is_known
+            total += values[row] if is_known else 0.0
+            row += one
         if slot >= 0:
             out[0, slot] += row - start
             out[1, slot] += known

@@ -142,7 +142,8 @@ def _check_label(column: Node, other: Node) -> None:
         if isinstance(label, str) and label not in column.labels:
             raise BarbError(
                 f"{shortened(column.text)} is never '{shortened(label)}'."
-                f"{did_you_mean(label, column.labels)} Its values are {shortened(', '.join(column.labels), 200)}."
+                f"{did_you_mean(label, column.labels)} "
+                f"Its values are {shortened(', '.join(column.labels), 200)}."
             )
 
 

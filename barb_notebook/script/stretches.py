@@ -50,23 +50,24 @@ def crosses_day_start(instrument: Instrument, session: Session) -> bool:
 
 
 def _first_rows_from(local: np.ndarray, runs: Stretches, bars: Bars) -> np.ndarray:
-    # Searching in UTC, which never repeats. A matching dtype keeps NumPy from copying the bars.
-    ahead_at_start = bars.local[runs.starts] - bars.utc[runs.starts]
-    rows = np.searchsorted(bars.utc, (local - ahead_at_start).astype(bars.utc.dtype))
-    for run in np.flatnonzero(_clock_shift(runs, bars) > 0):
-        start, stop = runs.starts[run], runs.stops[run]
-        rows[run] = start + np.searchsorted(bars.local[start:stop], local[run])
-    return np.clip(rows, runs.starts, runs.stops)
-
-
-def _clock_shift(runs: Stretches, bars: Bars) -> np.ndarray:
-    first, last = runs.starts, runs.stops - 1
-    return (bars.local[last] - bars.utc[last]) - (bars.local[first] - bars.utc[first])
+    """The first row of each run at or after a local minute, or its stop row if it has none."""
+    first, last = bars.local[runs.starts], bars.local[runs.stops - 1]
+    rows = np.clip(runs.starts + (local - first) // bars.minutes, runs.starts, runs.stops - 1)
+    # That guess is right wherever no bar is missing. The rest are found by bisection, all runs at once.
+    unsure = np.flatnonzero((first < local) & (local <= last) & (bars.local[rows] != local))
+    low, high, wanted = runs.starts[unsure], runs.stops[unsure] - 1, local[unsure]
+    while (low < high).any():
+        middle = (low + high) // 2
+        is_early = bars.local[middle] < wanted
+        low, high = np.where(is_early, middle + 1, low), np.where(is_early, high, middle)
+    rows[unsure] = low
+    return np.where(local > last, runs.stops, rows)
 
 
 def _split_where_clocks_go_back(runs: Stretches, bars: Bars) -> Stretches:
     """Cut a day with a repeated hour in two, so that the clock only rises within each part."""
-    repeats = _clock_shift(runs, bars) < 0
+    first, last = runs.starts, runs.stops - 1
+    repeats = bars.local[last] - bars.utc[last] < bars.local[first] - bars.utc[first]
     if not repeats.any():
         return runs
     original = np.repeat(np.arange(len(runs)), 1 + repeats)

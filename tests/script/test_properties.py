@@ -23,7 +23,8 @@ FUNCTIONS = [function for function in all_functions() if not function.is_custom]
 
 def call_of(function):
     arguments = ARGUMENTS | ({"name": "'CPI'"} if function.group == "Calendar" else {})
-    return f"{function.name}({', '.join(arguments[p.name] for p in function.parameters if p.default is REQUIRED)})"
+    required = [arguments[p.name] for p in function.parameters if p.default is REQUIRED]
+    return f"{function.name}({', '.join(required)})"
 
 
 CAUSAL = [call_of(function) for function in FUNCTIONS if not function.looks_ahead] + [

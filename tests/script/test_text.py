@@ -31,7 +31,8 @@ SPELLINGS = [
     sort: count DESC
     limit: 3
     """,
-    "session: 'RTH'\r\nperiod: \"2023:\"\r\nfrom:daily\r\nmap: {r: range(), tag: if(green(), 'a, #1', 'b: c')}\r\n"
+    "session: 'RTH'\r\nperiod: \"2023:\"\r\nfrom:daily\r\n"
+    "map: {r: range(), tag: if(green(), 'a, #1', 'b: c')}\r\n"
     "where: '10:00' <=\r\n\ttime_of_high()\r\ngroup_by: [tag, year()]\r\nselect:\r\n- count()\r\n"
     "- percentile(r, 0.9)\r\nsort: count desc\r\nlimit: 3",
     json.dumps(SAME_QUERY, indent=2),
