@@ -19,8 +19,10 @@ _MOST_NOTES = 12
 def stacked(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The frames one after another, behind a `symbol` column. Stamps in several zones become UTC."""
     parts = [frame for frame in frames.values() if len(frame)] or list(frames.values())[:1]
-    if len({zone for frame in parts for zone in _zones(frame).values()}) > 1:
-        parts = [frame.astype(dict.fromkeys(_zones(frame), "datetime64[ns, UTC]")) for frame in parts]
+    for name, zone in _shared_zones(parts).items():
+        parts = [
+            frame.assign(**{name: _in_zone(frame[name], zone)}) if name in frame else frame for frame in parts
+        ]
     table = pd.concat(parts, ignore_index=True)
     owners = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames.values()])
     table.insert(0, SYMBOL, pd.Series(list(frames), dtype="str").array.take(owners))
@@ -55,12 +57,12 @@ def common_notes(answers: Answers) -> list[str]:
         notes.append(
             f"Left out {len(answers.failures):,} of {total:,} symbols: {_named(list(answers.failures))}."
         )
-        notes += _by_text(
+        notes += joined_texts(
             {symbol: [message] for symbol, message in answers.failures.items()}, total, "failures"
         )
     own = {symbol: part.notes for symbol, part in answers.parts.items()}
     contexts = {symbol: part.context for symbol, part in answers.parts.items()}
-    return [*notes, *_differences(contexts), *_by_text(own, len(own), "notes_by_symbol")]
+    return [*notes, *_differences(contexts), *joined_texts(own, len(own), "notes_by_symbol")]
 
 
 def _differences(contexts: Mapping[str, Context]) -> list[str]:
@@ -80,7 +82,8 @@ def _differences(contexts: Mapping[str, Context]) -> list[str]:
     return notes
 
 
-def _by_text(texts: Mapping[str, Sequence[str]], total: int, attribute: str) -> list[str]:
+def joined_texts(texts: Mapping[str, Sequence[str]], total: int, attribute: str) -> list[str]:
+    """Each text once, behind the symbols that it is about. `attribute` is where the rest can be read."""
     symbols_of = defaultdict(list)
     for symbol, said in texts.items():
         for text in dict.fromkeys(said):
@@ -100,5 +103,19 @@ def _named(symbols: Sequence[str]) -> str:
     return ", ".join(symbols[:_SYMBOLS_NAMED]) + more
 
 
-def _zones(frame: pd.DataFrame) -> dict[Any, str]:
-    return {name: str(kind.tz) for name, kind in frame.dtypes.items() if isinstance(kind, pd.DatetimeTZDtype)}
+def _shared_zones(frames: Sequence[pd.DataFrame]) -> dict[str, str]:
+    """The zone to use for each column of stamps whose type differs between the frames."""
+    zones = defaultdict(set)
+    for frame in frames:
+        for name, kind in frame.dtypes.items():
+            zones[name].add(str(kind.tz) if isinstance(kind, pd.DatetimeTZDtype) else "")
+    return {
+        name: "UTC" if len(seen - {""}) > 1 else max(seen) for name, seen in zones.items() if len(seen) > 1
+    }
+
+
+def _in_zone(stamps: pd.Series, zone: str) -> pd.Series:
+    """Beside stamps, a daily bar's date becomes that date's midnight."""
+    if stamps.dt.tz is None:
+        return stamps.dt.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    return stamps.dt.tz_convert(zone)

@@ -16,7 +16,7 @@ from barb_notebook.script.answers import QueryResult
 from barb_notebook.script.literals import Variables
 from barb_notebook.script.plan import plan_query, read_count
 from barb_notebook.script.query import Query, Step, parse_query
-from barb_notebook.script.table import FrameTable, Table, sort_order
+from barb_notebook.script.table import FrameTable, sort_order
 
 
 @dataclass(kw_only=True)
@@ -80,12 +80,9 @@ class QueryScreen(ScreenResult):
     def is_share(self, column: str) -> bool:
         return column in self._shares
 
-    def behind(self, row: int | None = None) -> Table:
-        """The rows behind an aggregate, found by opening its symbol again."""
-        if self._counts is None:
-            return super().behind(row)
-        if row is not None and not -len(self.table) <= row < len(self.table):
-            raise BarbError(f"There is no row {row}. The result has {len(self.table):,}, counted from 0.")
+    def _rows_behind(self, row: int | None) -> pd.DataFrame:
+        """Found by opening each symbol again."""
+        assert self._counts is not None
         if row is None and self._counts.sum() > MOST_ROWS:
             raise BarbError(
                 f"Over {MOST_ROWS:,} rows lie behind this table. Ask for one row's with behind(row)."
@@ -97,7 +94,7 @@ class QueryScreen(ScreenResult):
             result, _ = self._question.answer(self._market(symbol))
             rows = [None] if len(origins) == len(result.table) else origins["row"].tolist()
             frames[symbol] = pd.concat([result.behind(one).rows() for one in rows])
-        return FrameTable(stacked(frames)) if frames else self.table
+        return stacked(frames)
 
 
 def screen_query(screen: Screen) -> QueryScreen:

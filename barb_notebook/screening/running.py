@@ -138,7 +138,7 @@ class Screen:
 def _is_wrong_anywhere(error: QueryError, asker: Asker) -> bool:
     """A typing mistake recurs word for word on other bars, so no more symbols need opening."""
     try:
-        asker.question(Market(_stand_in(), asker.others))
+        asker.question(Market(stand_in(), asker.others))
     except QueryError as again:
         return bool(set(again.problems) & set(error.problems))
     except BarbError:
@@ -146,7 +146,8 @@ def _is_wrong_anywhere(error: QueryError, asker: Asker) -> bool:
     return False
 
 
-def _stand_in() -> Dataset:
+def stand_in() -> Dataset:
+    """A few bars on which to try a question."""
     return simulated_dataset("A STAND-IN", 0, "2024-01-02", "2024-01-03")
 
 

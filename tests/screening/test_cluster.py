@@ -92,6 +92,14 @@ def test_workers_know_this_notebooks_functions_instruments_and_events(store, cli
     assert "AA has no session 'LUNCH'" in result.failures["AA"]
 
 
+def test_a_backtest_is_the_same_on_the_cluster(store, client):
+    strategy = "symbols: all\nfrom: 1h\nstrategy:\n  entry: red()\n  exit_bars: 2"
+    here, there = store.backtest(strategy), store.backtest(strategy, executor=client)
+    assert len(here.trades) > 100
+    pd.testing.assert_frame_equal(there.metrics, here.metrics, check_exact=True)
+    pd.testing.assert_frame_equal(there.trades, here.trades, check_exact=True)
+
+
 def test_a_mistake_stops_the_cluster_too(five_hundred, client):
     before = sum(tasks_done(client).values())
     with pytest.raises(barb.BarbError, match="Did you mean 'close'"):

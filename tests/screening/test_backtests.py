@@ -1,0 +1,70 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from barb_notebook import BarbError, Store
+from tests.data.store.samples import days, market_of
+
+STRATEGY = {
+    "session": "RTH",
+    "from": "30m",
+    "strategy": {"entry": "red()", "stop_loss": "$stop", "exit_bars": 3},
+}
+
+
+def test_each_row_is_that_symbols_own_backtest(store):
+    result = store.backtest({"symbols": "all", **STRATEGY}, {"stop": 20})
+    assert result.df["symbol"].tolist() == store.symbols()
+    for row, symbol in enumerate(store.symbols()):
+        alone = store.market(symbol).backtest(STRATEGY, {"stop": 20})
+        assert result.metrics.iloc[row].dropna().to_dict() == {
+            "symbol": symbol,
+            **{name: value for name, value in alone.metrics.items() if value is not None},
+        }
+        pd.testing.assert_frame_equal(result.behind(row).rows().drop(columns="symbol"), alone.trades)
+        assert result.warnings_by_symbol[symbol] == alone.warnings
+    assert "Warning: Every symbol: " in result.summary
+
+
+def test_sort_limit_and_columns_arrange_the_symbols(store):
+    totals = (
+        store.backtest({"symbols": "all", **STRATEGY}, {"stop": 20}).trades.groupby("symbol")["pnl"].sum()
+    )
+    arranged = {"sort": "total_points desc", "limit": 2, "columns": "total_points"}
+    result = store.backtest({"symbols": "all", **STRATEGY, **arranged}, {"stop": 20})
+    assert result.df.to_numpy().tolist() == [list(entry) for entry in totals.nlargest(2).items()]
+    assert result.trades["symbol"].unique().tolist() == result.df["symbol"].tolist()
+    assert "best of 4 symbols is partly luck" in result.summary
+
+
+def test_no_trades_anywhere(store):
+    result = store.backtest({"symbols": "A?", "strategy": {"entry": "close < 0"}, "sort": "win_rate"})
+    assert (result.df["trades"].tolist(), result.df["win_rate"].dtype, len(result.trades)) == (
+        [0, 0],
+        float,
+        0,
+    )
+
+
+def test_daily_and_minute_symbols_together_and_one_that_fails(store, tmp_path):
+    copy = Store(shutil.copytree(store.root, tmp_path / "copy"))
+    copy.add(market_of(days(), symbol="DAILY"))
+    result = copy.backtest({"symbols": "B, DAILY, GONE", "strategy": {"entry": "close > 0", "exit_bars": 1}})
+    assert (result.symbols, list(result.failures)) == (["B", "DAILY"], ["GONE"])
+    assert result.trades["entry_time"].dtype == "datetime64[ns, America/New_York]"
+    assert str(result.trades["entry_time"].iloc[-1].date()) == "2024-02-09"
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"sort": "sharp desc"}, "Did you mean 'sharpe'"),
+        ({"limit": 0}, "positive whole number"),
+        ({"sweep": {"stop": [1, 2]}}, "A sweep runs on one symbol"),
+        ({"strategy": {"entry": "next(close) > close"}}, "^strategy.entry.*next"),
+    ],
+)
+def test_mistakes(store, fields, message):
+    with pytest.raises(BarbError, match=message):
+        store.backtest({"symbols": "all", **STRATEGY, **fields}, {"stop": 20})
