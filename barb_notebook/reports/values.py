@@ -30,8 +30,8 @@ def read_number(name: str, value: Any) -> float:
 
 def read_text(name: str, value: Any) -> str:
     text = str(value).removesuffix(" 00:00:00").strip()
-    if not text or not text.isprintable() or re.search(r"['$]", text):
-        raise BarbError(f"{name} is one line of text with no ' or $ in it, not {shortened(repr(text))}.")
+    if not text or not text.isprintable() or re.search(r"['$#]", text):
+        raise BarbError(f"{name} is one line of text with no ', $ or # in it, not {shortened(repr(text))}.")
     return text
 
 

@@ -22,7 +22,7 @@ class Conflict:
     name: str
     layer: str
     weight: int
-    condition: str  # Barb Script over the names in formulas.py
+    condition: str  # Barb Script over the readings and the inputs below
     explanation: str
 
     @property
@@ -30,6 +30,14 @@ class Conflict:
         return LAYERS[self.layer]
 
 
+_INPUTS = {
+    "last_move": "change(close)",
+    "atr_100": "atr(100)",
+    "close_peak": "prev(rolling_max(close, 20))",
+    "close_trough": "prev(rolling_min(close, 20))",
+    "rsi_peak": "prev(rolling_max(rsi_current, 20))",
+    "rsi_trough": "prev(rolling_min(rsi_current, 20))",
+}
 _SIMPLE_RULES = (
     Conflict(
         "momentum_opposes_trend",
@@ -71,7 +79,7 @@ _SIMPLE_RULES = (
         "big_move_on_thin_volume",
         "volume",
         1,
-        "$finished and abs(change(close)) > atr_14 and full_volume_ratio < 0.8",
+        "$finished and abs(last_move) > atr_14 and full_volume_ratio < 0.8",
         "The last bar moved more than one ATR on less than 0.8 times the usual volume.",
     ),
     Conflict(
@@ -106,21 +114,21 @@ _SIMPLE_RULES = (
         "volatility_shock",
         "regime",
         2,
-        "atr_14 > 1.5 * atr(100)",
+        "atr_14 > 1.5 * atr_100",
         "ATR 14 is over 1.5 times ATR 100, so the slower readings describe a calmer market than this one.",
     ),
     Conflict(
         "bearish_divergence",
         "divergence",
         2,
-        "close > prev(rolling_max(close, 20)) and rsi_current < prev(rolling_max(rsi_current, 20)) - 5",
+        "close > close_peak and rsi_current < rsi_peak - 5",
         "The close is above the 20 before it, but RSI is over 5 points short of its own peak.",
     ),
     Conflict(
         "bullish_divergence",
         "divergence",
         2,
-        "close < prev(rolling_min(close, 20)) and rsi_current > prev(rolling_min(rsi_current, 20)) + 5",
+        "close < close_trough and rsi_current > rsi_trough + 5",
         "The close is below the 20 before it, but RSI is over 5 points clear of its own trough.",
     ),
 )
@@ -142,6 +150,7 @@ def conflict_formulas() -> dict[str, str]:
     for name, least in reversed(SEVERITIES.items()):
         severity = f"if(conflict_weight >= {least}, '{name}', {severity})"
     return {
+        **_INPUTS,
         **{rule.name: f"coalesce({rule.condition}, false)" for rule in _SIMPLE_RULES},
         "layers_in_conflict": " + ".join(f"({any_rule})" for any_rule in any_in_layer),
         _OVERALL_RULE.name: _OVERALL_RULE.condition,
