@@ -33,7 +33,7 @@ def test_the_tour_runs_from(source, tmp_path, monkeypatch):
     tour = json.loads((ROOT / "examples/01_tour.ipynb").read_text(encoding="utf-8"))
     cells = ["".join(cell["source"]) for cell in tour["cells"] if cell["cell_type"] == "code"]
     check = (
-        "import barb_magics, barb_notebook, barb_widgets\n"
-        f"assert all(m.__file__.startswith({str(site)!r}) for m in (barb_magics, barb_notebook, barb_widgets))"
+        "for name in ('barb_magics', 'barb_notebook', 'barb_widgets'):\n"
+        f"    assert __import__(name).__file__.startswith({str(site)!r})"
     )
     assert "DEMO" in run_cells([*cells, check], tmp_path)

@@ -66,6 +66,7 @@ def test_settlement_bars_are_not_seen_before_the_day_ends(minutes):
         ({"map": {"x": "on('daily', hour())"}}, "reads the clock"),
         ({"map": {"h": "hour()", "x": "on('daily', h)"}}, "'h' cannot be worked out"),
         ({"steps": [{"map": {"r": "range()"}}, {"map": {"x": "on('daily', r)"}}]}, "earlier step"),
+        ({"map": {"close": "open", "x": "on('daily', close)"}}, "another name"),
         ({"map": {"x": "of('ES', close)"}}, "cannot find 'ES'"),
         ({"map": {"x": "of('NQ', " * 5 + "close" + ")" * 5}}, "at most 4 deep"),
     ],

@@ -111,6 +111,8 @@ def _define_names_used(tree: syntax.Tree, outer: Checker, inner: Checker) -> Non
         if name in used and name not in inner.definitions:
             needed.append((name, source))
             used |= set() if outer.names[name] is BROKEN else _names_in(syntax.parse(source))
+    if redefined := used & outer.definitions.keys() & outer.bar_columns.keys():
+        raise BarbError(f"map redefines '{min(redefined)}', which other bars have too. Give it another name.")
     for name, source in reversed(needed):
         inner.problems = Problems()
         if inner.define(name, name, source) is BROKEN and outer.names[name] is not BROKEN:
