@@ -22,17 +22,22 @@ _ROWS_WORTH_A_THREAD = 250_000
 _MOST_THREADS = 8
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile `function` on first use and keep the machine code on disk.
 
     Give a kernel writable, contiguous arrays: each other layout is compiled separately.
     Allocate large outputs with NumPy and pass them in, because NumPy asks for huge pages.
     """
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # This is what `cache=True` does. It fails if neither the install nor the user's cache folder is writable.
     with contextlib.suppress(RuntimeError):
         compiled._cache = _KernelCache(function)
     return cast(F, compiled)
+
+
+def borrowing_kernel(function: F) -> F:
+    """A kernel that allocates nothing, and so can hand arrays to another without counting references."""
+    return kernel(function, _nrt=False)
 
 
 class _KernelCache(FunctionCache):

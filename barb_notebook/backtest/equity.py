@@ -3,7 +3,7 @@
 import numpy as np
 
 from barb_notebook.backtest.tape import Marks
-from barb_notebook.compiled import kernel
+from barb_notebook.compiled import borrowing_kernel
 
 
 def equity_at(marks: Marks, trades: np.ndarray) -> np.ndarray:
@@ -21,23 +21,24 @@ def drawdown_of(equity: np.ndarray) -> np.ndarray:
     return equity - np.maximum.accumulate(np.maximum(equity, 0))
 
 
-@kernel
+@borrowing_kernel
 def _mark_to_market(rows: np.ndarray, closes: np.ndarray, trades: np.ndarray, equity: np.ndarray) -> float:
     """Gives the deepest drawdown, and fills `equity` unless it is empty."""
     banked = peak = deepest = 0.0
     mark = 0
-    for index in range(len(trades)):
-        trade = trades[index]
-        flat_from = mark
-        while mark < len(rows) and rows[mark] < trade["entry_row"]:
+    for trade in trades:
+        flat_from, entry_row = mark, trade["entry_row"]
+        # The last mark is at or after every trade's last row, so these loops stop.
+        while rows[np.uint64(mark)] < entry_row:
             mark += 1
         if mark > flat_from:
             peak, deepest = max(peak, banked), max(deepest, peak - banked)
             equity[flat_from:mark] = banked
-        side, entry, exit_row = trade["side"], trade["entry_price"], trade["exit_row"]
-        while mark < len(rows) and rows[mark] < exit_row:
-            value = banked + side * (closes[mark] - entry)
-            peak, deepest = max(peak, value), max(deepest, peak - value)
+        side, entry, exit_row = float(trade["side"]), trade["entry_price"], trade["exit_row"]
+        while rows[np.uint64(mark)] < exit_row:
+            value = banked + side * (closes[np.uint64(mark)] - entry)
+            fall = peak - value
+            peak, deepest = value if value > peak else peak, fall if fall > deepest else deepest
             if len(equity):
                 equity[mark] = value
             mark += 1

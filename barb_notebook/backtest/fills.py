@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from barb_notebook.compiled import kernel
+from barb_notebook.compiled import borrowing_kernel
 
 EXIT_REASONS = (
     "stop",
@@ -48,6 +48,7 @@ class Prices(NamedTuple):
     starts: np.ndarray
     stops: np.ndarray
     bounds: np.ndarray
+    open: np.ndarray
     high: np.ndarray
     low: np.ndarray
     close: np.ndarray
@@ -78,142 +79,181 @@ class Orders(NamedTuple):
     commission: float
 
 
+class Levels(NamedTuple):
+    """One trade's prices, times its side. A stop or target that is not set is infinitely far."""
+
+    entry: float
+    stop: float
+    target: float
+    trail: float  # a distance
+
+
 def fill(prices: Prices, orders: Orders, bars: slice) -> tuple[np.ndarray, np.ndarray]:
     """The trades made within these bars, and what became of the signal on each of them."""
-    trades = np.empty(np.count_nonzero(orders.entry[bars] == 1), TRADE)
+    trades = np.empty(np.count_nonzero(orders.entry[bars]), TRADE)
     fates = np.zeros(bars.stop - bars.start, np.int8)
-    count = _take_signals(prices, orders, bars.start, bars.stop, trades, fates)
-    return trades[:count].copy(), fates
+    trades.resize(_take_signals(prices, orders, bars.start, bars.stop, trades, fates), refcheck=False)
+    return trades, fates
 
 
-@kernel
+@borrowing_kernel
 def _take_signals(
     prices: Prices, orders: Orders, first: int, stop: int, trades: np.ndarray, fates: np.ndarray
 ) -> int:
     signals, dates, side = orders.entry, prices.dates, orders.side
-    count = free_from = taken_today = 0
-    today = np.iinfo(np.int64).min
+    minds_dates = orders.flat_at_close or orders.max_trades_per_day > 0
+    count = taken_today = date_last_bar = 0
     bar = first
-    while bar < stop:
-        if signals[bar] != 1:
+    while True:
+        while bar < stop and signals[np.uint64(bar)] != 1:
             bar += 1
-            continue
-        fate, free_from = TAKEN, bar + 1
-        if bar + 1 == stop:
-            fate = NO_NEXT_BAR
-        elif orders.flat_at_close and prices.is_intraday and dates[bar + 1] != dates[bar]:
+        if bar >= stop - 1:
+            fates[bar - first :] = NO_NEXT_BAR
+            return count
+        entry_bar = free_from = bar + 1
+        if minds_dates and entry_bar > date_last_bar:
+            taken_today, date_last_bar = 0, entry_bar
+            while date_last_bar + 1 < len(dates) and dates[np.uint64(date_last_bar + 1)] == dates[entry_bar]:
+                date_last_bar += 1
+
+        entry = side * prices.open[entry_bar] + orders.slippage
+        risk = _distance(orders.stop_loss, bar, orders.stop_in_percent, entry)
+        reward = _distance(orders.take_profit, bar, orders.profit_in_percent, entry)
+        trail = _distance(orders.trailing_stop, bar, orders.trail_in_percent, entry)
+        target = side * _at(orders.exit_target, bar) if len(orders.exit_target) else np.inf
+        if orders.flat_at_close and prices.is_intraday and dates[entry_bar] != dates[bar]:
             fate = AT_DAY_END
-        elif dates[bar + 1] == today and taken_today == orders.max_trades_per_day:
+        elif 0 < orders.max_trades_per_day <= taken_today:
             fate = OVER_CAP
+        elif not (risk > 0 and reward > 0 and trail > 0) or np.isnan(target):
+            fate = NO_LEVEL
+        elif target <= entry:
+            fate = TARGET_REACHED
         else:
-            row = prices.starts[prices.bounds[bar + 1]]
-            entry = side * prices.row_open[row] + orders.slippage
-            risk = _distance(orders.stop_loss, bar, orders.stop_in_percent, entry)
-            reward = _distance(orders.take_profit, bar, orders.profit_in_percent, entry)
-            trail = _distance(orders.trailing_stop, bar, orders.trail_in_percent, entry)
-            target = side * _at(orders.exit_target, bar) if len(orders.exit_target) else np.inf
-            if not (risk > 0 and reward > 0 and trail > 0) or np.isnan(target):
-                fate = NO_LEVEL
-            elif target <= entry:
-                fate = TARGET_REACHED
-            else:
-                trade = trades[count]
-                trade["entry_bar"], trade["entry_row"], trade["side"] = bar + 1, row, side
-                nearer = min(target, entry + reward)
-                free_from = _hold(prices, orders, trade, stop, entry, entry - risk, nearer, trail)
-                if trade["reason"] == TARGET and entry + reward <= target:
-                    trade["reason"] = TAKE_PROFIT
-                taken_today = taken_today + 1 if dates[bar + 1] == today else 1
-                today = dates[bar + 1]
-                count += 1
+            fate, trade = TAKEN, trades[count]
+            levels = Levels(entry, entry - risk, min(target, entry + reward), trail)
+            last_bar, last_reason = _last_bar(prices, orders, entry_bar, date_last_bar, stop)
+            free_from = _hold(prices, orders, levels, entry_bar, last_bar, last_reason, trade)
+            if trade["reason"] == TARGET and entry + reward <= target:
+                trade["reason"] = TAKE_PROFIT
+            taken_today += 1
+            count += 1
         fates[bar - first] = fate
         bar = free_from
-    return count
 
 
-@kernel
+@borrowing_kernel
 def _at(values: np.ndarray, bar: int) -> float:
     return values[bar if len(values) > 1 else 0]
 
 
-@kernel
+@borrowing_kernel
 def _distance(values: np.ndarray, bar: int, in_percent: bool, entry: float) -> float:
     if not len(values):
         return np.inf
     return abs(entry) * _at(values, bar) / 100 if in_percent else _at(values, bar)
 
 
-@kernel
+@borrowing_kernel
+def _last_bar(
+    prices: Prices, orders: Orders, entry_bar: int, date_last_bar: int, stop: int
+) -> tuple[int, int]:
+    """The bar at whose close the trade ends if nothing has ended it sooner, and why."""
+    last, reason, data_last = stop - 1, END, len(prices.dates) - 1
+    if orders.flat_at_close and not (date_last_bar == data_last and prices.last_date_is_cut):
+        last, reason = date_last_bar, SESSION_CLOSE
+    timeout = entry_bar + orders.exit_bars - 1
+    if entry_bar <= timeout <= last and not (timeout == data_last and prices.last_bar_is_cut):
+        last, reason = timeout, TIMEOUT
+    return last, reason
+
+
+@borrowing_kernel
 def _hold(
     prices: Prices,
     orders: Orders,
+    levels: Levels,
+    entry_bar: int,
+    last_bar: int,
+    last_reason: int,
     trade: Any,
-    stop_bar: int,
-    entry: float,
-    stop: float,
-    target: float,
-    trail: float,
 ) -> int:
-    """Follow a trade to its exit and complete its record. Gives the bar in which it ended."""
-    side, bounds, dates = orders.side, prices.bounds, prices.dates
+    """Follow a trade to its exit and record it. Gives the bar in which it ended."""
+    side, (entry, stop, target, trail) = orders.side, levels
     highs, lows = (prices.high, prices.low) if side > 0 else (prices.low, prices.high)
     row_highs, row_lows = (prices.row_high, prices.row_low) if side > 0 else (prices.row_low, prices.row_high)
+    watches_closes = orders.breakeven_bars > 0 or len(orders.exit) > 0
     best = worst = price = entry
-    stop_reason, reason = STOP, _STILL_OPEN
-    trade["past_stop"], trade["touched_both"] = 0.0, False
-    bar, row, held = int(trade["entry_bar"]), 0, 0
+    stop_reason, reason, past_stop, touched_both = STOP, _STILL_OPEN, 0.0, False
+    bar, row = entry_bar, 0
     while True:
-        held += 1
-        high, low = side * highs[bar], side * lows[bar]
-        if high < target and low > max(stop, max(best, high) - trail):
-            # No order of this bar's minutes could touch a level, so they need not be read.
-            best, worst = max(best, high), min(worst, low)
+        # A bar whose high and low could not touch a level in either order needs no minute read.
+        high, low = side * highs[np.uint64(bar)], side * lows[np.uint64(bar)]
+        if high < target and low > stop and low > _greater(best, high) - trail:
+            best, worst = _greater(high, best), _lesser(low, worst)
+            if bar < last_bar and not watches_closes:
+                bar += 1
+                continue
         else:
-            for span in range(bounds[bar], bounds[bar + 1]):
-                for row in range(prices.starts[span], prices.stops[span]):
-                    high, low = side * row_highs[row], side * row_lows[row]
-                    level = max(stop, best - trail)
-                    if low > level and high < target:
-                        best, worst = max(best, high), min(worst, low)
-                        continue
-                    opened = side * prices.row_open[row]
-                    if opened >= target:
-                        price, reason = opened, TARGET
-                    elif low <= level:
-                        price, reason = min(opened, level), TRAILING_STOP if level > stop else stop_reason
-                        trade["past_stop"] = level - price
-                        trade["touched_both"] = opened > level and high >= target
-                    else:
-                        price, reason, worst = target, TARGET, min(worst, low)
-                    best = max(best, opened)
+            span, stop_span = _spans_of(prices, bar)
+            row, stop_row = prices.starts[span], prices.stops[span]
+            while True:
+                high, low = side * row_highs[np.uint64(row)], side * row_lows[np.uint64(row)]
+                opened, level = side * prices.row_open[np.uint64(row)], _greater(best - trail, stop)
+                if opened >= target:
+                    price, reason = opened, TARGET
                     break
-                if reason != _STILL_OPEN:
+                if low <= level:
+                    price, reason = _lesser(opened, level), TRAILING_STOP if level > stop else stop_reason
+                    past_stop, touched_both = level - price, opened > level and high >= target
+                    best = _greater(opened, best)
                     break
+                worst = _lesser(low, worst)
+                if high >= target:
+                    price, reason = target, TARGET
+                    break
+                best, row = _greater(high, best), row + 1
+                if row == stop_row:
+                    span += 1
+                    if span == stop_span:
+                        break
+                    row, stop_row = prices.starts[span], prices.stops[span]
             if reason != _STILL_OPEN:
                 break
 
-        price, is_last = side * prices.close[bar], bar + 1 == len(dates)
-        if held == orders.exit_bars and not (is_last and prices.last_bar_is_cut):
-            reason = TIMEOUT
-        elif orders.flat_at_close and (
-            not prices.last_date_is_cut if is_last else dates[bar + 1] != dates[bar]
-        ):
-            reason = SESSION_CLOSE
-        elif bar + 1 == stop_bar:
-            reason = END
-        if reason != _STILL_OPEN:
-            row = prices.stops[bounds[bar + 1] - 1] - 1
+        price = side * prices.close[bar]
+        if bar == last_bar:
+            row, reason = prices.stops[_spans_of(prices, bar)[1] - 1] - 1, last_reason
             break
-        if 0 < orders.breakeven_bars <= held and price > entry:
+        if 0 < orders.breakeven_bars <= bar - entry_bar + 1 and price > entry:
             stop, stop_reason = entry, BREAKEVEN
         bar += 1
         if len(orders.exit) and orders.exit[bar - 1] == 1:
-            row = prices.starts[bounds[bar]]
-            price, reason = side * prices.row_open[row], SIGNAL
+            row, price, reason = prices.starts[_spans_of(prices, bar)[0]], side * prices.open[bar], SIGNAL
             break
 
-    trade["exit_row"], trade["bars_held"], trade["reason"] = row, held, reason
+    trade["entry_bar"], trade["bars_held"] = entry_bar, bar - entry_bar + (reason != SIGNAL)
+    trade["entry_row"], trade["exit_row"] = prices.starts[_spans_of(prices, entry_bar)[0]], row
     trade["entry_price"], trade["exit_price"] = side * entry, side * (price - orders.slippage)
     trade["pnl"] = price - orders.slippage - entry - orders.commission
-    trade["mae"], trade["mfe"] = entry - min(worst, price), max(best, price) - entry
+    trade["mae"], trade["mfe"] = entry - _lesser(price, worst), _greater(price, best) - entry
+    trade["side"], trade["reason"] = side, reason
+    trade["past_stop"], trade["touched_both"] = past_stop, touched_both
     return bar
+
+
+@borrowing_kernel
+def _spans_of(prices: Prices, bar: int) -> tuple[int, int]:
+    # An intraday bar is its own span, which spares a read from a large array.
+    return (bar, bar + 1) if prices.is_intraday else (prices.bounds[bar], prices.bounds[bar + 1])
+
+
+# Unlike max and min these do not look for NaN, so each is one instruction.
+@borrowing_kernel
+def _greater(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@borrowing_kernel
+def _lesser(a: float, b: float) -> float:
+    return a if a < b else b

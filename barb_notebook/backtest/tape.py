@@ -46,6 +46,7 @@ class Tape:
             loaded["low"],
             *frame.spans,
             frame.bounds,
+            frame.column("open"),
             frame.column("high"),
             frame.column("low"),
             frame.column("close"),
