@@ -34,7 +34,7 @@ _BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")
 
 def words_of(name: str) -> list[str]:
     """A column's name in lower-case words, without accents or punctuation. `%` counts as a word."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     return re.findall(r"[^\W_]+|%", letters.casefold())
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from barb_notebook.data.reading.aliases import words_of
@@ -56,6 +57,7 @@ class Clock(NamedTuple):
     zone: int | str | None  # an offset from UTC, or the name of a zone
 
 
+@lru_cache(maxsize=2**14)
 def read_date(text: str) -> Readings:
     tokens = [token for word in words_of(text) for token in re.findall(r"\d+|\D+", word)]
     numbers = [token for token in tokens if token.isdecimal() and len(token) <= 8]
@@ -147,5 +149,5 @@ def looks_like_stamp(cell: str) -> bool:
         return True
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return EXCEL_DAYS[0] <= int(text[:5]) < EXCEL_DAYS[1]
-    match = re.match(DATE_THEN_TIME, text[:100])
+    match = re.match(DATE_THEN_TIME, " ".join(text[:100].split()))
     return match is not None and any(day is not None for day in read_date(match["date"])[:3])

@@ -125,9 +125,9 @@ class _FileReader:
             raise self._passed_over[0]
 
     def file(self, path: Path, name: str, advance: Callable[[int], Any]) -> Iterator[Table]:
-        with damage_named(name), _Watched(path, advance) as raw:
+        with damage_named(name), io.BufferedReader(_Watched(path, advance)) as stream:
             allowance = Allowance(name, path.stat().st_size)
-            for table in self._stream(io.BufferedReader(raw), name, allowance, layer=0):
+            for table in self._stream(stream, name, allowance, layer=0):
                 self._tables += 1
                 yield table
 

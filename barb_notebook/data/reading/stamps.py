@@ -19,7 +19,7 @@ from barb_notebook.data.reading.calendar_text import (
     read_date,
 )
 from barb_notebook.data.reading.options import Findings
-from barb_notebook.data.reading.table import Column, Table, distinct, is_text, texts_of
+from barb_notebook.data.reading.table import Column, Table, distinct, encoded, is_text, texts_of
 from barb_notebook.data.zones import DAY, NO_TIME, SECOND, Zone, find_zone, to_wall
 from barb_notebook.errors import BarbError
 
@@ -46,7 +46,8 @@ class Stamps:
 
 def read_stamps(table: Table, dayfirst: bool | None, findings: Findings) -> Stamps:
     column = table.columns["stamp"]
-    if any(pa.types.is_timestamp(piece.type) or pa.types.is_date(piece.type) for piece in column):
+    kinds = {piece.type for piece in column if len(piece)}
+    if any(pa.types.is_timestamp(kind) or pa.types.is_date(kind) for kind in kinds):
         stamps = _from_typed(column, table, dayfirst, findings)
     elif _is_numeric(column):
         stamps = _from_numbers(column, table, dayfirst, findings)
@@ -62,28 +63,33 @@ def read_stamps(table: Table, dayfirst: bool | None, findings: Findings) -> Stam
 
 
 def _from_typed(column: Column, table: Table, dayfirst: bool | None, findings: Findings) -> Stamps:
-    zone = getattr(column[0].type, "tz", None)
-    walls = [
-        _microseconds(piece) if not is_text(piece) else _naive_wall(piece, table, dayfirst, findings)
+    """Arrow's own stamps. Text among them is a stretch of ISO stamps that it could not parse."""
+    parts = [
+        _from_text([_only_iso(piece)], table, dayfirst, findings) if is_text(piece) else _from_arrow(piece)
         for piece in column
+        if len(piece)
     ]
-    wall = np.concatenate(walls)
-    if zone is None:
+    wall = np.concatenate([part.wall for part in parts])
+    if all(part.offsets is None for part in parts):
         return Stamps(wall)
-    utc, known = wall, (wall >= _EARLIEST) & (wall < _LATEST)
-    wall = to_wall(np.where(known, utc, 0), find_zone(zone))
-    return Stamps(np.where(known, wall, NO_TIME), offsets=wall - utc)
+    offsets = [np.full(len(part.wall), NAIVE) if part.offsets is None else part.offsets for part in parts]
+    return Stamps(wall, np.concatenate(offsets))
 
 
-def _microseconds(piece: pa.Array) -> np.ndarray:
-    return piece.to_numpy(zero_copy_only=False).astype("datetime64[us]", copy=False).view(np.int64)
+def _from_arrow(piece: pa.Array) -> Stamps:
+    values = piece.to_numpy(zero_copy_only=False).astype("datetime64[us]", copy=False).view(np.int64)
+    zone = getattr(piece.type, "tz", None)
+    if zone is None:
+        return Stamps(values)
+    if zone == "UTC":
+        return Stamps(values, offsets=np.zeros(len(values), np.int64))
+    known = (values >= _EARLIEST) & (values < _LATEST)
+    wall = to_wall(np.where(known, values, 0), find_zone(zone))
+    return Stamps(np.where(known, wall, NO_TIME), offsets=wall - values)
 
 
-def _naive_wall(piece: pa.Array, table: Table, dayfirst: bool | None, findings: Findings) -> np.ndarray:
-    """A stretch of text among ISO stamps without a zone. Stamps of another sort there are unreadable."""
-    iso = pc.if_else(pc.match_substring_regex(piece, r"^\s*\d{4}\D"), piece, "")
-    stamps = _from_text([iso], table, dayfirst, findings)
-    return stamps.wall if stamps.offsets is None else np.where(stamps.offsets == NAIVE, stamps.wall, NO_TIME)
+def _only_iso(piece: pa.Array) -> pa.Array:
+    return pc.if_else(pc.match_substring_regex(piece, r"^\s*\d{4}\D"), piece, "")
 
 
 def _sample(column: Column) -> list[str]:
@@ -132,30 +138,29 @@ def _floats(piece: pa.Array) -> np.ndarray:
 
 
 def _from_epochs(numbers: np.ndarray, known: np.ndarray, usual: float) -> Stamps:
-    unit = int(np.searchsorted(_EPOCH_BOUNDS, usual, side="right"))
-    scale = _NANOSECONDS[unit] / 1000
-    least, most = np.nanmin(numbers), np.nanmax(numbers)
+    scale = _NANOSECONDS[np.searchsorted(_EPOCH_BOUNDS, usual, side="right")] / 1000
+    least, most = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     if usual * scale > 10**15 and not 0.01 < least / usual <= most / usual < 100:
         # Binance changed its unit in 2025, so joined files hold two. Nothing there predates 2001.
         scale = _NANOSECONDS[np.searchsorted(_EPOCH_BOUNDS, numbers, side="right")] / 1000
         known &= numbers * scale > 10**15
-    micros = np.rint(numbers * scale)
-    known &= np.abs(micros) < _LATEST
-    micros[~known] = 0
-    wall = micros.astype(np.int64)
-    wall[~known] = NO_TIME
-    return Stamps(wall, offsets=np.zeros(len(wall), np.int64))
+    micros = np.rint(np.multiply(numbers, scale, out=numbers), out=numbers)
+    known &= (micros > _EARLIEST) & (micros < _LATEST)
+    micros[~known] = NO_TIME
+    return Stamps(micros.astype(np.int64), offsets=np.zeros(len(micros), np.int64))
 
 
 def _from_text(column: Column, table: Table, dayfirst: bool | None, findings: Findings) -> Stamps:
     pieces = [piece.cast(pa.string()) for piece in column]
     joint = _joint(_sample(pieces))
-    parts = in_parts(
-        lambda first, stop: [_split(piece, joint) for piece in pieces[first:stop]], len(pieces), len(table)
-    )
-    dates, clocks = zip(*(pair for part in parts for pair in part), strict=True)
-    stamps = _from_dates(*distinct(list(dates)), table, dayfirst, findings)
-    _add_clocks(stamps, *distinct(list(clocks)), table.name)
+
+    def halves(first: int, stop: int) -> list[list[pa.Array]]:
+        return [_split(piece, joint) for piece in pieces[first:stop]]
+
+    pairs = [pair for part in in_parts(halves, len(pieces), sum(map(len, pieces))) for pair in part]
+    stamps = _from_dates(*distinct([dates for dates, _ in pairs]), table, dayfirst, findings)
+    if any(any(texts_of(clocks.dictionary[:2])) for _, clocks in pairs):
+        _add_clocks(stamps, *distinct([clocks for _, clocks in pairs]), table.name)
     return stamps
 
 
@@ -168,16 +173,16 @@ def _joint(sample: list[str]) -> str | None:
     return joint if count > 0.9 * len(sample) else None
 
 
-def _split(piece: pa.Array, joint: str | None) -> tuple[pa.Array, pa.Array]:
-    piece = pc.ascii_trim_whitespace(piece)
+def _split(piece: pa.Array, joint: str | None) -> list[pa.DictionaryArray]:
+    """Each stamp's date, and its time of day."""
     if joint and not piece.null_count:
-        halves = pc.split_pattern(piece, joint, max_splits=1)
+        halves = pc.split_pattern(pc.ascii_trim_whitespace(piece), joint, max_splits=1)
         if len(halves.values) == 2 * len(piece):
-            return pc.list_element(halves, 0), pc.list_element(halves, 1)
-    piece = pc.replace_substring_regex(piece, r"^(\d{8})[ T](\d\d)(\d\d)$", r"\1 \2:\3")
-    piece = pc.replace_substring_regex(piece, "[\u00a0\u202f]", " ")
-    dates, clocks = pc.extract_regex(piece, DATE_THEN_TIME).flatten()
-    return dates, clocks
+            return [encoded(pc.list_element(halves, n)) for n in (0, 1)]
+    whole = encoded(piece)
+    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(whole.dictionary, r"[\s\pZ]", " "))
+    texts = pc.replace_substring_regex(texts, r"^(\d{8})[ T](\d\d)(\d\d)$", r"\1 \2:\3")
+    return [encoded(half).take(whole.indices) for half in pc.extract_regex(texts, DATE_THEN_TIME).flatten()]
 
 
 def _from_dates(

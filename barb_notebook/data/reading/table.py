@@ -72,8 +72,15 @@ def distinct(pieces: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
 
     Dates, times and tickers repeat, so reading each spelling once is far quicker than reading each row.
     """
-    column = pa.chunked_array([piece.cast(pa.string()) for piece in pieces], pa.string())
-    if not len(column):
+    pieces = [encoded(piece) for piece in pieces if len(piece)]
+    if not pieces:
         return np.empty(0, np.int32), pa.array([], pa.string())
-    encoded = (column.fill_null("") if column.null_count else column).dictionary_encode()
-    return np.concatenate([piece.indices for piece in encoded.chunks]), encoded.chunks[-1].dictionary
+    unified = pa.chunked_array(pieces).unify_dictionaries().chunks
+    return np.concatenate([piece.indices for piece in unified]), unified[0].dictionary
+
+
+def encoded(piece: pa.Array) -> pa.DictionaryArray:
+    if pa.types.is_dictionary(piece.type):
+        return piece
+    piece = piece.cast(pa.string())
+    return (piece.fill_null("") if piece.null_count else piece).dictionary_encode()

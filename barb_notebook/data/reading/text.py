@@ -24,20 +24,21 @@ from barb_notebook.data.reading.table import Table, text_columns
 
 _SEPARATORS = ",;\t|~^ "
 _BYTES_FOR_PYTHON = 2**15
+_BYTES_AS_TEXT = 2**21
 _PARTS = 16
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?")
+_ISO_WITH_OFFSET = re.compile(r"(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)")
 _EPOCH = re.compile(r"[1-9]\d{8,18}")
 _NULLS = ["", "NaN", "nan", "null", "NULL", "NA", "N/A", "#N/A"]
 
 
 def read_text(blocks: Iterator[bytes], name: str, symbol: str | None) -> Table:
+    # The second block may be a short file's unfinished last line.
     first = next(blocks, b"")
-    lines = first.split(b"\n", MOST_TITLE_ROWS + SAMPLE_ROWS)
-    head = [line.decode(errors="replace").rstrip("\r") for line in lines[: MOST_TITLE_ROWS + SAMPLE_ROWS]]
-    if len(first) < _BYTES_FOR_PYTHON:  # a short file's unfinished last line belongs to its sample
-        first += next(blocks, b"")
-        head = [line.rstrip("\r") for line in first.decode(errors="replace").split("\n")]
-    separator, rows, layout = _find_layout(head[: MOST_TITLE_ROWS + SAMPLE_ROWS], name, symbol)
+    first += next(blocks, b"") if len(first) < _BYTES_FOR_PYTHON else b""
+    lines = first.split(b"\n", MOST_TITLE_ROWS + SAMPLE_ROWS)[: MOST_TITLE_ROWS + SAMPLE_ROWS]
+    head = [line.decode(errors="replace").rstrip("\r") for line in lines]
+    separator, rows, layout = _find_layout(head, name, symbol)
     parser = _Parser(name, layout, separator, rows[layout.first_row :])
     after_header = first.split(b"\n", layout.first_row)
     for block in itertools.chain(after_header[layout.first_row :], blocks):
@@ -55,15 +56,12 @@ def _find_layout(head: list[str], name: str, symbol: str | None) -> tuple[str, C
     # The likeliest separator is on the most lines; a tie goes to the order of `_SEPARATORS`.
     used = sorted(_SEPARATORS, key=lambda mark: -sum(line.count(mark) > 1 for line in head))
     used = [*(mark for mark in used if mark != " " and mark in start), " "]
-    splits = {mark: [_fields(line, mark) for line in head] for mark in used}
-    for mark, rows in splits.items():
-        if layout := header_layout(rows, name, symbol):
-            return mark, rows, layout
-    for mark, rows in splits.items():
-        if layout := headless_layout(rows):
-            return mark, rows, layout
-    rows = splits[used[0]]
-    raise no_bars_error(name, max(rows[:10], key=len))
+    splits = {}
+    for mark in used:
+        splits[mark] = [_fields(line, mark) for line in head]
+        if layout := header_layout(splits[mark], name, symbol) or headless_layout(splits[mark]):
+            return mark, splits[mark], layout
+    raise no_bars_error(name, max(splits[used[0]][:10], key=len))
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -90,23 +88,16 @@ class _Parser:
             decimal=decimal,
         )
         self._rows = 0
-        by_place = {str(layout.places[role]): kind for role, kind in types.items()}
-        self._options = {
-            "read_options": arrow_csv.ReadOptions(column_names=[str(n) for n in range(layout.width)]),
-            "parse_options": arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            "convert_options": arrow_csv.ConvertOptions(
-                column_types=by_place,
-                include_columns=list(by_place),
-                null_values=_NULLS,
-                decimal_point=decimal or ".",
-            ),
-        }
+        self._types = {str(layout.places[role]): kind for role, kind in types.items()}
 
     def add(self, block: bytes) -> None:
         if not block:
             return
         self.table.ends_mid_line = not block.endswith(b"\n")
-        if parsed := self._by_arrow(block):
+        parsed = self._by_arrow(block, self._types)
+        if parsed is None and len(block) <= _BYTES_AS_TEXT:
+            parsed = self._by_arrow(block, dict.fromkeys(self._types, pa.string()))
+        if parsed is not None:
             for role, place in self._layout.places.items():
                 self.table.columns[role] += parsed[str(place)].chunks
             self._rows += len(parsed)
@@ -116,11 +107,21 @@ class _Parser:
         else:
             self._by_python(block)
 
-    def _by_arrow(self, block: bytes) -> pa.Table | None:
+    def _by_arrow(self, block: bytes, types: dict[str, pa.DataType]) -> pa.Table | None:
         if self.table.ends_mid_line:  # Python keeps the text, to show if the file was cut
             return None
         try:
-            parsed = arrow_csv.read_csv(pa.BufferReader(block), **self._options)
+            parsed = arrow_csv.read_csv(
+                pa.BufferReader(block),
+                arrow_csv.ReadOptions(column_names=[str(n) for n in range(self._layout.width)]),
+                arrow_csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
+                arrow_csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=_NULLS,
+                    decimal_point=self.table.decimal or ".",
+                ),
+            )
         except pa.ArrowException:
             return None
         # A stray quote swallows the lines after it, and a stray carriage return adds one.
@@ -179,6 +180,12 @@ def _types(sample: Cells, layout: Layout) -> tuple[dict[str, pa.DataType], str |
     for pattern, kind in ((_ISO, pa.timestamp("us")), (_EPOCH, pa.int64())):
         if cells["stamp"] and all(pattern.fullmatch(cell) for cell in cells["stamp"]):
             types["stamp"] = kind
+    # Arrow drops the offset, which only daily bars need: their date is the one written.
+    dates = {
+        cell: match and match[1] for cell in cells["stamp"] for match in [_ISO_WITH_OFFSET.fullmatch(cell)]
+    }
+    if all(dates.values()) and len(set(dates.values())) < len(dates) / 2:
+        types["stamp"] = pa.timestamp("ns", "UTC")
     proved = any(decimal in cell for cell in prices) if decimal else False
     if not proved:  # whole numbers so far: a later 1.234 or 1,234 needs the whole column to be understood
         types |= {role: pa.int64() for role, kind in types.items() if kind == pa.float64()}
