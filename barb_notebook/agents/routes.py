@@ -11,6 +11,7 @@ Route = Callable[[Turn], None]
 # Named, not imported, because routes bring in pydantic.
 _ROUTES = {
     "barb": "barb_notebook.agents.barb_route:answer",
+    "sql": "barb_notebook.agents.sql_route.route:answer",
     "explain": "barb_notebook.agents.barb_route:explain",
 }
 

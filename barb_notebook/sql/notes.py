@@ -76,7 +76,7 @@ def _about_events(statement: Statement, params: dict[str, Any], dataset: Dataset
         if event.span and (dataset.first_day < event.span[0] or dataset.last_day > event.span[1]):
             yield (
                 f"The table of {event.name} dates spans {date_of(event.span[0])} to "
-                f"{date_of(event.span[1])}, and the bars reach past it. Any event outside that span is missed."
+                f"{date_of(event.span[1])}, and the bars reach past it. Events outside that span are missed."
             )
 
 

@@ -1,5 +1,6 @@
 """The Barb agent's tools. To add one, declare it in a file of its own and list it here."""
 
+from barb_notebook.agents.tools.analyse_with_sql import ANALYSE_WITH_SQL
 from barb_notebook.agents.tools.ask_user import ASK_USER
 from barb_notebook.agents.tools.indicator_summary import INDICATOR_SUMMARY
 from barb_notebook.agents.tools.run_backtest import RUN_BACKTEST
@@ -10,4 +11,5 @@ TOOLS = (
     RUN_BACKTEST,
     INDICATOR_SUMMARY,
     ASK_USER,
+    ANALYSE_WITH_SQL,
 )
