@@ -1,6 +1,7 @@
 """A folder of bars that outlives the kernel."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -9,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from barb_notebook.data.dataset import Dataset
+from barb_notebook.data.store.format import read_header
 from barb_notebook.data.store.layout import StoredFile, files_by_symbol, missing_symbol
 from barb_notebook.data.store.opening import choose_files, listing_row, open_dataset
 from barb_notebook.data.store.saving import Saved, save_dataset
 from barb_notebook.errors import BarbError
-from barb_notebook.market import Market
+from barb_notebook.market import LoadWarning, Market
 from barb_notebook.markets.catalogue import user_catalogue
 from barb_notebook.markets.definitions import clean_symbol
 from barb_notebook.markets.settings import current_settings
@@ -108,7 +110,12 @@ class Store:
 
 def _open(files: Sequence[StoredFile], timeframe: str | None, state: str) -> Dataset:
     """`state` is only for the cache, which then misses once a file or the instrument has changed."""
-    return open_dataset(files, timeframe)
+    dataset = open_dataset(files, timeframe)
+    # Nobody has seen the checks on another program's file yet, as they have for bars that they loaded.
+    if dataset.report and dataset.report.warnings and any(read_header(file).is_foreign for file in files):
+        for warning in dataset.report.warnings:
+            warnings.warn(f"{files[0].symbol}: {warning}", LoadWarning, stacklevel=4)
+    return dataset
 
 
 def _state_of(file: StoredFile) -> tuple[int, ...]:

@@ -64,6 +64,7 @@ class QueryScreen(ScreenResult):
         self._origins = table[[SYMBOL]].assign(row=table.groupby(SYMBOL).cumcount()).iloc[order]
         counts = [part.row_counts for part in parts if part.row_counts is not None]
         self._counts = np.concatenate(counts)[order] if counts else None
+        self._counts_by_symbol = {symbol: part.row_counts for symbol, part in answers.parts.items()}
         self._question, self._market, self._shares = question, market, parts[0].shares
         self.query, self.params = query, dict(question.params)
         names = list(table.columns[1:])
@@ -92,6 +93,8 @@ class QueryScreen(ScreenResult):
             SYMBOL, sort=False
         ):
             result, _ = self._question.answer(self._market(symbol))
+            if not np.array_equal(np.asarray(result.row_counts), self._counts_by_symbol[symbol]):
+                raise BarbError(f"{symbol} has changed in the store since this result. Run the query again.")
             rows = [None] if len(origins) == len(result.table) else origins["row"].tolist()
             frames[symbol] = pd.concat([result.behind(one).rows() for one in rows])
         return stacked(frames)

@@ -95,6 +95,15 @@ def test_the_rows_behind_a_figure(store, daily):
     assert result.evidence["symbol"].unique().tolist() == [first, second]
 
 
+def test_rows_behind_are_refused_once_the_symbol_has_changed(tmp_path):
+    store = Store(tmp_path)
+    store.add(market_of(days()))
+    result = store.query({"symbols": "NQ", "select": "mean(close)"})
+    store.add(market_of(days(count=6)))
+    with pytest.raises(BarbError, match="NQ has changed"):
+        result.behind(0)
+
+
 def test_no_matching_row_keeps_the_columns(store):
     found = store.query(
         {"symbols": "all", **RTH_DAYS, "where": "close < 0", "sort": "close", "columns": "date"}

@@ -48,6 +48,7 @@ class Header:
     simulated: bool
     rows: int
     ends: pd.DatetimeIndex | None  # the first and last stamp, if the file records them
+    is_foreign: bool  # written by another program
     has_other_columns: bool
 
 
@@ -99,6 +100,7 @@ def read_header(file: StoredFile) -> Header:
             simulated=about is not None and about["simulated"],
             rows=parquet.metadata.num_rows,
             ends=_ends(parquet),
+            is_foreign=about is None,
             has_other_columns=sum(name not in OHLCV for name in names) > 1,
         )
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from barb_notebook import BarbError
+from barb_notebook import BarbError, LoadWarning
 from barb_notebook.data.dataset import Roll
 from barb_notebook.data.report import LoadReport
 from barb_notebook.markets import catalogue
@@ -119,6 +119,12 @@ def test_adding_to_another_programs_file_keeps_its_name_and_its_other_columns(st
     assert_holds(store, minutes(), minutes("2024-02-07 09:30"))
     assert {file.name for file in path.parent.iterdir()} == {"nq.parquet", "nq.parquet.original"}
     assert path.with_name("nq.parquet.original").read_bytes() == original
+
+
+def test_another_programs_file_in_the_wrong_zone_is_warned_of(store, nq):
+    write_foreign(store, "1m/futures/NQ.parquet", nq.bars.loc["2024-02"].tz_convert("UTC"))
+    with pytest.warns(LoadWarning, match="NQ: .*UTC"):
+        store.market("NQ")
 
 
 def test_one_symbol_under_two_kinds_must_be_chosen(store):
