@@ -1,0 +1,56 @@
+"""The store on 18 years of simulated minutes, beside pandas on the same file: python benchmarks/store.py
+
+Times are the best of three runs.
+"""
+
+import tempfile
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+import barb_notebook as barb
+from barb_notebook.data.simulated import simulated_dataset
+
+SYMBOLS = 100
+SCREEN = {"symbols": "all", "session": "RTH", "from": "daily", "select": "last(rsi(close))"}
+
+
+def best(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, number=1, repeat=3))
+
+
+def simulated(symbol: str, first: str, last: str, seed: int = 1) -> barb.Market:
+    return barb.Market(simulated_dataset(symbol, seed, first, last))
+
+
+def compare(name: str, ours: float, theirs: float) -> None:
+    print(f"{name:<28}{ours:7.2f} s   pandas {theirs:6.2f} s   ratio {ours / theirs:.2f}")
+
+
+def one_large_symbol(root: Path) -> None:
+    market, path = simulated("BIG", "2008-01-02", "2026-02-12"), root / "1m/futures/BIG.parquet"
+    save = best(lambda: barb.Store(root).add(market, replace=True))
+    compare(f"save {len(market.bars):,} bars", save, best(lambda: market.bars.to_parquet(root / "plain")))
+    compare("open them", best(lambda: barb.Store(root).market("BIG")), best(lambda: pd.read_parquet(path)))
+
+
+def many_symbols(root: Path) -> None:
+    store = barb.Store(root)
+    for seed in range(SYMBOLS):
+        store.add(simulated(f"S{seed}", "2024-01-02", "2024-03-28", seed))
+    reading = best(lambda: [len(pd.read_parquet(path)) for path in root.rglob("*.parquet")])
+    compare(f"screen {SYMBOLS} symbols", best(lambda: store.query(SCREEN)), reading)
+    print("(pandas only reads the screen's files)")
+
+
+def main() -> None:
+    print(f"{'simulate three years':<28}{best(lambda: simulated('DEMO', '2023-01-03', '2025-12-31')):7.2f} s")
+    for run in (one_large_symbol, many_symbols):
+        with tempfile.TemporaryDirectory() as folder:
+            run(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
