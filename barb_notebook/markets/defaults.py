@@ -1,5 +1,6 @@
 """An instrument before the user's changes: shipped, or assumed from its kind and exchange."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -31,6 +32,10 @@ _CURRENCY_OF_CITY = {
     **{"London": "GBP", "Zurich": "CHF", "Moscow": "RUB", "Stockholm": "SEK", "Oslo": "NOK"},
     **{"Calcutta": "INR", "Kolkata": "INR", "Tokyo": "JPY", "Hong_Kong": "HKD", "Shanghai": "CNY"},
     **{"Seoul": "KRW", "Singapore": "SGD", "Sydney": "AUD", "Istanbul": "TRY", "Johannesburg": "ZAR"},
+}
+_PAIR = {
+    "forex": re.compile(r"[A-Z]{3}[/_.-]?([A-Z]{3})(?![A-Z])"),
+    "crypto": re.compile(r".+?(USDT|USDC|USD|EUR|GBP|JPY|BTC|ETH)(?![A-Z])"),
 }
 _BLANK = Instrument(
     symbol="",
@@ -64,6 +69,9 @@ def assumed_instrument(
         base = _family(_CME_FAMILY_OF_CATEGORY.get(category.lower(), family) if family == "cme" else family)
     else:
         base = _listed_on(exchange)
+    if base.kind in _PAIR:
+        quoted_in = _PAIR[base.kind].match(symbol)
+        base = replace(base, currency=quoted_in[1] if quoted_in else "")
     return replace(
         base, symbol=symbol, name=symbol, kind=kind or base.kind, exchange=exchange or base.exchange
     )

@@ -83,6 +83,20 @@ def test_naming_a_futures_own_exchange_keeps_its_contract_size():
     assert find_instrument("FDAX", exchange="XEUR").point_value == 25
 
 
+@pytest.mark.parametrize(
+    ("symbol", "kind", "currency"),
+    [
+        ("EURNOK", "forex", "NOK"),
+        ("GBP/JPY", "forex", "JPY"),
+        ("ETH/BTC", "crypto", "BTC"),
+        ("SOLUSDT", "crypto", "USDT"),
+        ("SOL", "crypto", ""),
+    ],
+)
+def test_a_pair_is_priced_in_its_second_currency(symbol, kind, currency):
+    assert find_instrument(symbol, kind).currency == currency
+
+
 def test_an_exchange_brings_its_hours_and_currency():
     stock = find_instrument("HDFCBANK", exchange="nse")
     assert (stock.session("RTH").hours, stock.currency) == ("09:15-15:30", "INR")

@@ -123,7 +123,7 @@ def _conflict_error(
     was, now = _bar(stored.bars, old_rows[0]), _bar(new.bars, new_rows[0])
     name = next(name for name in OHLCV if abs(now[name] - was[name]) > _SINGLE_PRECISION * abs(was[name]))
     likely = (
-        " So many suggest another tz or stamp, another contract, or a split."
+        " So many suggest another tz or stamp, another contract, a split or dividends."
         if 2 * len(old_rows) > shared > 4
         else ""
     )
