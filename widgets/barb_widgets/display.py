@@ -24,7 +24,10 @@ def show(thing: Any, title: str | None = None, chart: str | None = None, caps: C
     elif not hasattr(shell, "kernel"):
         display(single_output(card), raw=True)
     else:
-        for output in outputs(card, before_controls=False):
+        from barb_widgets.controls import controls_output
+
+        controls = controls_output(thing, card)
+        for output in [*outputs(card, before_controls=bool(controls)), *filter(None, [controls])]:
             display(output, raw=True)
 
 

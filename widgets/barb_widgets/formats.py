@@ -2,6 +2,8 @@
 
 import datetime
 import math
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,12 +30,15 @@ class Format:
         sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)]) * (100 if unit is Unit.SHARE else 1)
         typical = float(np.median(sizes)) if len(sizes) else 1.0
         magnitude = math.floor(math.log10(typical)) + 1
+        is_fine_ticked = unit is Unit.PLAIN and tick_size is not None and tick_size < 0.01
         if unit is Unit.SHARE:
             return cls(unit, min(max(1, 2 - magnitude), _MOST_DECIMALS))
         if unit is Unit.COUNT and typical >= 100:
             return cls(unit, 0)
         least = _exact_decimals(np.array([tick_size])) if tick_size and unit in _IN_TICKS else 0
-        digits = 6 if unit is Unit.PRICE and not tick_size else 2 if unit is Unit.PERCENT else 3
+        # An unknown column of a market quoted in small ticks may well be a price.
+        digits = 6 if is_fine_ticked or (unit is Unit.PRICE and not tick_size) else 3
+        digits -= unit is Unit.PERCENT
         return cls(unit, max(least, min(_exact_decimals(sizes), max(2, digits - magnitude))))
 
     @property
@@ -68,6 +73,19 @@ class Format:
 
 
 _IN_TICKS = (Unit.PRICE, Unit.POINTS)
+
+
+def unique(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each repeat."""
+    found: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for name in names:
+        free = name
+        while free in found:
+            repeats[name] += 1
+            free = f"{name} ({repeats[name] + 1})"
+        found[free] = None
+    return list(found)
 
 
 def _exact_decimals(sizes: np.ndarray) -> int:

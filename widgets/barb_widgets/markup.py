@@ -55,9 +55,12 @@ def caption(text: str) -> str:
 
 def notes(texts: Sequence[str], kind: str = "note") -> str:
     """`kind` is note or warning."""
-    more = len(texts) - _MOST_NOTES
-    shown = [*texts[:_MOST_NOTES], *[f"And {counted(more, f'more {kind}')}."] * (more > 0)]
-    return "".join(_block(kind, text) for text in shown)
+    return "".join(_block(kind, text) for text in capped(texts, kind))
+
+
+def capped(texts: Sequence[str], noun: str) -> list[str]:
+    shown, more = [shortened(text, _LONGEST_NOTE) for text in texts[:_MOST_NOTES]], len(texts) - _MOST_NOTES
+    return [*shown, f"And {counted(more, f'more {noun}')}."] if more > 0 else shown
 
 
 def tile(label: str, value: str, details: Iterable[str] = (), tone: str = "") -> str:

@@ -11,7 +11,7 @@ from barb_notebook.script.kinds import Kind
 from barb_notebook.script.problems import counted, shortened
 from barb_notebook.script.table import FrameTable, Table
 from barb_widgets import markup
-from barb_widgets.formats import NULL, Format
+from barb_widgets.formats import NULL, Format, unique
 from barb_widgets.units import CALENDAR, Unit, units_by_name
 
 MOST_COLUMNS = 30
@@ -63,7 +63,7 @@ class Sheet:
         signed: Collection[str] = (),
         noun: str = "row",
     ) -> "Sheet":
-        table = rows if isinstance(rows, Table) else FrameTable(rows)
+        table = rows if isinstance(rows, Table) else FrameTable(_with_plain_names(rows))
         return cls(table, {**units_by_name(table.names), **(units or {})}, tick_size, (), signed, noun)
 
     def __len__(self) -> int:
@@ -100,10 +100,16 @@ class Sheet:
         lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
         return "\n".join(filter(None, [*lines, self._left_out(rows)]))
 
-    def page(self, positions: np.ndarray, gap: int | None = None, live: bool = False) -> str:
+    def page(
+        self,
+        positions: np.ndarray,
+        gap: int | None = None,
+        live: bool = False,
+        sorted_by: tuple[int, bool] | None = None,
+    ) -> str:
         """These rows. A live page shows every column, and tells a click which row or column it met."""
         columns = self._columns(positions, None if live else MOST_COLUMNS)
-        head = "".join(_head_cell(cells, live) for cells in columns)
+        head = "".join(_head_cell(cells, live, sorted_by) for cells in columns)
         body = [
             (f'<tr data-row="{position}" tabindex="0">' if live else "<tr>")
             + "".join(_body_cell(cells, line) for cells in columns)
@@ -162,8 +168,17 @@ class Sheet:
         return _Cells(shortened(" ".join(name.split()), _LONGEST_NAME), texts, tones, align, index)
 
 
-def _head_cell(cells: _Cells, live: bool) -> str:
+def _with_plain_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index becomes columns, and every column gets a text name of its own."""
+    if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex):
+        frame = frame.reset_index(allow_duplicates=True)
+    return frame.set_axis(unique(map(str, frame.columns)), axis="columns")
+
+
+def _head_cell(cells: _Cells, live: bool, sorted_by: tuple[int, bool] | None) -> str:
     sorts = f' data-column="{cells.column}" tabindex="0"' if live and cells.column is not None else ""
+    if sorted_by is not None and sorted_by[0] == cells.column:
+        sorts += f' aria-sort="{"descending" if sorted_by[1] else "ascending"}"'
     return f"<th{_aligned(cells)}{sorts}>{markup.escape(cells.name)}</th>"
 
 

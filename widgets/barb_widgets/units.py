@@ -33,7 +33,7 @@ _GIVEN_BY = {
     "kc_lower donchian_upper donchian_lower session_open session_high session_low session_close open_of "
     "high_of low_of close_of",
     Unit.POINTS: "gap range body upper_wick lower_wick tr atr",
-    Unit.PERCENT: "gap_pct change_pct range_pct body_pct forward_return roc natr",
+    Unit.PERCENT: "bbands_width gap_pct change_pct range_pct body_pct forward_return roc natr",
     Unit.SHARE: "pct",
     Unit.OSCILLATOR: "rsi stoch_k stoch_d mfi adx plus_di minus_di",
     Unit.COUNT: "count volume_of volume_sma",

@@ -2,7 +2,6 @@
 
 import base64
 import html
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,7 +21,7 @@ from barb_widgets.charts.model import (
     Scatter,
 )
 from barb_widgets.charts.scales import PANEL_GAP, colour_range, has_legend, is_sparse
-from barb_widgets.formats import Format
+from barb_widgets.formats import Format, unique
 from barb_widgets.style import ACCENT, DOWN, FONT, GRID, MUTED, UP, translucent
 from barb_widgets.units import Unit
 
@@ -40,7 +39,6 @@ _MOST_TICKS = 31
 
 
 def figure(chart: AnyChart) -> Json:
-    """Its `data` and `layout`. A trace's `meta` is the position of its series among all the chart's."""
     if isinstance(chart, Heatmap):
         return _heatmap(chart)
     return _scatter(chart) if isinstance(chart, Scatter) else _panels(chart)
@@ -80,14 +78,13 @@ def _panels(chart: Chart) -> Json:
     layout = _layout(height, xaxis=x_axis, hovermode="x unified", hoversubplots="axis", bargap=0.3)
     layout |= {"showlegend": has_legend(chart), "shapes": [], "annotations": []}
     data: list[Json] = []
-    top, count = height, 0
+    top = height
     for index, panel in enumerate(chart.panels):
         axis, domain = _axis_name(index), [(top - panel.height) / height, top / height]
         layout[axis.replace("y", "yaxis")] = _value_axis(panel.format, panel.title) | {"domain": domain}
         layout["shapes"] += [_level(level, axis) for level in panel.levels]
         for series in panel.series:
-            data += [trace | {"yaxis": axis, "meta": count} for trace in _traces(series, panel, labels)]
-            count += 1
+            data += [trace | {"yaxis": axis} for trace in _traces(series, panel, labels)]
         top -= panel.height + PANEL_GAP
     return {"data": data, "layout": layout}
 
@@ -241,20 +238,13 @@ def _scatter(chart: Scatter) -> Json:
 
 def _categories(labels: Sequence[str]) -> list[str]:
     """Plotly merges equal labels, such as the hour that a clock change repeats, so each is made unique."""
-    seen: Counter[str] = Counter()
-    unique = []
-    for label in map(plain, labels):
-        unique.append(
-            label + "\u200b" * min(seen[label], 1) + (f" ({seen[label] + 1})" if seen[label] else "")
-        )
-        seen[label] += 1
-    return unique
+    return unique(map(plain, labels))
 
 
 def _category_axis(labels: list[str], title: str) -> Json:
     axis: Json = {"type": "category", "categoryorder": "array", "categoryarray": labels, "automargin": True}
     axis |= {"showgrid": False, "showline": True, "linecolor": GRID, "title": _title(title)}
-    if len(labels) > _MOST_TICKS or sum(map(len, labels)) > 200 and labels[0][:4].isdigit():
+    if len(labels) > _MOST_TICKS or (sum(map(len, labels)) > 200 and labels[0][:4].isdigit()):
         axis |= {"nticks": 100 // (max(map(len, labels)) + 2), "tickangle": 0}
     return axis
 

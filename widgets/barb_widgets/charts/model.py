@@ -46,7 +46,6 @@ class Marks:
     colour: str
     symbol: Literal["circle", "diamond", "triangle-up", "triangle-down", "x"] = "circle"
     texts: Sequence[str] = ()
-    rows: np.ndarray | None = None  # the row that a click on each mark opens
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,8 @@ class Chart:
     labels: Sequence[str]
     panels: Sequence[Panel]
     caption: str = ""
-    edges: np.ndarray | None = None  # point i stands for rows edges[i] up to edges[i + 1]
+    edges: np.ndarray | None = None  # point i stands for the bars or rows from edges[i] up to edges[i + 1]
+    rows: np.ndarray | None = None  # the row of the card's table that each point stands for, or -1
     x_title: str = ""
 
 

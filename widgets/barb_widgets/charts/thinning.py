@@ -41,6 +41,17 @@ class Buckets:
     def highest(self, values: np.ndarray) -> np.ndarray:
         return self._reduced(np.fmax, values)
 
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return self._reduced(np.add, values)
+
+    def only_rows(self, positions: np.ndarray) -> np.ndarray:
+        """For each point, which one of `positions` falls in it, or -1 if none or several do."""
+        inside = np.flatnonzero(self.holds(positions))
+        points, count = self.point_of(positions[inside]), len(self.edges) - 1
+        rows = np.full(count, -1)
+        rows[points] = inside
+        return np.where(np.bincount(points, minlength=count) == 1, rows, -1)
+
     def candles(self, name: str, *prices: np.ndarray) -> Candles:
         opens, highs, lows, closes = prices
         return Candles(name, self.first(opens), self.highest(highs), self.lowest(lows), self.last(closes))

@@ -11,7 +11,6 @@ from barb_widgets.tables import Sheet
 class View:
     title: str
     sheet: Sheet
-    chart: Callable[[range | None], AnyChart | None]  # of these of its rows, or of them all
-    open: Callable[[int], "View | None"] | None = None  # what lies behind one row of the sheet
+    chart: Callable[[range | None], AnyChart | None]  # zoomed to a range of its `edges`, or whole
+    open: Callable[[int], "View"] | None = None  # what lies behind one row of the sheet
     hint: str = ""
-    points_are_rows: bool = True  # False when the chart shows bars, and only its marks are the sheet's rows

@@ -1,0 +1,135 @@
+"""Scalars and groups: each figure with its count, its interval and its unfiltered baseline."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from barb_notebook.script.problems import counted
+from barb_notebook.script.result import Result
+from barb_widgets import markup
+from barb_widgets.charts.model import Bars, Chart, Ends, Marks, Series
+from barb_widgets.charts.rows import measures_of
+from barb_widgets.formats import Format
+from barb_widgets.style import AMBER
+from barb_widgets.tables import MOST_COLUMNS, Aside, Sheet
+from barb_widgets.units import Unit, units_of
+
+_MOST_INTERVALS = 6  # each one reads the bars again
+_MOST_GROUPS_COMPARED = 5000
+_INTERVAL, _BASELINE = "95% interval", "unfiltered"
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregates:
+    result: Result
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        asides = []
+        for name in self.measures:
+            shown = self._bare.format(name)
+            if name in self._intervals:
+                asides.append(Aside(_INTERVAL, self._intervals[name], shown, name))
+            if name in self._baselines:
+                asides.append(Aside(_BASELINE, (self._baselines[name],), shown, name))
+        counts = self.result.row_counts
+        if counts is not None and not self._count_columns:
+            asides.append(Aside("rows", (counts,), Format(Unit.COUNT, 0)))
+        return replace(self._bare, asides=asides)
+
+    @cached_property
+    def measures(self) -> list[str]:
+        return measures_of(self._bare, self.result.keys)
+
+    @property
+    def charted(self) -> list[str]:
+        """A count beside other figures is only their sample size."""
+        return [name for name in self.measures if name not in self._count_columns] or self.measures
+
+    def tiles(self) -> str:
+        names = self.result.table.names
+        more = f"Showing the first {MOST_COLUMNS} of {len(names):,} columns." * (len(names) > MOST_COLUMNS)
+        return markup.tiles(markup.tile(*figure) for figure in self._figures) + markup.caption(more)
+
+    def text(self) -> str:
+        return "\n".join(
+            f"{name}: {value}" + (f" ({'; '.join(details)})" if details else "")
+            for name, value, details in self._figures
+        )
+
+    def annotated(self, chart: Chart) -> Chart:
+        """A bar chart of the groups, with whiskers for intervals and a mark for each baseline."""
+        assert chart.edges is not None
+        rows, panels, said = chart.edges[:-1], [], {}
+        for panel in chart.panels:
+            series: list[Series] = []
+            for one in panel.series:
+                if isinstance(one, Bars) and one.name in self._intervals and len(rows) <= 60:
+                    low, high = self._intervals[one.name]
+                    one = replace(one, interval=(low[rows], high[rows]))
+                    said["Whiskers are 95% intervals."] = True
+                series.append(one)
+            first = series[0]
+            is_compared = first.name in self._baselines and self.sheet.unit(first.name) is not Unit.COUNT
+            if len(series) == 1 and isinstance(first, Bars) and is_compared:
+                series.append(
+                    Marks(
+                        _BASELINE, np.arange(len(rows)), self._baselines[first.name][rows], AMBER, "diamond"
+                    )
+                )
+            panels.append(replace(panel, series=series))
+        return replace(chart, panels=panels, caption=" ".join([*said, chart.caption]).strip())
+
+    @cached_property
+    def _bare(self) -> Sheet:
+        result = self.result
+        return Sheet(result.table, units_of(result), result.context.tick_size, noun="group")
+
+    @cached_property
+    def _count_columns(self) -> list[str]:
+        counts, table = self.result.row_counts, self.result.table
+        return [
+            n
+            for n in self.measures
+            if counts is not None
+            and np.array_equal(table.numbers(n), counts)
+            and self._bare.unit(n) is Unit.COUNT
+        ]
+
+    @cached_property
+    def _intervals(self) -> dict[str, Ends]:
+        found = {name: self.result.interval(name) for name in self.measures[:_MOST_INTERVALS]}
+        return {name: ends for name, ends in found.items() if ends and np.isfinite(ends[0]).any()}
+
+    @cached_property
+    def _baselines(self) -> dict[str, np.ndarray]:
+        """Each measure without `where`, for the same groups."""
+        result = self.result
+        if not 0 < len(result.table) <= _MOST_GROUPS_COMPARED or (baseline := result.baseline) is None:
+            return {}
+        # Groups whose keys the result does not show cannot be told apart.
+        is_matched = result.kind == "scalar" or result.keys
+        if not is_matched or not 0 < len(baseline.table) <= _MOST_GROUPS_COMPARED:
+            return {}
+        theirs = {key: row for row, key in enumerate(_keys_of(baseline))}
+        if len(theirs) < len(baseline.table):
+            return {}
+        rows = np.array([theirs.get(key, -1) for key in _keys_of(result)])
+        return {name: np.append(baseline.table.numbers(name), np.nan)[rows] for name in self.measures}
+
+    @cached_property
+    def _figures(self) -> list[tuple[str, str, list[str]]]:
+        figures, counts = [], self.result.row_counts
+        for name in self.result.table.names[:MOST_COLUMNS]:
+            details = [f"{a.name}: {a.text(0)}" for a in self.sheet.asides if a.after == name]
+            if counts is not None and not self._count_columns:
+                details.append(f"from {counted(int(counts[0]), 'row')}")
+            figures.append((name, self.sheet.texts(name, np.array([0]))[0], details))
+        return figures
+
+
+def _keys_of(result: Result) -> list[tuple[str, ...]]:
+    if not result.keys:
+        return [()] * len(result.table)
+    return [tuple(map(str, key)) for key in result.table.rows(names=result.keys).itertuples(index=False)]

@@ -1,0 +1,195 @@
+"""Charts of a table's rows: candles with indicators over or under them, lines, bars or a scatter."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from barb_notebook.script.kinds import Kind
+from barb_notebook.script.problems import counted, shortened
+from barb_widgets.charts.model import Bars, Chart, Line, Marks, Panel, Scatter, Series
+from barb_widgets.charts.thinning import Buckets
+from barb_widgets.formats import Format
+from barb_widgets.style import MUTED, PALETTE
+from barb_widgets.tables import MOST_COLUMNS, Sheet
+from barb_widgets.units import CALENDAR, PRICES, Unit
+
+MOST_SERIES = 6
+MOST_PANELS = 3
+_LOWER_PANEL = 90
+_DATES_ONLY_FROM = 200  # rows to a point
+
+
+def stamp_of(sheet: Sheet) -> str | None:
+    """The column that places each row in time."""
+    kinds = {name: sheet.table.kind(name) for name in sheet.table.names[:MOST_COLUMNS]}
+    stamps = (name for wanted in (Kind.TIMESTAMP, Kind.DATE) for name in kinds if kinds[name] is wanted)
+    return next(stamps, None)
+
+
+def measures_of(sheet: Sheet, leaving_out: Sequence[str] = ()) -> list[str]:
+    return [
+        name
+        for name in sheet.table.names[:MOST_COLUMNS]
+        if name not in leaving_out and sheet.table.kind(name).is_numeric and sheet.unit(name) not in CALENDAR
+    ]
+
+
+def has_prices(sheet: Sheet) -> bool:
+    return all(name in sheet.table.names and sheet.table.kind(name) is Kind.NUMBER for name in PRICES)
+
+
+def labels_of(sheet: Sheet, names: Sequence[str], buckets: Buckets) -> list[str]:
+    starts = buckets.edges[:-1]
+    if not names:
+        return [f"{row + 1:,}" for row in starts]
+    labels = [" · ".join(texts) for texts in zip(*(sheet.texts(n, starts) for n in names), strict=True)]
+    if buckets.size >= _DATES_ONLY_FROM and [sheet.table.kind(n) for n in names] == [Kind.TIMESTAMP]:
+        dates = [label[:10] for label in labels]
+        return dates if len(set(dates)) == len(dates) else labels
+    return labels
+
+
+def candle_chart(sheet: Sheet, points: int, window: range | None = None) -> Chart:
+    """The sheet's open, high, low and close, with its price levels over them and its other numbers below."""
+    buckets = Buckets.fitting(window or range(len(sheet)), points)
+    candles = buckets.candles("price", *map(sheet.table.numbers, PRICES))
+    names = measures_of(sheet, [*PRICES, "volume"])
+    price: list[Series] = [candles]
+    below: list[str] = []
+    for name in names[:MOST_SERIES]:
+        values, colour = sheet.table.numbers(name), _colour(names, name)
+        if sheet.table.kind(name) is Kind.CONDITION:
+            held = np.flatnonzero(buckets.highest(values) == 1)
+            price.append(Marks(name, held, candles.high[held], colour, "diamond", [name] * len(held)))
+        elif _is_level(sheet, name, buckets.last(values), candles.close):
+            price.append(Line(name, _last_known(buckets, values), colour))
+        else:
+            below.append(name)
+    groups = alike(sheet, below)[:MOST_PANELS]
+    panels = [Panel(price, sheet.format("close"), height=280)]
+    panels += [_line_panel(sheet, group, names, buckets, _LOWER_PANEL) for group in groups]
+    if len(groups) < 2 and "volume" in measures_of(sheet):
+        volume = buckets.total(sheet.table.numbers("volume"))
+        if (volume > 0).any():
+            panels.append(Panel([Bars("volume", volume, MUTED)], Format(Unit.COUNT, 0), "volume", 50))
+    joined = (
+        f"Each candle joins {buckets.size:,} of {counted(buckets.stop - buckets.start, 'bar')}, "
+        "keeping their high and low."
+    )
+    if names:
+        joined += " A line shows the last value" + (", and its band the range." if groups else ".")
+    drawn = [series.name for panel in panels for series in panel.series]
+    return _chart(sheet, [*filter(None, [stamp_of(sheet)])], buckets, panels, joined, names, drawn)
+
+
+def line_chart(
+    sheet: Sheet, x: Sequence[str], names: Sequence[str], points: int, window: range | None = None
+) -> Chart:
+    """These columns against the labels in the `x` columns. Columns in the same unit share a panel."""
+    buckets = Buckets.fitting(window or range(len(sheet)), points)
+    groups = alike(sheet, names[:MOST_SERIES])[:MOST_PANELS]
+    panels = [_line_panel(sheet, group, names, buckets, panel_height(len(groups))) for group in groups]
+    joined = (
+        f"Each point stands for {buckets.size:,} of {counted(buckets.stop - buckets.start, sheet.noun)}: "
+        "the line is the last of them, and the band runs from their lowest to their highest."
+    )
+    return _chart(sheet, x, buckets, panels, joined, names, [name for group in groups for name in group])
+
+
+def bar_chart(
+    sheet: Sheet, x: Sequence[str], names: Sequence[str], points: int, window: range | None = None
+) -> Chart:
+    """A bar for each row. Bars cannot be thinned, so too many rows are drawn as a line with a band."""
+    buckets = Buckets.fitting(window or range(len(sheet)), points)
+    if buckets.size > 1:
+        return line_chart(sheet, x, names, points, window)
+    groups = alike(sheet, names[:MOST_SERIES])[:MOST_PANELS]
+    panels = []
+    for group in groups:
+        series = [
+            Bars(name, buckets.first(sheet.table.numbers(name)), _colour(names, name)) for name in group
+        ]
+        if len(series) == 1 and (series[0].values < 0).any():
+            series = [replace(series[0], colour=None)]
+        panels.append(_panel(sheet, series, panel_height(len(groups))))
+    return _chart(sheet, x, buckets, panels, "", names, [name for group in groups for name in group])
+
+
+def scatter_chart(sheet: Sheet, x: str, y: str, points: int) -> Scatter:
+    """Every row, or evenly spaced ones together with those that hold either column's extremes."""
+    across, up = sheet.table.numbers(x), sheet.table.numbers(y)
+    rows, caption, most = np.flatnonzero(np.isfinite(across) & np.isfinite(up)), "", points * 5
+    if len(rows) > most:
+        extremes = [find(values[rows]) for values in (across, up) for find in (np.argmin, np.argmax)]
+        count, rows = (
+            len(rows),
+            rows[np.union1d(np.linspace(0, len(rows) - 1, most - 4).astype(int), extremes)],
+        )
+        caption = f"Showing {len(rows):,} of {count:,} points: evenly spaced rows, and the extremes."
+    return Scatter(x, y, across[rows], up[rows], rows, sheet.format(x), sheet.format(y), caption)
+
+
+def alike(sheet: Sheet, names: Sequence[str]) -> list[list[str]]:
+    """The columns in groups that can share an axis."""
+    groups: dict[Unit | str, list[str]] = {}
+    for name in names:
+        unit = sheet.unit(name)
+        groups.setdefault(name if unit in (Unit.PLAIN, Unit.COUNT) else unit, []).append(name)
+    return list(groups.values())
+
+
+def panel_height(count: int) -> int:
+    return {1: 230, 2: 150}.get(count, 115)
+
+
+def with_marks(chart: Chart, *marks: Marks) -> Chart:
+    top, *others = chart.panels
+    shown = [one for one in marks if len(one.points)]
+    return replace(chart, panels=[replace(top, series=[*top.series, *shown]), *others])
+
+
+def _chart(
+    sheet: Sheet,
+    x: Sequence[str],
+    buckets: Buckets,
+    panels: Sequence[Panel],
+    if_thinned: str,
+    names: Sequence[str],
+    drawn: Sequence[str],
+) -> Chart:
+    missing = shortened(", ".join(name for name in names if name not in drawn), 200)
+    said = [if_thinned if buckets.size > 1 else "", f"Not drawn: {missing}." if missing else ""]
+    edges = buckets.edges
+    rows = np.where(np.diff(edges) == 1, edges[:-1], -1)
+    return Chart(labels_of(sheet, x, buckets), panels, " ".join(filter(None, said)), edges, rows)
+
+
+def _line_panel(
+    sheet: Sheet, group: Sequence[str], names: Sequence[str], buckets: Buckets, height: int
+) -> Panel:
+    lines = [buckets.line(name, sheet.table.numbers(name), _colour(names, name)) for name in group]
+    return _panel(sheet, lines, height)
+
+
+def _panel(sheet: Sheet, series: Sequence[Line | Bars], height: int) -> Panel:
+    shown = max((sheet.format(one.name) for one in series), key=lambda one: one.decimals)
+    return Panel(series, shown, series[0].name if len(series) == 1 else "", height)
+
+
+def _colour(names: Sequence[str], name: str) -> str:
+    return PALETTE[names.index(name) % len(PALETTE)]
+
+
+def _last_known(buckets: Buckets, values: np.ndarray) -> np.ndarray:
+    """A level that is null on most bars, such as a pivot, must not vanish when thinned."""
+    last = buckets.last(values)
+    return np.where(np.isnan(last), buckets.highest(values), last) if np.isnan(last).any() else last
+
+
+def _is_level(sheet: Sheet, name: str, values: np.ndarray, closes: np.ndarray) -> bool:
+    """A column of unknown unit, from SQL or a user's function, is a level if it stays near the close."""
+    if sheet.unit(name) is not Unit.PLAIN:
+        return sheet.unit(name) is Unit.PRICE
+    known = np.isfinite(values) & np.isfinite(closes)
+    return bool(known.any() and np.mean(np.abs(values - closes)[known] <= 0.15 * np.abs(closes[known])) > 0.8)

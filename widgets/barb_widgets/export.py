@@ -1,0 +1,49 @@
+"""Saving a table as CSV that a spreadsheet cannot mistake for formulas."""
+
+import itertools
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from barb_notebook.errors import BarbError
+from barb_notebook.script.kinds import Kind
+from barb_notebook.script.table import Table
+
+_ROWS_AT_A_TIME = 100_000
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+def save_csv(table: Table, stem: str, folder: Path) -> Path:
+    """Write every row at full precision to a new file. An existing file is never replaced."""
+    stem = re.sub(r"[^\w.-]+", "_", stem).strip("._")[:80] or "barb"
+    paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}.csv" for n in itertools.count(1))
+    try:
+        path = next(path for path in paths if not path.exists())
+        # The byte-order mark is how Excel knows UTF-8.
+        with path.open("x", encoding="utf-8-sig", newline="") as file:
+            try:
+                _write(table, file)
+            except BaseException:
+                path.unlink()
+                raise
+    except OSError as error:
+        raise BarbError(
+            f"Cannot save in {folder}: {error.strerror}. Use .df.to_csv() with another path."
+        ) from None
+    return path
+
+
+def _write(table: Table, file: Any) -> None:
+    texts = [name for name in table.names if table.kind(name) is Kind.TEXT]
+    pd.DataFrame(columns=[_as_text(name) for name in table.names]).to_csv(file, index=False)
+    for start in range(0, len(table), _ROWS_AT_A_TIME):
+        rows = table.rows(slice(start, start + _ROWS_AT_A_TIME))
+        for name in texts:
+            rows[name] = rows[name].map(_as_text)
+        rows.to_csv(file, index=False, header=False)
+
+
+def _as_text(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
