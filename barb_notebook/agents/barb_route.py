@@ -20,12 +20,16 @@ def barb_stage(turn: Turn) -> Stage:
         events=context.event_facts(dataset.instrument),
         rounds=str(MAX_ROUNDS),
     )
-    return Stage("barb", system, tuple(tool for tool in TOOLS if tool.in_compact_prompt or not turn.compact))
+    return Stage("barb", system, tuple(tool for tool in TOOLS if tool.compact_arguments or not turn.compact))
 
 
 def answer(turn: Turn, stage: Stage | None = None) -> None:
     exchange = converse(turn, stage or barb_stage(turn), turn.messages)
     turn.remembered = exchange.messages
+    if turn.trace.tools and all(run.failed for run in turn.trace.tools):
+        turn.notes.append(
+            "Every tool call for this question failed, so no new result stands behind the answer."
+        )
     if exchange.text.strip() or turn.suggestions:
         return
     if not turn.trace.tools:

@@ -150,7 +150,7 @@ class Chat:
 
     def _replay(self, live: Turn, agent: str, earlier: list[PastTurn], slot: saved.Slot) -> Turn | None:
         named_server = slot.endpoint.base_url and (live.model or self.model)
-        record = slot.load(any_model=not (slot.endpoint.key or named_server))
+        record = slot.load(any_model=not (live.access.has_key or named_server))
         if record is None:
             return None
         # Held back, so that nothing is shown twice if the saved replies turn out not to fit.

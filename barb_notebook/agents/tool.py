@@ -30,10 +30,12 @@ class Tool:
     describe: Callable[["Turn"], str]
     arguments: "type[BaseModel]"
     run: Callable[["Turn", Json], Outcome]
-    in_compact_prompt: bool = False
+    # A small model fills in whatever a schema offers. A tool without these is left out of its prompt.
+    compact_arguments: "type[BaseModel] | None" = None
 
     def spec(self, turn: "Turn") -> ToolSpec:
-        return ToolSpec(self.name, self.describe(turn), json_schema(self.arguments))
+        arguments = self.compact_arguments if turn.compact and self.compact_arguments else self.arguments
+        return ToolSpec(self.name, self.describe(turn), json_schema(arguments))
 
 
 def json_schema(model: "type[BaseModel]") -> Json:

@@ -54,8 +54,6 @@ class Trace:
     calls: list[ModelCall] = field(default_factory=list)
     tools: list[ToolRun] = field(default_factory=list)
     analyses: list[SqlAnalysis] = field(default_factory=list)  # of the SQL route; a tool may start several
-    # A route's own intermediate values by name, such as the SQL route's intent.
-    details: dict[str, Any] = field(default_factory=dict)
 
     @property
     def usage(self) -> Usage:

@@ -62,6 +62,7 @@ def test_a_local_server_needs_no_key_or_name_and_gets_the_compact_prompt(claude,
     answer = claude.play("Hi.").chat(demo, api_key=None, model=None).ask("Hi?")
     body = claude.requests[0]
     assert [tool["name"] for tool in body["tools"]] == ["run_query"]
+    assert "steps" not in str(body["tools"])
     assert "thinking" not in body
     assert answer.usage.cost is None
 

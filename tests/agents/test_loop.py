@@ -63,6 +63,13 @@ def test_an_error_goes_back_to_the_model_to_repair(server, chat):
     assert len(answer.results) == 1
 
 
+def test_an_answer_after_nothing_but_errors_says_so(server, chat):
+    server.play(query(MISSPELT), "There were 191 trading days.")
+    answer = chat.ask("How many?")
+    assert answer.unverified == ["191"]
+    assert "Every tool call for this question failed" in answer.notes[0]
+
+
 @pytest.mark.parametrize(
     "arguments",
     [{}, {"query": 5}, {"query": {}}, {"query": DAYS_OF_2024, "where": "green()"}, {"query": {"map": [1]}}],

@@ -32,7 +32,7 @@ def test_there_are_enough_examples():
 
 @pytest.mark.parametrize("fields", examples("run_query") + examples("system_compact"), ids=str)
 def test_every_example_returns_rows(demo, fields):
-    table = demo.query(fields).df
+    table = demo.query(fields.get("query", fields)).df
     assert len(table) and table.notna().any().all()
 
 

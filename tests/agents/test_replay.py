@@ -61,6 +61,13 @@ def test_a_changed_question_history_or_model_asks_anew(server, demo, asked):
     assert not server.chat(demo).ask("How many?", model=f"{server.model}-other").replayed
 
 
+def test_with_a_key_another_companys_answer_is_not_passed_off(claude, demo, monkeypatch):
+    claude.play("Hello.").chat(demo).ask("Hello?")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    with pytest.raises(ModelError, match="no API key for gemini"):
+        Chat(demo).ask("Hello?", model="gemini-4-hydrogen")
+
+
 def test_one_changed_bar_asks_anew(server, demo):
     bars = demo.bars.iloc[-3000:].copy()
     server.play("Old.", "New.")

@@ -82,6 +82,10 @@ class Access:
         key = (given_key or "").strip() or _stored_key(family)
         return Endpoint(family, model, timeout, self._url(family), key)
 
+    @property
+    def has_key(self) -> bool:
+        return bool(self.api_key or any(map(_stored_key, KEY_NAMES)))
+
     def without_keys(self, text: str) -> str:
         for key in (self.api_key, *map(_stored_key, KEY_NAMES)):
             if key and len(key.strip()) >= _SHORTEST_REAL_KEY:

@@ -32,7 +32,7 @@ def explain(error: Exception, endpoint: Endpoint) -> ModelError:
 
 
 def _message(status: int, kinds: str, detail: str, unreached: bool, endpoint: Endpoint) -> str:
-    who = endpoint.label
+    who, midstream = endpoint.label, status < 400
 
     def says(pattern: str) -> bool:
         return bool(re.search(pattern, detail, re.IGNORECASE))
@@ -41,16 +41,17 @@ def _message(status: int, kinds: str, detail: str, unreached: bool, endpoint: En
         return f"Could not connect to {who}. Check the network, or that the server is running."
     if "Timeout" in kinds or status in (408, 504):
         return f"The call timed out: {who} sent nothing for {endpoint.timeout:g} seconds. Ask again."
-    if status == 401 or says("api[ _-]key"):
+    if status == 401 or (status in (400, 403) and says("api[ _-]key")):
         return f"{who} rejected the API key. Check {KEY_NAMES[endpoint.family][0]} or the api_key given."
     if status == 404:
         return (
             f"{who} has no model '{endpoint.model[:60]}': it is retired or misspelt. "
-            f"Choose another with --model, such as {DEFAULT_MODELS[endpoint.family]}."
+            f"Choose another with --model, such as {DEFAULT_MODELS[endpoint.family]}"
+            f"{', or check base_url' if endpoint.base_url else ''}."
         )
-    if status == 429 or says("rate.limit|resource.exhausted"):
+    if status == 429 or (midstream and says("rate.limit|resource.exhausted")):
         return f"{who} reports a rate limit or a spent quota. Wait a minute and ask again. ({detail})"
-    if status in (503, 529) or says("overloaded|unavailable|high demand"):
+    if status in (503, 529) or (midstream and says("overloaded|unavailable|high demand")):
         return f"{who} is overloaded. Ask again in a moment, or try another model with --model."
     if status == 413 or says("prompt is too long|context (size|window|length)|input token count"):
         return CONTEXT_FULL

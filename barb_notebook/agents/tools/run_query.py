@@ -40,6 +40,22 @@ class Arguments(BaseModel):
     title: str
 
 
+class CompactQuery(BaseModel):
+    session: str | None = None
+    timeframe: str = Field(alias="from")
+    period: str | None = None
+    where: str | None = None
+    group_by: str | None = None
+    select: str | None = None
+    sort: str | None = None
+    limit: int | None = None
+
+
+class CompactArguments(BaseModel):
+    query: CompactQuery
+    title: str
+
+
 def _describe(turn: Turn) -> str:
     name = "run_query_compact" if turn.compact else "run_query"
     return prompt(name, functions=function_reference(turn.compact))
@@ -89,4 +105,4 @@ def _in_dependency_order(columns: Json) -> Json:
         return columns
 
 
-RUN_QUERY = Tool("run_query", _describe, Arguments, _run, in_compact_prompt=True)
+RUN_QUERY = Tool("run_query", _describe, Arguments, _run, CompactArguments)
