@@ -52,7 +52,7 @@ class Market:
 
     @property
     def report(self) -> LoadReport | None:
-        """What the load found, skipped and suspects. None if the bars came from a store."""
+        """What the load found, skipped and suspects. None if the bars are simulated."""
         return self.dataset.report
 
     @cached_property

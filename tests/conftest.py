@@ -1,8 +1,12 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import barb_notebook as barb
-from tests.support import SHARED, require
+from tests.support import ROOT, SHARED, require
+
+os.environ["BARB_CACHE_DIR"] = str(ROOT / ".barb_cache")  # keeps tests out of the user's own cache
 
 settings.register_profile(
     "barb", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
