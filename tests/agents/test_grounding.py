@@ -72,6 +72,15 @@ def test_the_parts_of_a_date_or_time_do_not_vouch_for_a_number():
     assert unverified("15 days, 31 trades, 11%") == ["15", "31", "11%"]
 
 
+def test_a_count_does_not_vouch_for_a_percentage():
+    assert unverified("13 days, 13%, 41%, 2%", "13 rows. count=41, where: chg < -2") == ["13%", "41%"]
+
+
+def test_both_ends_of_a_span_of_days_are_checked():
+    text = "с 11 по 15 марта, 11-15 March, March 11-15, с 12 по 15 марта"
+    assert unverified(text, "2024-03-11 to 2024-03-15") == ["12 по 15 марта"]
+
+
 def test_a_hedge_does_not_excuse_a_wrong_rounding():
     assert unverified("about 240, about 200, около 60%") == ["240", "200", "60%"]
 

@@ -17,14 +17,15 @@ class Sources:
         """`schedule` vouches only for its exact days and times: holidays touch most months of every year."""
         self._readings: set[Day | Clock] = set()
         self._months: set[int] = set()
-        values: set[float] = set()
+        numbers: list[Number] = []
         for text in dict.fromkeys(texts):
             moments = find_moments(text)
             self._readings |= _readings(moments)
             self._months |= named_months(text)
-            for number in find_numbers(_blanked(text, [moment.span for moment in moments])):
-                values.update(number.source_values())
-        self._values = sorted(values)
+            numbers += find_numbers(_blanked(text, [moment.span for moment in moments]))
+        self._values = _sorted_values(numbers)
+        # "13 rows" is no ground for "13%".
+        self._measures = _sorted_values(number for number in numbers if not number.is_count)
         self._days = {reading for reading in self._readings if isinstance(reading, Day)}
         self._years = {day.year for day in self._days}
         for reading in _readings(find_moments(schedule)):
@@ -42,14 +43,14 @@ class Sources:
         spans += [number.span for number in numbers if not self._has_number(number)]
         return tuple(sorted(spans))
 
-    def _has_value(self, low: float, high: float) -> bool:
-        position = bisect_left(self._values, low)
-        return position < len(self._values) and self._values[position] <= high
+    def _has_whole(self, value: int) -> bool:
+        return _any_between(self._values, value, value)
 
     def _has_number(self, number: Number) -> bool:
         if number.year is not None and number.year in self._years:
             return True
-        return any(self._has_value(low, high) for low, high in number.ranges())
+        values = self._measures if number.percent else self._values
+        return any(_any_between(values, low, high) for low, high in number.ranges())
 
     def _has_moment(self, moment: Day | Clock) -> bool:
         if moment in self._readings:
@@ -58,13 +59,22 @@ class Sources:
             # A result grouped by hour() holds 10 for what a person writes as 10:00-11:00.
             hour, minute = divmod(moment.minutes, 60)
             hours = [hour, hour - 1] if moment.ends_range else [hour]
-            return not minute and any(self._has_value(number, number) for number in hours)
+            return not minute and any(map(self._has_whole, hours))
         if any(moment.covers(day) for day in self._days):
             return True
         if moment.day is None and moment.year is not None:  # likewise for one grouped by month
-            has_year = moment.year in self._years or self._has_value(moment.year, moment.year)
-            return has_year and (moment.month in self._months or self._has_value(moment.month, moment.month))
+            has_year = moment.year in self._years or self._has_whole(moment.year)
+            return has_year and (moment.month in self._months or self._has_whole(moment.month))
         return False
+
+
+def _sorted_values(numbers: Iterable[Number]) -> list[float]:
+    return sorted({value for number in numbers for value in number.source_values()})
+
+
+def _any_between(values: list[float], low: float, high: float) -> bool:
+    position = bisect_left(values, low)
+    return position < len(values) and values[position] <= high
 
 
 def _readings(moments: list[Moment]) -> set[Day | Clock]:

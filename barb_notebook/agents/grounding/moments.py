@@ -27,6 +27,7 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY_NUMBER = r"3[01]|[12]\d|0?[1-9]"
 _ORDINAL = r"(?:st|nd|rd|th|-?го|-е)?"
 _DAYS = rf"(?P<day>{_DAY_NUMBER}){_ORDINAL}(?:{_DASH}(?P<last>{_DAY_NUMBER}){_ORDINAL})?"
+_DAYS_IN_WORDS = rf"(?P<day>{_DAY_NUMBER}) (?:to|and|по|до|и) (?P<last>{_DAY_NUMBER})"
 _AND_YEAR = rf"(?:\.?,?{_GAP}{_YEAR}{_END})?"
 _HALF = rf"{_GAP}?(?P<half>[AaPp])(?:[Mm]\b|\.[Mm]\.)"
 
@@ -96,6 +97,7 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[re.Match[str]], Parts]]] = [
             rf"{_START}(?P<first>\d\d?)(?P<mark>[./])(?P<second>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d){_END}",
             _numeric,
         ),
+        (rf"{_START}{_DAYS_IN_WORDS}{_GAP}{_MONTH}{_AND_YEAR}", _named),
         (rf"{_START}{_DAYS}{_GAP}(?:of )?{_MONTH}{_AND_YEAR}", _named),
         (rf"(?![А-Яа-я]){_MONTH}\.?{_GAP}{_DAYS}\b{_END}{_AND_YEAR}", _named),
         (rf"{_MONTH}\.?,?{_GAP}(?:of )?{_YEAR}{_END}", _named),

@@ -33,6 +33,7 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _PERCENTILE = re.compile(r"(?:st|nd|rd|th|-\w{1,3})?[ -](?:percentile|пе?р[оц]?центил)", re.IGNORECASE)
+_COUNTED_THING = re.compile(r" (?:row|group|trade|case|bar|combination|day)s?\b")
 # How far a figure that ends in zeros may be from its source: "250" for 252, but only "about 250" for 246.
 _BARE_SLACK = 0.01
 _HEDGED_SLACK = 0.1
@@ -47,6 +48,7 @@ class Number:
     scale: float
     percent: bool
     hedged: bool
+    is_count: bool
 
     @property
     def year(self) -> int | None:
@@ -99,6 +101,7 @@ def find_numbers(text: str) -> list[Number]:
                 sign={None: 0, "+": 1}.get(match["sign"], -1),
                 scale=scale * 10.0 ** int(match["exponent"] or 0),
                 percent=bool(percent),
+                is_count=bool(_COUNTED_THING.match(text, end)) or text.endswith("count=", 0, start),
                 hedged=bool(_HEDGE.search(text, max(start - 24, 0), start)),
             )
         )
