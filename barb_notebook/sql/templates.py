@@ -12,6 +12,7 @@ from barb_notebook.script.choice import Context, choose_bars, reported_bars
 from barb_notebook.script.frame import build_frame
 from barb_notebook.script.literals import Variables
 from barb_notebook.script.problems import Problems
+from barb_notebook.script.result import Shape
 from barb_notebook.script.scope import Scope
 from barb_notebook.script.setting import Setting
 from barb_notebook.script.timeframe import DAILY
@@ -50,7 +51,8 @@ class Template:
     def run(self) -> SqlResult:
         result = run_sql(self.dataset, self.sql)
         cut = result.notes[:1] if result.trace.cut else []
-        kind, keys = ("groups", [self.key]) if self.key else (result.kind, [])
+        keys = [self.key] if self.key else []
+        kind: Shape = "groups" if keys else result.kind
         return SqlResult(result.table, kind, self.context, [*cut, *self.notes], result.trace, keys)
 
 

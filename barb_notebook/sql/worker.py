@@ -87,6 +87,7 @@ def _serve() -> None:
     requests: SimpleQueue = SimpleQueue()
     threading.Thread(target=_read_requests, args=(requests,), daemon=True).start()
     database = Database()
+    reply: tuple[Any, str | None]
     while True:
         database.prepare()
         method, arguments = requests.get()
