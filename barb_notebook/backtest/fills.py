@@ -3,6 +3,7 @@
 Inside the kernels every price is multiplied by the trade's side, so a short is a long on mirrored prices.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ EXIT_REASONS = (
 )
 STOP, BREAKEVEN, TRAILING_STOP, TAKE_PROFIT, TARGET, SIGNAL, TIMEOUT, SESSION_CLOSE, END = range(9)
 _STILL_OPEN = -1
+_ROWS_A_TURN = 60_000
 
 # What became of a bar's signal. One that came during a trade is never looked at, and stays UNSEEN.
 UNSEEN, TAKEN, NO_NEXT_BAR, AT_DAY_END, OVER_CAP, NO_LEVEL, TARGET_REACHED = range(7)
@@ -79,6 +81,12 @@ class Orders(NamedTuple):
     commission: float
 
 
+class Ledger(NamedTuple):
+    trades: np.ndarray
+    fates: np.ndarray
+    progress: np.ndarray  # trades made, the next bar to read, trades on the latest date, and its last bar
+
+
 class Levels(NamedTuple):
     """One trade's prices, times its side. A stop or target that is not set is infinitely far."""
 
@@ -88,28 +96,42 @@ class Levels(NamedTuple):
     trail: float  # a distance
 
 
-def fill(prices: Prices, orders: Orders, bars: slice) -> tuple[np.ndarray, np.ndarray]:
-    """The trades made within these bars, and what became of the signal on each of them."""
-    trades = np.empty(np.count_nonzero(orders.entry[bars]), TRADE)
-    fates = np.zeros(bars.stop - bars.start, np.int8)
-    trades.resize(_take_signals(prices, orders, bars.start, bars.stop, trades, fates), refcheck=False)
-    return trades, fates
+def fill(prices: Prices, strategies: Sequence[Orders], bars: slice) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each strategy, its trades within these bars, and what became of the signal on each bar.
+
+    Reading the prices is most of the cost, so the strategies take turns on a stretch that fits the cache.
+    """
+    first, stop = bars.start, bars.stop
+    ledgers = [
+        Ledger(
+            np.empty(np.count_nonzero(orders.entry[bars]), TRADE),
+            np.zeros(stop - first, np.int8),
+            np.array([0, first, 0, 0], np.int64),
+        )
+        for orders in strategies
+    ]
+    turn = max(_ROWS_A_TURN * len(prices.dates) // len(prices.row_open), 1) if len(ledgers) > 1 else stop
+    for start in range(first, stop, turn):
+        for orders, ledger in zip(strategies, ledgers, strict=True):
+            _take_signals(prices, orders, ledger, first, min(start + turn, stop - 1), stop)
+    for trades, fates, progress in ledgers:
+        trades.resize(progress[0], refcheck=False)
+        fates[progress[1] - first :] = NO_NEXT_BAR
+    return [(ledger.trades, ledger.fates) for ledger in ledgers]
 
 
 @borrowing_kernel
-def _take_signals(
-    prices: Prices, orders: Orders, first: int, stop: int, trades: np.ndarray, fates: np.ndarray
-) -> int:
-    signals, dates, side = orders.entry, prices.dates, orders.side
+def _take_signals(prices: Prices, orders: Orders, ledger: Ledger, first: int, pause: int, stop: int) -> None:
+    """Trade on from where the ledger stands, until no signal is left before `pause`."""
+    signals, dates, side, (trades, fates, progress) = orders.entry, prices.dates, orders.side, ledger
     minds_dates = orders.flat_at_close or orders.max_trades_per_day > 0
-    count = taken_today = date_last_bar = 0
-    bar = first
+    count, bar, taken_today, date_last_bar = progress
     while True:
-        while bar < stop and signals[np.uint64(bar)] != 1:
+        while bar < pause and signals[np.uint64(bar)] != 1:
             bar += 1
-        if bar >= stop - 1:
-            fates[bar - first :] = NO_NEXT_BAR
-            return count
+        if bar >= pause:
+            progress[0], progress[1], progress[2], progress[3] = count, bar, taken_today, date_last_bar
+            return
         entry_bar = free_from = bar + 1
         if minds_dates and entry_bar > date_last_bar:
             taken_today, date_last_bar = 0, entry_bar

@@ -14,7 +14,7 @@ from barb_notebook.backtest.figures import outcome_text, percent, points, ratio
 from barb_notebook.backtest.fills import EXIT_REASONS, NO_LEVEL, TARGET_REACHED
 from barb_notebook.backtest.notes import notes_for
 from barb_notebook.backtest.query import BacktestQuery
-from barb_notebook.backtest.simulator import Leg
+from barb_notebook.backtest.simulator import Leg, trades_of
 from barb_notebook.backtest.tape import Window
 from barb_notebook.backtest.trace import BacktestTrace
 from barb_notebook.errors import BarbError
@@ -40,7 +40,7 @@ class Backtest(Result):
     ) -> None:
         self.query, self.params = query, dict(params)
         self.window, self.legs = window, legs
-        self.fills = np.concatenate([leg.trades for leg in legs]) if len(legs) > 1 else legs[0].trades
+        self.fills = trades_of(legs)
         self._point_money = legs[0].rules.contracts * self.setting.instrument.point_value
         super().__init__(
             self._trade_table(),

@@ -27,4 +27,4 @@ def run_backtest(
     if plan.grid:
         return Sweep(plan, score_all(plan, executor, reopen))
     window = Window(plan.tape, [plan.period])
-    return Backtest(plan.query, plan.params, window, [Simulator(plan.tape).run(plan.rules[0], window.extent)])
+    return Backtest(plan.query, plan.params, window, Simulator(plan.tape).run(plan.rules, window.extent))

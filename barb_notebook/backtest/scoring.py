@@ -7,12 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from barb_notebook.backtest.metrics import Metrics, headline_metrics
 from barb_notebook.backtest.plan import BacktestPlan, plan_backtest
 from barb_notebook.backtest.query import BacktestQuery
-from barb_notebook.backtest.simulator import Simulator
+from barb_notebook.backtest.rules import Rules
+from barb_notebook.backtest.simulator import Simulator, trades_of
 from barb_notebook.backtest.tape import Window
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.errors import BarbError
@@ -21,9 +20,10 @@ from barb_notebook.markets.catalogue import UserCatalogue, user_catalogue
 from barb_notebook.script.registry import Function, all_functions, register
 from barb_notebook.script.setting import FindDataset
 
-_LEAST_BATCHES = 64
-# A batch cannot be interrupted, so it is kept to a fraction of a second.
-_MOST_BARS_A_BATCH = 20_000_000
+_LEAST_BATCHES = 16
+# A batch cannot be interrupted, and holds its indicators all at once, so it is kept small.
+_MOST_IN_A_BATCH = 32
+_MOST_BARS_A_BATCH = 32_000_000
 
 
 def scored_windows(plan: BacktestPlan) -> list[Window]:
@@ -37,8 +37,8 @@ def score_all(
 ) -> list[Sequence[Metrics]]:
     """For each scored window, the metrics of each combination."""
     order = _sharing_order(plan)
-    bars = sum(window.bar_count for window in scored_windows(plan))
-    size = max(min(len(order) // _LEAST_BATCHES, _MOST_BARS_A_BATCH // bars), 1)
+    bars = max(sum(window.bar_count for window in scored_windows(plan)), len(plan.tape.frame))
+    size = max(min(len(order) // _LEAST_BATCHES, _MOST_BARS_A_BATCH // bars, _MOST_IN_A_BATCH), 1)
     batches = [order[start : start + size] for start in range(0, len(order), size)]
     scores: dict[int, list[Metrics]] = {}
     description = f"Trying {len(order):,} combinations"
@@ -67,7 +67,9 @@ class _Scorer:
         self._catalogue = user_catalogue()
 
     def __call__(self, rows: Sequence[int]) -> list[list[Metrics]]:
-        return [[self._score(row, window) for window in self._windows] for row in rows]
+        strategies = [self._plan.rules[row] for row in rows]
+        by_window = [self._score(strategies, window) for window in self._windows]
+        return [list(scores) for scores in zip(*by_window, strict=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         plan, setting = self._plan, self._plan.tape.setting
@@ -84,9 +86,9 @@ class _Scorer:
             ),
         )
 
-    def _score(self, row: int, window: Window) -> Metrics:
-        trades = [self._simulator.run(self._plan.rules[row], run).trades for run in window.runs]
-        return headline_metrics(window, np.concatenate(trades) if len(trades) > 1 else trades[0])
+    def _score(self, strategies: Sequence[Rules], window: Window) -> list[Metrics]:
+        by_run = [self._simulator.run(strategies, run) for run in window.runs]
+        return [headline_metrics(window, trades_of(legs)) for legs in zip(*by_run, strict=True)]
 
 
 @dataclass(frozen=True)

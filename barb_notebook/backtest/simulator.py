@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,10 @@ class Leg:
         return int(np.count_nonzero(self.fates == fate))
 
 
+def trades_of(legs: Sequence[Leg]) -> np.ndarray:
+    return np.concatenate([leg.trades for leg in legs]) if len(legs) > 1 else legs[0].trades
+
+
 class Simulator:
     """Safe to share between threads. With `remembers`, indicators are kept from one run to the next."""
 
@@ -48,31 +53,23 @@ class Simulator:
         self._kept: dict[tuple[Node, int | None], np.ndarray] = {}
         self._lock = threading.Lock()
 
-    def run(self, rules: Rules, bars: slice) -> Leg:
+    def run(self, strategies: Sequence[Rules], bars: slice) -> list[Leg]:
         started = time.perf_counter()
         scope = Scope.of_frame(self.tape.frame, bars, causal=True)
         with self._lock:
-            values = self._field_values(rules, scope)
+            values = [self._field_values(rules, scope) for rules in strategies]
         signalled = time.perf_counter()
-        trades, fates = fill(self.tape.prices, _orders(rules, values), bars)
+        filled = fill(self.tape.prices, list(map(_orders, strategies, values)), bars)
         seconds = (signalled - started, time.perf_counter() - signalled)
-        return Leg(rules, bars, trades, fates, values, scope.notes, seconds)
+        return [
+            Leg(rules, bars, trades, fates, fields, scope.notes, seconds)
+            for rules, fields, (trades, fates) in zip(strategies, values, filled, strict=True)
+        ]
 
     def _field_values(self, rules: Rules, scope: Scope) -> dict[str, np.ndarray]:
         keys = _memory_keys(rules, scope) if self._remembers else {}
         known = {node: self._kept.pop(key) for node, key in keys.items() if key in self._kept}
-        roots = list(rules.nodes.values())
-        computed = Evaluator(scope, known, keep=keys).each(roots)
-        problems, values = Problems(), {}
-        for name in rules.nodes:
-            # What only running can find, such as a user's function that looks ahead.
-            with problems.within(f"strategy.{name}"):
-                found = next(computed)
-                is_condition = name in ("entry", "exit")
-                values[name] = per_row(as_condition(found), scope.length) if is_condition else found
-            if problems.found:
-                computed = Evaluator(scope).each(roots[list(rules.nodes).index(name) + 1 :])
-        problems.raise_any()
+        values = _evaluated(rules.nodes, Evaluator(scope, known, keep=keys))
         self._kept |= {keys[node]: found for node, found in known.items()}
         self._forget_oldest()
         return values
@@ -81,6 +78,19 @@ class Simulator:
         excess = sum(values.nbytes for values in self._kept.values()) - _MOST_BYTES_KEPT
         while excess > 0:
             excess -= self._kept.pop(next(iter(self._kept))).nbytes
+
+
+def _evaluated(nodes: dict[str, Node], evaluator: Evaluator) -> dict[str, np.ndarray]:
+    """Reports by field what only running can find, such as a user's function that looks ahead."""
+    problems, values = Problems(), {}
+    computed = evaluator.each(list(nodes.values()))
+    for name, node in nodes.items():
+        with problems.within(f"strategy.{name}"):
+            found = evaluator.value(node) if problems.found else next(computed)
+            is_condition = name in ("entry", "exit")
+            values[name] = per_row(as_condition(found), evaluator.scope.length) if is_condition else found
+    problems.raise_any()
+    return values
 
 
 def _memory_keys(rules: Rules, scope: Scope) -> dict[Node, tuple[Node, int | None]]:

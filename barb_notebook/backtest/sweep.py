@@ -122,7 +122,7 @@ class Sweep(Result):
 
     def _backtest(self, window: Window, rows: Sequence[int]) -> Backtest:
         plan, simulator = self._plan, Simulator(self._plan.tape, remembers=len(rows) > 1)
-        legs = [simulator.run(plan.rules[row], run) for row, run in zip(rows, window.runs, strict=True)]
+        legs = [simulator.run([plan.rules[row]], run)[0] for row, run in zip(rows, window.runs, strict=True)]
         params = plan.params | (plan.combinations[rows[0]] if len(set(rows)) == 1 else {})
         if len(legs) > 1:  # no single backtest repeats it, so it keeps the sweep's fields
             return Backtest(plan.query, params, window, legs)
