@@ -125,7 +125,8 @@ class Notebook:
                 notebook.deselectAll();
                 await notebook.widgets[index].ready;
                 await window.jupyterapp.commands.execute("notebook:run-cell");
-                return notebook.widgets[index].model.outputs.toJSON().filter((o) => o.output_type === "error");
+                const outputs = notebook.widgets[index].model.outputs.toJSON();
+                return outputs.filter((output) => output.output_type === "error");
             }}""",
             index,
         )

@@ -66,6 +66,8 @@ class Format:
     def _number(self, value: Any) -> str:
         if isinstance(value, int | np.integer) and not self.decimals:
             return f"{value:,}"
+        if math.isinf(value):
+            return "∞" if value > 0 else "-∞"
         # Rounding must not turn a small value into zero, nor a huge one into a wall of digits.
         if value and not 0.5 * 10.0**-self.decimals < abs(value) < 1e15:
             return f"{value:.2g}" if abs(value) < 1 else f"{value:.4g}"
@@ -99,9 +101,10 @@ def _exact_decimals(sizes: np.ndarray) -> int:
 def _calendar_label(unit: Unit, value: float) -> str | None:
     if not value.is_integer():
         return None
-    whole = int(value)
-    if unit is Unit.WEEKDAY:
-        return DAY_NAMES[whole] if 0 <= whole < 7 else None
-    if unit is Unit.MONTH:
-        return MONTH_NAMES[whole - 1][:3] if 1 <= whole <= 12 else None
-    return {Unit.QUARTER: f"Q{whole}", Unit.HOUR: f"{whole:02}:00"}.get(unit, str(whole))
+    labels = {
+        Unit.WEEKDAY: dict(enumerate(DAY_NAMES)),
+        Unit.MONTH: {number: name[:3] for number, name in enumerate(MONTH_NAMES, start=1)},
+        Unit.QUARTER: {number: f"Q{number}" for number in range(1, 5)},
+        Unit.HOUR: {hour: f"{hour:02}:00" for hour in range(24)},
+    }
+    return labels.get(unit, {}).get(int(value), str(int(value)))

@@ -78,6 +78,15 @@ def columns(*columns_html: str) -> str:
     return f'<div class="barb-columns">{"".join(f"<div>{one}</div>" for one in columns_html if one)}</div>'
 
 
+def pairs(lines: Iterable[tuple[str, str]]) -> str:
+    """Names and their values, one to a line."""
+    rows = (
+        f'<tr><td class="barb-left">{span(name, "muted")}</td><td>{escape(value)}</td></tr>'
+        for name, value in lines
+    )
+    return f'<table class="barb-table"><tbody>{"".join(rows)}</tbody></table>'
+
+
 def code(text: str) -> str:
     more = len(text) - _LONGEST_CODE
     cut = f"\n… and {counted(more, 'more character')}" if more > 0 else ""

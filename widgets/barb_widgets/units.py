@@ -45,6 +45,7 @@ _GIVEN_BY = {
 }
 _OF_FUNCTION = {name: unit for unit, names in _GIVEN_BY.items() for name in names.split()}
 _OF_COLUMN = dict.fromkeys(PRICES, Unit.PRICE) | {"volume": Unit.COUNT}
+_OF_CALL = {f"{name}()": unit for name, unit in _OF_FUNCTION.items()}
 _PICKS = {"prev", "next", "min", "max", "first", "last", "valuewhen", "if", "coalesce", "greatest", "least"}
 _AVERAGES = {"mean", "median", "percentile", "sma", "ema", "rma", "wma", "rolling_max", "rolling_min"}
 _KEEPS = {"abs", "round", "floor", "bucket", "cummax", "cummin", "on"}
@@ -54,7 +55,8 @@ _SPREADS = {"std", "rolling_std", "sum", "rolling_sum", "cumsum"}
 def units_of(result: Result) -> dict[str, Unit]:
     """A result with no expressions, such as one from SQL, has only its columns' names to go by."""
     if not isinstance(result, QueryResult):
-        return units_by_name(result.table.names)
+        shares = filter(getattr(result, "is_share", lambda _: False), result.table.names)
+        return units_by_name(result.table.names) | _mapped_calls(result) | dict.fromkeys(shares, Unit.SHARE)
     units = dict(_OF_COLUMN)
     for step in result.plan.steps:
         units |= _units_of_step(step.mapped | step.keys | step.selected, units)
@@ -62,8 +64,17 @@ def units_of(result: Result) -> dict[str, Unit]:
 
 
 def units_by_name(names: list[str]) -> dict[str, Unit]:
-    known = _OF_COLUMN | {"year": Unit.YEAR}
+    # Not `dayofweek`: SQL counts weekdays in more than one way.
+    known = (
+        _OF_COLUMN | _OF_CALL | {name: _OF_FUNCTION[name] for name in ("year", "quarter", "month", "hour")}
+    )
     return known | {name: known[name.lower()] for name in names if name.lower() in known}
+
+
+def _mapped_calls(result: Result) -> dict[str, Unit]:
+    """A query over many symbols has no one plan, but `day: dayofweek()` can still be read from its text."""
+    steps = getattr(getattr(result, "query", None), "steps", ())
+    return {name: _OF_CALL.get(source, Unit.PLAIN) for step in steps for name, source in step.map}
 
 
 def _units_of_step(made: Mapping[str, Node], earlier: Mapping[str, Unit]) -> dict[str, Unit]:

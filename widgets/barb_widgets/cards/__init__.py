@@ -9,6 +9,14 @@ from barb_widgets.options import Caps
 
 _BUILDERS = {
     "barb_notebook.Result": "results.result_card",
+    "barb_notebook.Backtest": "backtest.backtest_card",
+    "barb_notebook.Sweep": "sweep.sweep_card",
+    "barb_notebook.BacktestScreen": "screens.screen_card",
+    "barb_notebook.Summary": "summary.summary_card",
+    "barb_notebook.Market": "markets.market_card",
+    "barb_notebook.LoadReport": "markets.report_card",
+    "barb_notebook.Store": "markets.listing_card",
+    "barb_notebook.Workspace": "markets.listing_card",
     "pandas.DataFrame": "results.frame_card",
 }
 

@@ -1,16 +1,15 @@
-"""The bars around a row or a trade, which Explore opens on a click."""
+"""A market's own bars, and those around a row, which Explore opens on a click."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from barb_notebook.data.bars import OHLCV
 from barb_notebook.markets.clock import date_of
-from barb_notebook.script.frame import build_frame
+from barb_notebook.script.frame import Frame, build_frame
 from barb_notebook.script.kinds import Kind
 from barb_notebook.script.setting import Setting, finest_timeframe
-from barb_notebook.script.table import ArrayTable, Column
+from barb_notebook.script.table import ArrayTable, Column, Rows
 from barb_notebook.script.timeframe import DAILY
 from barb_widgets.charts.model import Chart, Marks
 from barb_widgets.charts.rows import candle_chart, with_marks
@@ -23,16 +22,11 @@ _BARS_EITHER_SIDE = 60
 DAY_HINT = "Click a row or a point for its candles."
 
 
-def bars_sheet(setting: Setting, choose: Callable[[np.ndarray], slice] | None = None) -> Sheet:
-    """The setting's bars. `choose` picks some of them, given all their stamps."""
-    frame = build_frame(setting)
-    stamp = Kind.TIMESTAMP if setting.timeframe.is_intraday else Kind.DATE
-    rows = choose(frame.column(stamp)) if choose else slice(None)
+def bars_of(frame: Frame, rows: Rows = slice(None)) -> Sheet:
+    stamp, instrument = _stamp_kind(frame), frame.setting.instrument
     kinds = {stamp.value: stamp, **dict.fromkeys(OHLCV, Kind.NUMBER)}
     columns = {name: Column(frame.column(name)[rows], kind) for name, kind in kinds.items()}
-    return Sheet.of(
-        ArrayTable(columns, setting.instrument.zone), tick_size=setting.instrument.tick_size, noun="bar"
-    )
+    return Sheet.of(ArrayTable(columns, instrument.zone), tick_size=instrument.tick_size, noun="bar")
 
 
 def stamps_of(bars: Sheet) -> np.ndarray:
@@ -40,51 +34,59 @@ def stamps_of(bars: Sheet) -> np.ndarray:
     return bars.table.numbers(bars.table.names[0])
 
 
+def bars_view(title: str, frame: Frame, points: int) -> View:
+    bars = bars_of(frame)
+    view = View(title, bars, lambda window: candle_chart(bars, points, window) if len(bars) else None)
+    return with_finer_bars(view, frame.setting, points)
+
+
+def with_finer_bars(view: View, setting: Setting, points: int) -> View:
+    """A view of the setting's bars, in which a day or a longer bar opens the bars inside it."""
+    timeframe = setting.timeframe
+    if timeframe.is_intraday or (setting.dataset.intraday is None and not timeframe.spans_dates):
+        return view
+    return replace(
+        view, open=lambda row: bar_view(setting, int(stamps_of(view.sheet)[row]), points), hint=DAY_HINT
+    )
+
+
 def bar_view(setting: Setting, stamp: int, points: int) -> View:
     """The finer bars inside the bar with this stamp, or its neighbours if there are none."""
-    intraday = setting.dataset.intraday
-    if not setting.timeframe.is_intraday:
-        first, last = (int(day[0]) for day in setting.timeframe.days_around(np.array([stamp])))
-        if setting.timeframe.spans_dates:
-            return _inside(replace(setting, timeframe=DAILY), first, last, points)
-        if intraday is not None and intraday.between(first, last) is not None:
-            return _inside(replace(setting, timeframe=finest_timeframe(setting.dataset)), first, last, points)
-    return _around(setting, stamp, points)
+    if setting.timeframe.is_intraday:
+        return _around(setting, stamp, points)
+    dataset = setting.dataset
+    first, last = (int(day[0]) for day in setting.timeframe.days_around(np.array([stamp])))
+    if first == last and (dataset.intraday is None or dataset.intraday.between(first, last) is None):
+        return _around(setting, stamp, points)
+    timeframe = finest_timeframe(dataset) if first == last else DAILY
+    frame = build_frame(replace(setting, dataset=dataset.between(first, last), timeframe=timeframe))
+    dates = str(date_of(first)) if first == last else f"{date_of(first)} to {date_of(last)}"
+    return bars_view(f"{dates}, {timeframe.name} bars", frame, points)
 
 
 def marked_chart(bars: Sheet, positions: np.ndarray, name: str, points: int, window: range | None) -> Chart:
     """Candles with a mark under those at `positions`. A point stands for the one marked bar that it holds."""
-    chart, buckets = candle_chart(bars, points, window), Buckets.fitting(window or range(len(bars)), points)
+    chart = candle_chart(bars, points, window, with_volume=False)
+    buckets = Buckets.fitting(window or range(len(bars)), points)
     counts = np.bincount(buckets.point_of(positions[buckets.holds(positions)]))
     marked, lows = np.flatnonzero(counts), buckets.lowest(bars.table.numbers("low"))
-    below = (np.nanmax(buckets.highest(bars.table.numbers("high"))) - np.nanmin(lows)) * 0.03
+    below = (np.nanmax(lows) - np.nanmin(lows)) * 0.04
     texts = [f"{name}: {count:,}" if buckets.size > 1 else name for count in counts[marked]]
     marks = Marks(name, marked, lows[marked] - below, ACCENT, "triangle-up", texts)
     return replace(with_marks(chart, marks), rows=buckets.only_rows(positions))
 
 
-def _inside(setting: Setting, first: int, last: int, points: int) -> View:
-    bars = bars_sheet(replace(setting, dataset=setting.dataset.between(first, last)))
-    dates = str(date_of(first)) if first == last else f"{date_of(first)} to {date_of(last)}"
-    view = View(
-        f"{dates}, {setting.timeframe.name} bars",
-        bars,
-        lambda window: candle_chart(bars, points, window) if len(bars) else None,
-    )
-    if setting.timeframe.is_intraday:
-        return view
-    return replace(view, open=lambda row: bar_view(setting, int(stamps_of(bars)[row]), points), hint=DAY_HINT)
-
-
 def _around(setting: Setting, stamp: int, points: int) -> View:
-    def choose(stamps: np.ndarray) -> slice:
-        at = int(np.searchsorted(stamps, stamp))
-        return slice(max(0, at - _BARS_EITHER_SIDE), at + _BARS_EITHER_SIDE + 1)
-
-    bars = bars_sheet(setting, choose)
-    chosen = np.searchsorted(stamps_of(bars), [stamp])
+    frame = build_frame(setting)
+    at = int(np.searchsorted(frame.column(_stamp_kind(frame)), stamp))
+    start = max(0, at - _BARS_EITHER_SIDE)
+    bars, chosen = bars_of(frame, slice(start, at + _BARS_EITHER_SIDE + 1)), np.array([at - start])
     return View(
         f"{setting.timeframe.name} bars around {bars.texts(bars.table.names[0], chosen)[0]}",
         bars,
         lambda window: marked_chart(bars, chosen, "chosen bar", points, window),
     )
+
+
+def _stamp_kind(frame: Frame) -> Kind:
+    return Kind.TIMESTAMP if frame.setting.timeframe.is_intraday else Kind.DATE

@@ -80,6 +80,8 @@ def table_chart(sheet: Sheet, kind: str, points: int) -> Draw:
         return _heatmap(sheet, keys, [name for name in names if name not in keys], points)
     stamp = stamp_of(sheet)
     in_order = stamp is not None and bool((np.diff(sheet.table.numbers(stamp)) > 0).all())
+    if "symbol" in sheet.table.names and len(sheet) and np.ptp(sheet.table.numbers("symbol")):
+        in_order = False
     if kind == "candles" and not has_prices(sheet):
         raise UnsuitableChart("Candles need the columns open, high, low and close.")
     if len(sheet) > 1 and (kind == "candles" or (kind == "auto" and in_order and has_prices(sheet))):
@@ -90,8 +92,8 @@ def table_chart(sheet: Sheet, kind: str, points: int) -> Draw:
     elif not names and has_prices(sheet):
         names = ["close"]
     if kind == "auto":
-        is_labelled = len(sheet) > 1 and bool(_label_columns(sheet))
-        kind = "line" if in_order and len(sheet) > _MOST_DATED_BARS else "bar" if is_labelled else "none"
+        is_labelled = 1 < len(sheet) <= _MOST_DATED_BARS and bool(_label_columns(sheet))
+        kind = "bar" if is_labelled else "line" if in_order and len(sheet) > 1 else "none"
     return _measures_chart(sheet, names, kind, points)
 
 
@@ -101,9 +103,9 @@ def _groups_chart(groups: Aggregates, kind: str, points: int) -> Draw:
         return table_chart(sheet, kind, points)
     if kind == "heatmap":
         return _heatmap(sheet, keys, names, points)
-    if kind == "auto" and len(keys) == 2 and names and len(sheet) > 1:
-        if grid := heatmap(sheet, (keys[0], keys[1]), names[0], points):
-            return lambda _: grid
+    is_grid = kind == "auto" and len(keys) == 2 and names and len(sheet) > 1
+    if is_grid and (grid := heatmap(sheet, (keys[0], keys[1]), names[0], points)):
+        return lambda _: grid
     if kind == "auto":
         is_dated = len(keys) == 1 and sheet.table.kind(keys[0]) in (Kind.DATE, Kind.TIMESTAMP)
         kind = "line" if is_dated and len(sheet) > _MOST_DATED_BARS else "bar" if len(sheet) > 1 else "none"
@@ -151,7 +153,7 @@ def _label_columns(sheet: Sheet) -> list[str]:
 
 
 def _bars_chart(result: QueryResult, sheet: Sheet, kind: str, points: int) -> Draw:
-    """Rows that `where` picked out are marked on the period's candles, not drawn as if they were neighbours."""
+    """Rows picked out by `where` are marked on the period's candles, not drawn as if side by side."""
     steps = result.plan.steps
     if not any(step.where or step.sort or step.limit for step in steps) and has_prices(sheet):
         return table_chart(sheet, kind, points)

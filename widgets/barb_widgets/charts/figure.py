@@ -75,18 +75,30 @@ def _panels(chart: Chart) -> Json:
         "spikecolor": MUTED,
         "spikethickness": -2,
     }
-    layout = _layout(height, xaxis=x_axis, hovermode="x unified", hoversubplots="axis", bargap=0.3)
-    layout |= {"showlegend": has_legend(chart), "shapes": [], "annotations": []}
+    layout = _layout(height, xaxis=x_axis, hovermode="x unified", hoversubplots="axis", bargap=0.35)
+    layout |= {"showlegend": has_legend(chart), "shapes": []}
     data: list[Json] = []
     top = height
     for index, panel in enumerate(chart.panels):
         axis, domain = _axis_name(index), [(top - panel.height) / height, top / height]
-        layout[axis.replace("y", "yaxis")] = _value_axis(panel.format, panel.title) | {"domain": domain}
+        layout[axis.replace("y", "yaxis")] = _value_axis(panel.format, panel.title) | {
+            "domain": domain,
+            "nticks": max(3, panel.height // 32),
+        }
         layout["shapes"] += [_level(level, axis) for level in panel.levels]
         for series in panel.series:
             data += [trace | {"yaxis": axis} for trace in _traces(series, panel, labels)]
         top -= panel.height + PANEL_GAP
-    return {"data": data, "layout": layout}
+    return {"data": _listed_once(data), "layout": layout}
+
+
+def _listed_once(data: list[Json]) -> list[Json]:
+    listed = set()
+    for trace in data:
+        if trace.get("showlegend", True):
+            trace["showlegend"] = trace["name"] not in listed
+            listed.add(trace["name"])
+    return data
 
 
 def _x_range(points: int) -> list[float]:
@@ -98,19 +110,21 @@ def _x_range(points: int) -> list[float]:
 def _traces(series: Line | Bars | Candles | Marks, panel: Panel, labels: list[str]) -> list[Json]:
     shown = panel.format
     named = {"name": plain(series.name), "legendgroup": plain(series.name)}
+    # Counting on from the first label spares each trace its own copy of them all.
+    placed = named | {"x0": labels[0], "dx": 1}
     hover = {"hovertemplate": f"{plain(series.name)}: {_hover('y', shown)}<extra></extra>"}
     if isinstance(series, Candles):
         return [_candles(series, shown, labels) | named]
     if isinstance(series, Bars):
-        listed = {"showlegend": len(panel.series) > 1 and series.colour is not None}
-        return [_bars(series, shown) | named | hover | listed]
+        listed = {"showlegend": series.name != panel.title and series.colour is not None}
+        return [_bars(series, shown) | placed | hover | listed]
     if isinstance(series, Marks):
         texts = {"text": [plain(text) for text in series.texts], "hovertemplate": "%{text}<extra></extra>"}
         return [_marks(series, shown, labels) | named | (texts if series.texts else hover)]
     *band, line = _line(series, shown)
     return [
-        *(edge | named for edge in band),
-        line | named | hover | {"showlegend": series.name != panel.title},
+        *(edge | placed for edge in band),
+        line | placed | hover | {"showlegend": series.name != panel.title},
     ]
 
 
@@ -145,13 +159,18 @@ def _bars(bars: Bars, shown: Format) -> Json:
 
 
 def _marks(marks: Marks, shown: Format, labels: list[str]) -> Json:
-    size = 9 if len(marks.points) <= 60 else 6
+    size = 10 if len(marks.points) <= 60 else 7
     return {
         "type": "scatter",
         "mode": "markers",
         "x": [labels[point] for point in marks.points],
         "y": _numbers(marks.values, shown),
-        "marker": {"color": marks.colour, "symbol": marks.symbol, "size": size},
+        "marker": {
+            "color": marks.colour,
+            "symbol": marks.symbol,
+            "size": size,
+            "line": {"color": "#fff", "width": 0.7},
+        },
     }
 
 
@@ -189,7 +208,12 @@ def _level(level: Level, axis: str) -> Json:
         "y0": level.value,
         "y1": level.value,
     }
-    label = {"text": plain(level.name), "textposition": "start", "font": {"size": 11, "color": level.colour}}
+    label = {
+        "text": plain(level.name),
+        "textposition": "start",
+        "yanchor": "bottom",
+        "font": {"size": 11, "color": level.colour},
+    }
     return shape | {"line": {"color": level.colour, "width": 1, "dash": "dot"}, "label": label}
 
 
@@ -210,8 +234,7 @@ def _heatmap(chart: Heatmap) -> Json:
         "colorscale": stops,
         "hoverongaps": False,
     }
-    title = {"text": plain(chart.name), "side": "right"}
-    trace["colorbar"] = {"title": title, "thickness": 10, "outlinewidth": 0, "ticksuffix": shown.suffix}
+    trace["colorbar"] = {"thickness": 10, "outlinewidth": 0, "ticksuffix": shown.suffix}
     keys = f"{plain(chart.y_title)}: %{{y}}<br>{plain(chart.x_title)}: %{{x}}"
     trace["hovertemplate"] = f"{keys}<br>{plain(chart.name)}: {_hover('z', shown)}<extra></extra>"
     if chart.values.size <= _MOST_LABELLED_CELLS and len(x) <= 16:
@@ -224,7 +247,8 @@ def _heatmap(chart: Heatmap) -> Json:
     }
     y_axis |= {"tickmode": "linear"}
     x_axis = _category_axis(x, chart.x_title) | {"showline": False}
-    return {"data": [trace], "layout": _layout(chart.height, xaxis=x_axis, yaxis=y_axis)}
+    title = {"text": plain(chart.name), "font": {"size": 12}, "xref": "paper", "x": 0}
+    return {"data": [trace], "layout": _layout(chart.height, xaxis=x_axis, yaxis=y_axis, title=title)}
 
 
 def _scatter(chart: Scatter) -> Json:
@@ -243,7 +267,7 @@ def _categories(labels: Sequence[str]) -> list[str]:
 
 def _category_axis(labels: list[str], title: str) -> Json:
     axis: Json = {"type": "category", "categoryorder": "array", "categoryarray": labels, "automargin": True}
-    axis |= {"showgrid": False, "showline": True, "linecolor": GRID, "title": _title(title)}
+    axis |= {"showgrid": False, "ticks": "", "showline": True, "linecolor": GRID, "title": _title(title)}
     if len(labels) > _MOST_TICKS or (sum(map(len, labels)) > 200 and labels[0][:4].isdigit()):
         axis |= {"nticks": 100 // (max(map(len, labels)) + 2), "tickangle": 0}
     return axis

@@ -1,7 +1,10 @@
 """One column over two keys."""
 
 import numpy as np
+import pandas as pd
 
+from barb_notebook.script.kinds import Kind
+from barb_notebook.script.table import FrameTable
 from barb_widgets.charts.model import Heatmap
 from barb_widgets.tables import Sheet
 
@@ -13,9 +16,9 @@ def heatmap(sheet: Sheet, keys: tuple[str, str], name: str, points: int) -> Heat
     most = points * _CELLS_PER_POINT
     if len(sheet) > most:
         return None
-    found = {key: np.unique(sheet.table.numbers(key), return_index=True, return_inverse=True) for key in keys}
+    found = {key: _distinct(sheet, key) for key in keys}
     down, across = sorted(keys, key=lambda key: len(found[key][0]))
-    (_, y_rows, y), (_, x_rows, x) = found[down], found[across]
+    (y_rows, y), (x_rows, x) = found[down], found[across]
     if len(y_rows) * len(x_rows) > most or len(x_rows) > points:
         return None
     rows = np.full((len(y_rows), len(x_rows)), -1)
@@ -26,3 +29,13 @@ def heatmap(sheet: Sheet, keys: tuple[str, str], name: str, points: int) -> Heat
     labels = sheet.texts(across, x_rows), sheet.texts(down, y_rows)
     centre = 0.0 if (values < 0).any() or name in sheet.signed else None
     return Heatmap(name, across, down, *labels, values, rows, sheet.format(name), centre=centre)
+
+
+def _distinct(sheet: Sheet, key: str) -> tuple[np.ndarray, np.ndarray]:
+    """The first row with each of a key's values, and each row's place among them."""
+    values = sheet.table.numbers(key)
+    if isinstance(sheet.table, FrameTable) and sheet.table.kind(key) is Kind.TEXT:
+        # Such text ranks by spelling, which would put Friday first. The table's own order is kept instead.
+        values = pd.factorize(values, use_na_sentinel=False)[0]
+    _, rows, places = np.unique(values, return_index=True, return_inverse=True)
+    return rows, places

@@ -10,6 +10,7 @@ from barb_widgets.formats import Format
 from barb_widgets.style import ACCENT
 
 Ends = tuple[np.ndarray, np.ndarray]
+Symbol = Literal["circle", "diamond", "triangle-up", "triangle-down"]
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Marks:
     points: np.ndarray
     values: np.ndarray
     colour: str
-    symbol: Literal["circle", "diamond", "triangle-up", "triangle-down", "x"] = "circle"
+    symbol: Symbol = "circle"
     texts: Sequence[str] = ()
 
 

@@ -50,7 +50,7 @@ def labels_of(sheet: Sheet, names: Sequence[str], buckets: Buckets) -> list[str]
     return labels
 
 
-def candle_chart(sheet: Sheet, points: int, window: range | None = None) -> Chart:
+def candle_chart(sheet: Sheet, points: int, window: range | None = None, with_volume: bool = True) -> Chart:
     """The sheet's open, high, low and close, with its price levels over them and its other numbers below."""
     buckets = Buckets.fitting(window or range(len(sheet)), points)
     candles = buckets.candles("price", *map(sheet.table.numbers, PRICES))
@@ -69,7 +69,7 @@ def candle_chart(sheet: Sheet, points: int, window: range | None = None) -> Char
     groups = alike(sheet, below)[:MOST_PANELS]
     panels = [Panel(price, sheet.format("close"), height=280)]
     panels += [_line_panel(sheet, group, names, buckets, _LOWER_PANEL) for group in groups]
-    if len(groups) < 2 and "volume" in measures_of(sheet):
+    if with_volume and len(groups) < 2 and "volume" in measures_of(sheet):
         volume = buckets.total(sheet.table.numbers("volume"))
         if (volume > 0).any():
             panels.append(Panel([Bars("volume", volume, MUTED)], Format(Unit.COUNT, 0), "volume", 50))
@@ -101,7 +101,7 @@ def bar_chart(
     sheet: Sheet, x: Sequence[str], names: Sequence[str], points: int, window: range | None = None
 ) -> Chart:
     """A bar for each row. Bars cannot be thinned, so too many rows are drawn as a line with a band."""
-    buckets = Buckets.fitting(window or range(len(sheet)), points)
+    buckets = Buckets.fitting(window or range(len(sheet)), points * 2)  # a bar is one number, not four
     if buckets.size > 1:
         return line_chart(sheet, x, names, points, window)
     groups = alike(sheet, names[:MOST_SERIES])[:MOST_PANELS]

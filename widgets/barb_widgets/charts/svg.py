@@ -117,10 +117,8 @@ def _extent(series: Series) -> Sequence[np.ndarray]:
 
 
 def _legend(panel: Panel, y: float) -> str:
-    names = [
-        f'<tspan dx="12" fill="{getattr(series, "colour", None) or MUTED}">{escape(shortened(series.name, 28))}</tspan>'
-        for series in panel.series
-    ]
+    colours = {shortened(one.name, 28): getattr(one, "colour", None) or MUTED for one in panel.series}
+    names = [f'<tspan dx="12" fill="{colour}">{escape(name)}</tspan>' for name, colour in colours.items()]
     return f'<text x="{_LEFT - 12}" y="{y:.0f}">{"".join(names)}</text>'
 
 

@@ -16,7 +16,7 @@ from barb_widgets.charts.model import AnyChart, Chart, Heatmap
 
 
 class LiveChart(anywidget.AnyWidget):
-    """`on_click` gets a point's position, and `on_zoom` the first and last point in view, or None to reset."""
+    """`on_click` gets a point's position. `on_zoom` gets the range of points in view, or None to reset."""
 
     _esm = Path(__file__).with_name("live_chart.js").read_text(encoding="utf-8")
     figure = traitlets.Dict().tag(sync=True)

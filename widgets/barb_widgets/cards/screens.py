@@ -1,0 +1,62 @@
+"""The card for one strategy run on many symbols. A query over many symbols needs no card of its own."""
+
+from dataclasses import replace
+
+from barb_notebook.screening.backtests import BacktestScreen
+from barb_notebook.script.table import FrameTable
+from barb_widgets import markup
+from barb_widgets.cards.card import Card, plain_text
+from barb_widgets.cards.trades import SIGNED, UNITS
+from barb_widgets.charts.model import Chart
+from barb_widgets.charts.rows import bar_chart, measures_of
+from barb_widgets.explore.view import View
+from barb_widgets.options import Caps
+from barb_widgets.tables import Sheet
+
+_HEADLINE = [
+    "symbol",
+    "trades",
+    "win_rate",
+    "profit_factor",
+    "total_points",
+    "expectancy",
+    "max_drawdown",
+    "sharpe",
+]
+
+
+def screen_card(screen: BacktestScreen, title: str | None, chart: str, caps: Caps) -> Card:
+    tick_size = screen.context.tick_size
+    whole = Sheet.of(screen.table, UNITS, tick_size, SIGNED, "symbol")
+    sheet, left_out = whole, ""
+    if screen.table.names == list(screen.metrics):
+        sheet = replace(whole, table=FrameTable(screen.table.rows(names=_HEADLINE)))
+        left_out = markup.caption(f"Explore has all {len(screen.table.names) - 1} metrics.")
+    # Points are each symbol's own, so a ratio is the fair comparison.
+    charted = sorted(measures_of(sheet), key=lambda name: name != "sharpe")[:1]
+
+    def draw(window: range | None) -> Chart | None:
+        return bar_chart(sheet, ["symbol"], charted, caps.points, window) if charted else None
+
+    def open_symbol(row: int) -> View:
+        trades = Sheet.of(screen.behind(row), UNITS, tick_size, SIGNED, "trade")
+        return View(
+            screen.metrics["symbol"].iloc[row],
+            trades,
+            lambda window: (
+                bar_chart(trades, ["exit_time"], ["pnl"], caps.points, window) if len(trades) else None
+            ),
+        )
+
+    parts = [
+        markup.header(title or "Backtest", screen.context),
+        markup.notes(screen.warnings, "warning"),
+        None if chart == "none" else draw(None),
+        sheet.html(caps.rows) + left_out,
+        markup.notes(screen.notes),
+    ]
+    text = plain_text(
+        title, screen.context, sheet.text(caps.rows), warnings=screen.warnings, notes=screen.notes
+    )
+    view = View("All symbols", whole, draw, open_symbol, "Click a symbol for its trades.")
+    return Card(parts, text, lambda: view, whole)
