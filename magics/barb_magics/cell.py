@@ -3,45 +3,53 @@
 from __future__ import annotations
 
 import keyword
+from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from barb_magics.arguments import Parser, expanded, variable, words_of
 from barb_magics.session import Session, is_market
 from barb_notebook.errors import BarbError
+from barb_widgets.options import CHART_KINDS, chart_kind
 
 if TYPE_CHECKING:
     from barb_notebook.market import Market
+
+
+def add_market_options(parser: Parser) -> None:
+    parser.add_argument("--symbol", metavar="S", help="another symbol, this once")
+    parser.add_argument("--on", metavar="df", help="a variable that holds bars or a market")
+
 
 PARSER = Parser(
     "%%barb [name] [--symbol S] [--on df] [--sql] [--chart KIND] [--quiet]",
     "Run the cell as a query, or as a backtest if it has a strategy.",
 )
 PARSER.add_argument("name", nargs="?", help="a variable that receives the result")
-PARSER.add_argument("--symbol", metavar="S", help="another symbol, for this cell only")
-PARSER.add_argument("--on", metavar="df", help="a variable that holds bars or a market")
+add_market_options(PARSER)
 PARSER.add_argument("--sql", action="store_true", help="the cell is a DuckDB SELECT")
-PARSER.add_argument("--chart", metavar="KIND", help="the kind of chart to draw")
+PARSER.add_argument("--chart", metavar="KIND", help=", ".join(CHART_KINDS))
 PARSER.add_argument("--quiet", action="store_true", help="show no card")
 
 
 def run_cell(session: Session, line: str, body: str) -> None:
+    if ":" in line.partition("#")[0].partition("--")[0]:
+        raise BarbError("The query starts on the line below %%barb. Move it down.")
     options = PARSER.parse_args(words_of(line))
     if options.name and (not options.name.isidentifier() or keyword.iskeyword(options.name)):
-        raise BarbError(
-            f"'{options.name[:60]}' cannot name a variable. The query starts on the line below %%barb."
-        )
-    symbol = expanded(session.shell, options.symbol)
-    session.last = result = _result(session, body, symbol, options.on, options.sql)
+        raise BarbError(f"'{options.name[:60]}' cannot name a variable. Use letters, digits and _.")
+    chart = chart_kind(options.chart)
+    session.last = result = _result(session, options, body)
     if options.name:
         session.shell.user_ns[options.name] = result
     if not options.quiet:
-        session.show(result, chart=options.chart)
+        session.show(result, chart=chart)
 
 
-def chosen_market(session: Session, symbol: str | None, on: str | None) -> Market:
-    if on is None:
+def chosen_market(session: Session, options: Namespace) -> Market:
+    symbol = expanded(session.shell, options.symbol)
+    if options.on is None:
         return session.workspace.market(symbol)
-    name = on.strip("${}")
+    name = options.on.strip("${}")
     held = variable(session.shell, name)
     if not is_market(held):
         return _market_of_frame(session, getattr(held, "df", held), name, symbol)
@@ -50,20 +58,21 @@ def chosen_market(session: Session, symbol: str | None, on: str | None) -> Marke
     return held
 
 
-def _result(session: Session, body: str, symbol: str | None, on: str | None, is_sql: bool) -> Any:
+def _result(session: Session, options: Namespace, body: str) -> Any:
     from barb_notebook.script.text import read_fields
 
-    if is_sql:
-        return chosen_market(session, symbol, on).sql(body)
-    fields, params = read_fields(body), session.shell.user_ns
+    params = session.shell.user_ns
+    if options.sql:
+        return chosen_market(session, options).sql(body, params)
+    fields = read_fields(body)
     if not fields:
         raise BarbError("The cell has no query. Write one under %%barb, such as 'from: daily'.")
     if "symbols" in fields:
-        if symbol or on:
+        if options.symbol or options.on:
             raise BarbError("'symbols' chooses the markets from the store. Leave out --symbol and --on.")
         runner: Any = session.workspace.store
     else:
-        runner = chosen_market(session, symbol, on)
+        runner = chosen_market(session, options)
     return runner.backtest(body, params) if "strategy" in fields else runner.query(body, params)
 
 

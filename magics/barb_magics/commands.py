@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable
 
-from barb_magics import data_commands, reference
+from barb_magics import asking, data_commands, reference, result_commands
 from barb_magics.arguments import Parser, words_of
 from barb_magics.session import Session
 from barb_notebook.errors import BarbError, did_you_mean
@@ -13,6 +13,10 @@ COMMANDS: dict[str, tuple[Parser, Callable[[Session, Namespace], None]]] = {
     "use": (data_commands.USE, data_commands.use),
     "data": (data_commands.DATA, data_commands.data),
     "functions": (reference.FUNCTIONS, reference.functions),
+    "summary": (result_commands.SUMMARY, result_commands.summary),
+    "report": (result_commands.REPORT, result_commands.report),
+    "inspect": (result_commands.INSPECT, result_commands.inspect),
+    "cost": (asking.COST, asking.cost),
 }
 
 

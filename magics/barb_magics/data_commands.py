@@ -66,7 +66,7 @@ def use(session: Session, options: Namespace) -> None:
 
 def data(session: Session, options: Namespace) -> None:
     listing = session.workspace.listing()
-    if not listing["problem"].fillna("").astype(bool).any():
+    if not listing["problem"].dropna().astype(bool).any():
         listing = listing.drop(columns="problem")
     display(listing)
 

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from barb_magics.completion import matcher_for
 from barb_magics.formatters import register_formatters
 from barb_magics.magics import BarbMagics
+from barb_magics.question import AskLine
 
 
 def register(shell: Any) -> None:
@@ -13,3 +15,5 @@ def register(shell: Any) -> None:
     magics = BarbMagics(shell)
     shell.register_magics(magics)
     register_formatters(shell, magics.session)
+    shell.input_transformer_manager.token_transformers.append(AskLine)
+    shell.Completer.custom_matchers.append(matcher_for(magics.session))

@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
+import barb_widgets
 from barb_notebook import load_events
 
 if TYPE_CHECKING:
     from barb_magics.magics import BarbMagics
+    from barb_notebook.agents import Chat, Usage
     from barb_notebook.market import Market
     from barb_notebook.workspace import Workspace
 
@@ -20,6 +22,10 @@ class Session:
         self.shell = shell
         self.settings = settings
         self.last: Any = None  # what `%barb inspect` opens
+        self.chat: Chat | None = None
+        self.charges: list[tuple[str, Usage]] = []
+        self._cell_id: str | None = None
+        self._turns_in_this_cell = 0
         # Held weakly, so that a Python loop over many files does not keep them all in memory.
         self._loaded_in_python: WeakValueDictionary[str, Market] = WeakValueDictionary()
         self._latest_load: Market | None = None
@@ -41,14 +47,29 @@ class Session:
             self._latest_load = None
         return workspace
 
+    @property
+    def caps(self) -> barb_widgets.Caps:
+        return barb_widgets.Caps(self.settings.max_rows, self.settings.max_points)
+
+    def chat_about(self, market: Market) -> Chat:
+        """The notebook's one conversation, turned to this market and the present settings."""
+        from barb_notebook.agents import Chat
+
+        chat = self.chat = self.chat or Chat(market)
+        chat.market, chat.model, chat.base_url = market, self.settings.model, self.settings.base_url
+        return chat
+
+    def next_turn_id(self) -> str | None:
+        """The same each time a cell runs, so that its questions replace their turns. A terminal has none."""
+        self._turns_in_this_cell += 1
+        return self._cell_id and f"{self._cell_id} {self._turns_in_this_cell}"
+
     def has_just_warned_about(self, market: Market) -> bool:
         return self._warned_in_this_cell and market is self._latest_load
 
     def show(self, thing: Any, **options: Any) -> None:
-        import barb_widgets
-
         self.last = thing
-        barb_widgets.show(thing, **options)
+        barb_widgets.show(thing, caps=self.caps, **options)
 
     @cached_property
     def _workspace(self) -> Workspace:
@@ -61,6 +82,7 @@ class Session:
         self._warned_in_this_cell = True
 
     def _begin_cell(self, info: Any) -> None:
+        self._cell_id, self._turns_in_this_cell = info.cell_id, 0
         self._warned_in_this_cell = False
 
 

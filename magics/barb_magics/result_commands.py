@@ -1,0 +1,80 @@
+"""`%barb summary`, `report` and `inspect`."""
+
+from argparse import REMAINDER, Namespace
+from itertools import takewhile
+
+from barb_magics.arguments import Parser, expanded, variable
+from barb_magics.asking import streamed
+from barb_magics.cell import add_market_options, chosen_market
+from barb_magics.session import Session
+from barb_notebook.errors import BarbError
+
+SUMMARY = Parser(
+    "%barb summary [--as-of D] [--from TF] [--session NAME] [--symbol S] [--explain]",
+    "Show the trend, momentum, volume, levels and conflicts.",
+)
+SUMMARY.add_argument("--as-of", metavar="D", help="use no bar after this date")
+SUMMARY.add_argument("--from", dest="timeframe", metavar="TF", default="daily", help="the bars' length")
+SUMMARY.add_argument("--session", metavar="NAME", help="such as RTH")
+add_market_options(SUMMARY)
+SUMMARY.add_argument("--explain", action="store_true", help="send the summary to a model for a reading")
+SUMMARY.add_argument("--model", metavar="NAME", help="with --explain: the model to ask")
+SUMMARY.add_argument("--fresh", action="store_true", help="with --explain: ignore a saved reading")
+
+REPORT = Parser("%barb report [NAME] [options]", "Run a saved query and print it for editing, or list them.")
+REPORT.add_argument("words", nargs=REMAINDER, metavar="NAME", help="add --help after it for its options")
+
+INSPECT = Parser("%barb inspect [name]", "Open the inspector on the last result or answer.")
+INSPECT.add_argument("name", nargs="?", help="a variable that holds another one")
+
+
+def summary(session: Session, options: Namespace) -> None:
+    if (options.model or options.fresh) and not options.explain:
+        raise BarbError("--model and --fresh say how to ask a model. Add --explain.")
+    as_of, timeframe, hours = (
+        expanded(session.shell, word) for word in (options.as_of, options.timeframe, options.session)
+    )
+    market = chosen_market(session, options)
+    view = market.summary(as_of=as_of, timeframe=timeframe, session=hours)
+    session.show(view)
+    if options.explain:
+        chat = session.chat_about(market)
+        asked = {"model": options.model, "fresh": options.fresh, "cell_id": session.next_turn_id()}
+        streamed(
+            session,
+            f"Summary of {view.context}",
+            lambda listener: chat.explain(view, listener=listener, **asked),
+        )
+
+
+def report(session: Session, options: Namespace) -> None:
+    from barb_notebook.reports import find_report, list_reports
+    from barb_widgets.answer import show_cell
+
+    name = list(takewhile(lambda word: not word.startswith("-"), options.words))
+    if not name:
+        for saved in list_reports():
+            print(f"{saved.name}: {saved.description}")
+        return
+    saved = find_report(" ".join(name))
+    parser = Parser(f"%barb report {saved.name} [options]", saved.description)
+    for parameter in saved.parameters:
+        flag = f"--{parameter.name.replace('_', '-')}"
+        parser.add_argument(flag, help=parameter.meaning.replace("%", "%%"))
+    add_market_options(parser)
+    given = parser.parse_args(options.words[len(name) :])
+    market = chosen_market(session, given)
+    values = {p.name: expanded(session.shell, getattr(given, p.name)) for p in saved.parameters}
+    text = saved.text(market.dataset, values)
+    session.show(market.query(text), title=saved.title)
+    chosen = [f"--{flag} {word}" for flag in ("symbol", "on") if (word := getattr(given, flag))]
+    show_cell(f"{' '.join(['%%barb', *chosen])}\n{text}")
+
+
+def inspect(session: Session, options: Namespace) -> None:
+    from barb_widgets.inspector import show_inspector
+
+    thing = variable(session.shell, options.name.strip("${}")) if options.name else session.last
+    if thing is None:
+        raise BarbError("There is nothing to inspect yet. Run a %%barb cell or %ask first.")
+    show_inspector(thing)

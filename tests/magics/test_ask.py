@@ -1,0 +1,141 @@
+import pandas as pd
+import pytest
+
+from tests.agents.scripted import Call, Fail, Say, query
+
+COUNT_DAYS = {"from": "daily", "period": "2024", "select": "count()"}
+
+
+def questions(server, request=-1):
+    """The user's messages in a request, as the server received them."""
+    messages = [message for message in server.requests[request]["messages"] if message["role"] == "user"]
+    return [block["text"] for message in messages for block in message["content"] if block["type"] == "text"]
+
+
+def test_a_question_runs_a_query_on_real_bars(cells, server, shared):
+    path = shared / "data/store/1m/futures/NQ.parquet"
+    gaps = {"session": "RTH", "from": "daily", "period": "2024-10", "where": "gap() > 0"}
+    server.play(query(gaps | {"select": {"filled": "pct(low <= prev(close))"}}, "Gaps up"), "Often.")
+    cells.run(f'%barb load "{path}"')
+    shown = cells.run("%ask do gaps fill?")
+
+    minutes = pd.read_parquet(path)
+    minutes = (minutes.set_index("timestamp") if "timestamp" in minutes else minutes).between_time(
+        "09:30", "16:14"
+    )
+    days = minutes.resample("D").agg({"open": "first", "low": "min", "close": "last"}).dropna()
+    days = days.assign(prior=days["close"].shift()).loc["2024-10"].query("open > prior")
+    filled = (days["low"] <= days["prior"]).mean()
+
+    assert questions(server, 0) == ["do gaps fill?"]
+    ((given, failed),) = server.tool_results()
+    assert not failed and f"filled={filled:.6f}".rstrip("0") in given
+    assert "Gaps up" in shown and "NQ" in shown and shown.count("Often.") == 1
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "is $ES above {x} or $x??",
+        'what\'s a 5% drop (in "points" — or -3 – 4?',
+        "-5% days: does --fresh matter # here?",
+        "Как часто закрываются гэпы?",
+        "a backslash \\n stays, and so does ''' this;",
+        "x = !ls | %time ?",
+    ],
+)
+def test_a_question_arrives_exactly_as_typed(cells, server, question):
+    cells["x"] = cells["ES"] = 7
+    forms = ["%ask --new {}", "%%ask --new\n{}", "if x:\n    kept = %ask --new {}\ny = 1"]
+    for form in forms:
+        server.play("Yes.")
+        cells.run(form.replace("{}", question).replace("--new", "--new --fresh"))
+        assert questions(server) == [question]
+    assert (cells["kept"].text, cells["y"], len(server.requests)) == ("Yes.", 1, 3)
+
+
+def test_ask_inside_a_string_and_help_are_left_alone(cells):
+    cells.run('text = """\n%ask why?\n"""')
+    assert cells["text"] == "\n%ask why?\n"
+    assert "pinfo" in cells.shell.transform_cell("%ask?")
+
+
+def test_flags_stand_at_either_end_and_a_mistyped_one_sends_nothing(cells, server):
+    server.play("One.", "Two.")
+    assert "Did you mean '--dry-run'" in cells.fail("%ask --dryrun why?")
+    assert "model's name" in cells.fail("%ask --model --new why?")
+    assert "Write a question" in cells.fail("%ask --new")
+    assert "Nothing was sent" in cells.run("%ask why? --dry-run")
+    assert not server.requests
+    cells.run("%ask --model=claude-haiku-4-5 why? --new")
+    assert (server.requests[0]["model"], questions(server)) == ("claude-haiku-4-5", ["why?"])
+    cells.run("%ask --new -- what is --sql")
+    assert (server.requests[1]["model"], questions(server)) == (server.model, ["what is --sql"])
+
+
+def test_config_names_the_model_and_server(cells, server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{server.url}/elsewhere/v2")
+    cells.run(f"%config BarbMagics.base_url = {server.url!r}\n%config BarbMagics.model = 'small'")
+    server.play("Yes.")
+    assert "Yes." in cells.run("%ask well?") and server.requests[0]["model"] == "small"
+
+
+def test_sql_takes_the_other_route(cells, server):
+    server.play('{"type": "data", "granularity": "yearly"}', "By year.")
+    cells.run("answer = %ask --sql stats by year?")
+    assert cells["answer"].trace.calls[0].stage == "understander" and len(cells["answer"].results[0].df) == 3
+
+
+def test_running_a_cell_again_replaces_its_turn(cells, server):
+    server.play(*"ABCDE")
+    cells.run("%ask first?", "one")
+    cells.run("%ask second?\n%ask third?", "two")
+    cells.run("%ask changed?\n%ask third?", "two")
+    assert questions(server) == ["first?", "changed?", "third?"]
+
+
+def test_restart_and_run_all_replays_with_no_key(start_shell, server, monkeypatch):
+    notebook = {"one": "%ask how many days?", "two": "answer = %ask sure?"}
+    server.play(query(COUNT_DAYS), "There were 252.", "Yes.")
+    cells = start_shell()
+    for cell_id, cell in notebook.items():
+        cells.run(cell, cell_id)
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    cells = start_shell()
+    shown = [cells.run(cell, cell_id) for cell_id, cell in notebook.items()]
+    assert all("Replayed" in text for text in shown) and "There were 252." in shown[0]
+    assert len(server.requests) == 3 and "cost $0.0000" in cells.run("%barb cost")
+
+
+def test_with_no_key_it_says_how_to_set_one_and_can_show_the_prompts(cells):
+    assert "ANTHROPIC_API_KEY" in cells.fail("%ask do gaps fill?")
+    shown = cells.run("%ask --dry-run do gaps fill?")
+    assert all(part in shown for part in ("<instrument>", "Tool run_query", "do gaps fill?"))
+
+
+def test_a_terminal_lists_unverified_figures_and_suggestions(cells, server):
+    asks_back = Call("ask_user", {"question": "Which?", "suggestions": ["In RTH", "All day --new"]})
+    server.play(query(COUNT_DAYS), Say("252 days, or 617.\x1b[2J", [asks_back]))
+    shown = cells.run("%ask how many days?")
+    assert "holds them: 617" in shown and "\x1b" not in shown
+    assert "%ask In RTH\n%ask -- All day --new" in shown
+
+
+def test_a_failed_question_can_be_inspected_and_the_next_one_works(cells, server):
+    server.play(query(COUNT_DAYS, text="I expect 617."), Fail(400), "Fine.")
+    assert "were not checked" in cells.fail("%ask how many days?")
+    assert "Call 2" in cells.run("%barb inspect")
+    assert "Fine." in cells.run("%ask and now?") and questions(server) == ["and now?"]
+
+
+def test_cost_adds_up_the_questions(cells, server):
+    assert "nothing has been spent" in cells.run("%barb cost")
+    server.play(Say("A", tokens=(1000, 0, 0, 10)), Say("B", tokens=(2000, 0, 500, 30)))
+    cells.run("%ask first?\n%ask second?")
+    assert "2 questions: 3,000 input, 0 cache write, 500 cache read, 40 output" in cells.run("%barb cost")
+
+
+def test_explain_sends_the_summarys_prompt(cells, server, demo):
+    server.play("A reading.")
+    assert "A reading." in cells.run("%barb summary --as-of 2024-06-28 --explain")
+    assert questions(server) == [demo.summary("2024-06-28").prompt]

@@ -1,0 +1,36 @@
+"""A model's Markdown as HTML that loads nothing, runs nothing and links nowhere."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from barb_notebook.agents import Passage
+from barb_widgets.markup import escape
+
+# Characters for private use carry the marks through the Markdown parser.
+_OPEN, _CLOSE = "\ue000", "\ue001"
+_WITHOUT_MARKS = str.maketrans(dict.fromkeys((_OPEN, _CLOSE), "\ufffd"))
+_MARK = '<mark class="barb-unverified" title="Unverified: no result, query or question holds this figure">'
+
+
+def prose_html(passages: Sequence[Passage]) -> str:
+    marked = (replace(p, text=p.text.translate(_WITHOUT_MARKS)).marked(_OPEN, _CLOSE) for p in passages)
+    html = "".join(map(_parser().render, marked)).replace(_OPEN, _MARK).replace(_CLOSE, "</mark>")
+    return f'<div class="barb-markdown">{html}</div>'
+
+
+@cache
+def _parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    # With these rules off, tags, images and links stay as typed, so a label can never hide an address.
+    # An entity could spell a figure that the check did not see.
+    parser = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "entity"])
+    parser.add_render_rule("fence", _fence)
+    parser.add_render_rule("table_open", lambda *_: '<table class="barb-table">')
+    return parser
+
+
+def _fence(renderer: Any, tokens: Sequence[Any], index: int, *_: Any) -> str:
+    return f'<pre class="barb-code">{escape(tokens[index].content)}</pre>'

@@ -1,0 +1,65 @@
+"""The expressions of one step: which there are, and which belong on one chart."""
+
+from collections.abc import Sequence
+
+from barb_notebook.script.graph import Node, in_order
+from barb_notebook.script.kinds import Kind
+from barb_notebook.script.registry import find_function
+from barb_notebook.script.trace import Trace
+from barb_widgets.units import PRICES
+
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "crossover", "crossunder")
+_SHOWN_AT_FIRST = 8
+
+
+class Parts:
+    """Each goes by its `map` name if it has one, and otherwise by its text."""
+
+    def __init__(self, trace: Trace, step: int) -> None:
+        self.setting, plan = trace._plan.setting, trace._plan.steps[step - 1]
+        known = set(trace.expressions(step))
+        self._all = in_order(plan.roots)
+        self._names = {node: node.text for node in self._all if node.text in known - set(plan.mapped)}
+        self._names |= {node: name for name, node in reversed(plan.mapped.items())}
+        self.nodes = plan.mapped | {name: node for node, name in self._names.items()}
+        self.names_by_text = {node.text: name for name, node in plan.mapped.items() if node.text != name}
+        self.condition = self._names.get(plan.where) if plan.where else None
+        measured = [part for node in self._all if node.is_aggregate for part in node.args]
+        roots = [self.condition, *plan.mapped, *map(self._names.get, [*plan.keys.values(), *measured])]
+        self.subjects = list(dict.fromkeys(filter(None, roots)))
+
+    def under(self, subject: str) -> list[str]:
+        """The subject and its nearest parts, outermost first."""
+        found = [self.nodes[subject]]
+        for node in found:
+            if len(found) < 10 * _SHOWN_AT_FIRST:
+                found += [
+                    part for part in dict.fromkeys(node.args) if part in self._names and part not in found
+                ]
+        return [subject, *(self._names[node] for node in found[1:_SHOWN_AT_FIRST])]
+
+    def on_one_scale(self, names: Sequence[str]) -> list[list[str]]:
+        """Numbers share a panel if they are compared, if one averages the other, or if they are prices."""
+        links = [[node for node in self._all if node.text in PRICES]]
+        for node in self._all:
+            numbers = [part for part in node.args if part.kind is Kind.NUMBER and not part.is_constant]
+            if node.name in _COMPARISONS:
+                links.append(numbers)
+            elif (function := find_function(node.name)) and function.group == "Moving averages":
+                links.append([node, *numbers[:1]])
+        scales: dict[Node, set[Node]] = {}
+        for linked in links:
+            joined = set(linked).union(*(scales.get(node, ()) for node in linked))
+            scales |= dict.fromkeys(joined, joined)
+        panels: dict[frozenset[Node], list[str]] = {}
+        for name in names:
+            node = self.nodes[name]
+            panels.setdefault(frozenset(scales.get(node, {node})), []).append(name)
+        return list(panels.values())
+
+    def thresholds(self, names: Sequence[str]) -> list[float]:
+        """The fixed numbers that these are compared with."""
+        wanted = {self.nodes[name] for name in names}
+        compared = (node for node in self._all if node.name in _COMPARISONS and wanted & set(node.args))
+        values = (part.constant for node in compared for part in node.args if part.is_constant)
+        return sorted({value for value in values if isinstance(value, float)})

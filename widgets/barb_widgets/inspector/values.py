@@ -1,0 +1,179 @@
+"""Every part of every expression, bar by bar, and why one bar passed or failed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from barb_notebook.errors import BarbError
+from barb_notebook.markets.clock import MINUTES_PER_DAY
+from barb_notebook.script.kinds import Kind
+from barb_notebook.script.problems import counted, shortened
+from barb_notebook.script.trace import Trace
+from barb_widgets import markup
+from barb_widgets.inspector import plot
+from barb_widgets.inspector.page import Page, acts, button, select, toolbar
+from barb_widgets.inspector.parts import Parts
+from barb_widgets.inspector.why import tree_html, verdict_html
+from barb_widgets.tables import Sheet
+
+_MOST_SHOWN = 12
+_ROWS_CHARTED = 120
+_ROWS_LISTED = 9
+
+
+class ValuesPage(Page):
+    """`subject` is the expression being explained, `shown` those charted, and `row` the chosen bar."""
+
+    def __init__(self, trace: Trace, subject: str | None = None, shown: Sequence[str] = ()) -> None:
+        self.trace = trace
+        self._is_fixed = subject is not None
+        self._open_step(1, subject, shown)
+
+    def act(self, action: str, value: str) -> None:
+        self._remark = ""
+        if action == "step":
+            self._open_step(int(value))
+        elif action == "subject":
+            self._show(value, self.parts.under(value))
+        elif action == "add" and value:
+            if len(self.shown) >= _MOST_SHOWN:
+                raise BarbError(f"At most {_MOST_SHOWN} expressions are shown at once. Remove one first.")
+            self._show(self.subject, [*self.shown, value])
+        elif action == "remove":
+            self._show(self.subject, [name for name in self.shown if name != value])
+        elif action == "find":
+            self._choose(self._row_at(value))
+        elif action in ("row", "move", "match"):
+            self._choose({"row": int, "move": self._moved, "match": self._next_match}[action](int(value)))
+
+    def html(self) -> str:
+        if not self.subject:
+            return self._choices() + markup.caption("Nothing is worked out for each row here.")
+        if not len(self.sheet):
+            return self._choices() + markup.caption("No rows reach this step.")
+        explanation = self.trace.explain(self.row, self.subject, step=self.step)
+        outcome = getattr(self.trace, "outcome", None) if self.subject == self.parts.condition else None
+        why = verdict_html(
+            self._stamp(self.row),
+            explanation.value,
+            self.subject == self.parts.condition,
+            outcome(self.row, self.step) if outcome else None,
+        )
+        charted = range(self._first, min(self._first + _ROWS_CHARTED, len(self.sheet)))
+        first_listed = self._start_of(_ROWS_LISTED)
+        table = self.sheet.page(
+            np.arange(first_listed, min(first_listed + _ROWS_LISTED, len(self.sheet))), live=True
+        )
+        table = table.replace(f'data-row="{self.row}"', f'class="barb-chosen" data-row="{self.row}"')
+        return "".join(
+            [
+                self._choices(),
+                self._navigation(),
+                markup.notes([self._remark] if self._remark else []),
+                plot.whole_period(self.sheet, self._matches, charted),
+                f'<div class="barb-why">{why}{tree_html(explanation, self.parts.names_by_text)}</div>',
+                self._chips(),
+                plot.window(self.sheet, self.parts, self.shown, self.subject, charted, self.row),
+                table.replace("<tr data-row=", '<tr data-act="row" data-value='),
+            ]
+        )
+
+    def _open_step(self, step: int, subject: str | None = None, shown: Sequence[str] = ()) -> None:
+        self.step, self.parts, self._remark = step, Parts(self.trace, step), ""
+        self.subject = subject or next(iter(self.parts.subjects), "")
+        if not self.subject:
+            return
+        self._show(self.subject, shown[:_MOST_SHOWN] or self.parts.under(self.subject))
+        self._first = -_ROWS_CHARTED
+        starts_on_match = not self._is_fixed and self._matches is not None and len(self._matches)
+        self._choose(self._matches[-1] if starts_on_match else len(self.sheet) - 1)
+
+    def _show(self, subject: str, names: Sequence[str]) -> None:
+        shown = list(dict.fromkeys([subject, *names]))
+        table = self.trace.table(*shown, step=self.step)
+        self.subject, self.shown = subject, shown
+        self.sheet = Sheet.of(table, tick_size=self.parts.setting.instrument.tick_size)
+        is_condition = table.kind(subject) is Kind.CONDITION
+        self._matches = np.flatnonzero(table.numbers(subject) == 1) if is_condition else None
+
+    def _choose(self, row: int) -> None:
+        """The chart stays still while the chosen bar is on it."""
+        self.row = max(min(int(row), len(self.sheet) - 1), 0)
+        if not self._first <= self.row < self._first + _ROWS_CHARTED:
+            self._first = self._start_of(_ROWS_CHARTED)
+
+    def _start_of(self, length: int) -> int:
+        return max(min(self.row - length // 2, len(self.sheet) - length), 0)
+
+    def _moved(self, rows: int) -> int:
+        return self.row + rows
+
+    def _next_match(self, direction: int) -> int:
+        """The nearest row that way on which the subject is true, or this row if there is none."""
+        matches = np.empty(0, int) if self._matches is None else self._matches
+        ahead = matches[matches > self.row] if direction > 0 else matches[matches < self.row][::-1]
+        return int(ahead[0]) if len(ahead) else self.row
+
+    def _row_at(self, text: str) -> int:
+        table = self.sheet.table
+        try:
+            stamp = pd.Timestamp.fromisoformat(text.strip())
+        except ValueError:
+            raise BarbError(
+                f"Write a bar as 2024-03-15 or 2024-03-15 09:30, not '{shortened(text)}'."
+            ) from None
+        if table.kind(table.names[0]) is Kind.DATE:
+            wanted = stamp.tz_localize(None).timestamp() // 60 // MINUTES_PER_DAY
+        else:
+            zone = self.parts.setting.instrument.zone
+            local = (
+                stamp if stamp.tz else stamp.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+            )
+            wanted = local.timestamp() // 60
+        distances = table.numbers(table.names[0]) - wanted
+        later = distances >= 0
+        row = int(np.where(later, distances, np.inf).argmin() if later.any() else np.nanargmax(distances))
+        if distances[row]:
+            self._remark = (
+                f"No bar is stamped {text.strip()}. This is the {'next' if later.any() else 'last'} one."
+            )
+        return row
+
+    def _stamp(self, row: int) -> str:
+        return self.sheet.texts(self.sheet.table.names[0], np.array([row]))[0]
+
+    def _choices(self) -> str:
+        steps = [(step, f"Step {step}") for step in range(1, self.trace.step_count + 1)]
+        controls = [select("Step", "step", steps, self.step)] if len(steps) > 1 else []
+        if self.subject and not self._is_fixed:
+            subjects = [(name, shortened(name, 90)) for name in self.parts.subjects]
+            controls += [
+                markup.span("Explain", "muted"),
+                select("Explain", "subject", subjects, self.subject),
+            ]
+        return toolbar(*controls) if controls else ""
+
+    def _navigation(self) -> str:
+        table, count = self.sheet.table, len(self.sheet)
+        controls = [button("‹", "move", -1, self.row > 0)]
+        if table.kind(table.names[0]) in (Kind.DATE, Kind.TIMESTAMP):
+            controls.append(f'<input aria-label="Bar" {acts("find")} value="{self._stamp(self.row)}">')
+        controls.append(button("›", "move", 1, self.row < count - 1))
+        said = counted(count, "row")
+        if self._matches is not None:
+            controls += [
+                button("‹ Previous true", "match", -1, self._next_match(-1) != self.row),
+                button("Next true ›", "match", 1, self._next_match(1) != self.row),
+            ]
+            nulls = int(np.isnan(table.numbers(self.subject)).sum())
+            said = f"True on {len(self._matches):,} of {said}" + f", null on {nulls:,}" * bool(nulls)
+        return toolbar(*controls, markup.span(said, "muted"))
+
+    def _chips(self) -> str:
+        chips = [
+            button(f"{shortened(name)} ×", "remove", name, classes="barb-shown") for name in self.shown[1:]
+        ]
+        others = [(name, shortened(name, 90)) for name in self.parts.nodes if name not in self.shown]
+        adding = [select("Add an expression", "add", [("", "Add an expression…"), *others])] if others else []
+        return toolbar(*chips, *adding)
