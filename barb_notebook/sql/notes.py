@@ -60,7 +60,8 @@ def _about_traps(statement: Statement, params: dict[str, Any], dataset: Dataset)
 
 def _takes_calendar_date(node: Node, params: dict[str, Any]) -> bool:
     if node.get("class") == "CAST":
-        return column_name(node["child"]) == "timestamp" and "'DATE'" in str(node).upper()
+        target = node.get("type_expr", {}).get("type_name", "")
+        return column_name(node["child"]) == "timestamp" and target.lower() == "date"
     given = arguments(node) if node.get("class") == "FUNCTION" else []
     if not given or column_name(given[-1]) != "timestamp":
         return False

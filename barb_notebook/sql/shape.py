@@ -33,10 +33,17 @@ def to_frame(rows: pa.Table) -> pd.DataFrame:
 
 def shape_of(statement: Statement, frame: pd.DataFrame) -> tuple[Shape, list[str]]:
     keys = [frame.columns[position] for position in _key_positions(statement.root, frame.shape[1])]
-    if 0 < len(keys) < frame.shape[1] and not frame.duplicated(keys).any():
+    if 0 < len(keys) < frame.shape[1] and _name_each_row(frame[keys]):
         return "groups", keys
     is_figures = frame.shape[1] == 1 or all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
     return "scalar" if len(frame) == 1 and is_figures else "rows", []
+
+
+def _name_each_row(keys: pd.DataFrame) -> bool:
+    try:
+        return not keys.duplicated().any()
+    except TypeError:  # a list or a struct is no label
+        return False
 
 
 def _to_series(values: pa.ChunkedArray) -> pd.Series:

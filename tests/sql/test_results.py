@@ -28,6 +28,7 @@ def test_a_result_has_its_context_notes_and_trace(demo):
         ("year(trading_date) AS y, count(*)", "GROUP BY 1", "groups", ["y"]),
         ("year(trading_date) AS y, count(*)", "GROUP BY year(trading_date)", "groups", ["y"]),
         ("symbol, close > open AS up, 1 + avg(low)", "GROUP BY ALL", "groups", ["symbol", "up"]),
+        ("symbol, [year(trading_date)] AS y, count(*)", "GROUP BY ALL", "rows", []),
         ("year(trading_date) AS y, count(*)", "GROUP BY y, month(trading_date)", "rows", []),
     ],
 )
