@@ -196,11 +196,12 @@ def _advice(better: _Reading, now: _Fit, instrument: Instrument, zone: str | Non
         *(["the breaks in trading miss the session's hours"] if now.breaks < better.fit.breaks else []),
         *(["the opening volume misses the open"] if now.rushes < better.fit.rushes else []),
     ]
+    seen = " and ".join(signs) if len(signs) < 3 else f"{signs[0]}, {signs[1]}, and {signs[2]}"
     stamp = f'stamp="{"open" if at_close else "close"}"'
     if better.zone == (zone or instrument.zone):
         wrong = f"Bars look stamped at their {'open' if at_close else 'close'}"
-        return f"{wrong}: {', and '.join(signs)}. Load again with {stamp}."
+        return f"{wrong}: {seen}. Load again with {stamp}."
     fix = f'tz="{better.zone}"' + (f" and {stamp}" if better.flipped else "")
     if zone is None:
         fix += f", after converting the stamps to {instrument.zone} and removing their zone"
-    return f"The time zone looks wrong: {', and '.join(signs)}. Load again with {fix}."
+    return f"The time zone looks wrong: {seen}. Load again with {fix}."

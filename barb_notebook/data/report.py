@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 _LINES_SHOWN = 8
+_ENTRIES_SHOWN = 15
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,15 @@ class LoadReport:
         return f"{self.symbol}: {bars}, {self.span[0]} to {self.span[1]} ({self.zone})"
 
     def __str__(self) -> str:
-        return "\n".join(
-            [
-                self.headline,
-                *(f"Warning: {warning}" for warning in self.warnings),
-                *(f"Skipped {skipped}." for skipped in self.skipped),
-                *(f"Note: {note}" for note in self.notes),
-            ]
-        )
+        lines = [self.headline]
+        for attribute, texts in (
+            ("warnings", [f"Warning: {warning}" for warning in self.warnings]),
+            ("skipped", [f"Skipped {skipped}." for skipped in self.skipped]),
+            ("notes", [f"Note: {note}" for note in self.notes]),
+        ):
+            lines += texts[:_ENTRIES_SHOWN]
+            if len(texts) > _ENTRIES_SHOWN:
+                lines.append(f"{len(texts) - _ENTRIES_SHOWN:,} more are in report.{attribute}.")
+        return "\n".join(lines)
 
     __repr__ = __str__

@@ -12,6 +12,7 @@ import numpy as np
 
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.dataset import Roll
+from barb_notebook.data.simulated import DEMO
 from barb_notebook.markets.clock import date_of, day_of
 from barb_notebook.markets.instrument import Instrument
 
@@ -73,7 +74,7 @@ _CYCLES = {
 
 def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[Roll, ...]:
     """The bars that open with an unusual jump while the front contract is running out."""
-    if instrument.kind != "futures":
+    if instrument.kind != "futures" or instrument.symbol == DEMO:
         return ()
     # Most futures outside the table expire as the index futures do.
     cycle = _CYCLES.get(instrument.symbol, _INDEX)

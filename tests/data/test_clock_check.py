@@ -1,3 +1,4 @@
+import json
 import re
 
 import pandas as pd
@@ -75,3 +76,10 @@ def test_round_the_clock_bars_under_an_unknown_symbol_point_at_kind():
     bars = bars_at(pd.date_range("2024-01-08", periods=400, freq="1h", tz="UTC"))
     assert "Check tz, kind and exchange" in load(bars, "NEWCOIN").report.warnings[0]
     assert load(bars, "NEWCOIN", kind="crypto").report.warnings == []
+
+
+def test_vendors_real_files_get_no_clock_warning(shared):
+    for case in json.loads((shared / "conformance/files.json").read_text()):
+        options = case["load"]
+        report = load(shared / "data" / options.pop("file"), **options).report
+        assert not re.search("tz|stamp", " ".join(report.warnings)), case["name"]

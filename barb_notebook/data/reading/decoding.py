@@ -9,6 +9,7 @@ from barb_notebook.errors import BarbError
 HEAD_BYTES = 2**18
 _BLOCK_BYTES = 2**24
 _LONGEST_LINE = 2**20
+_SHORTEST_BAR = 12
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -31,6 +32,8 @@ def line_blocks(head: bytes, read: Callable[[int], bytes], name: str) -> Iterato
             data = decoder.decode(data).encode()
         if old_mac:
             data = data.replace(b"\r", b"\n")
+        if len(data) >= _BLOCK_BYTES // 2 and data.count(b"\n", -HEAD_BYTES) > HEAD_BYTES // _SHORTEST_BAR:
+            raise BarbError(f"{name} has a very long run of empty or tiny lines. Remove them.")
         if end := data.rfind(b"\n") + 1:
             yield b"".join([rest, memoryview(data)[:end]])
             rest = b""

@@ -1,6 +1,8 @@
 """Typed sources as tables: DataFrames, Parquet, Feather and Excel workbooks."""
 
+import contextlib
 import datetime
+import json
 import warnings
 from collections.abc import Callable, Iterator
 from typing import IO, Any
@@ -73,7 +75,10 @@ def read_parquet(stream: Any, name: str, symbol: str | None) -> Table:
         raise BarbError(
             f"{name} has {file.metadata.num_rows:,} rows, and the limit is {MOST_ROWS:,}. Split it."
         )
-    return _from_arrow(file.read(), name, symbol)
+    table = _from_arrow(file.read(), name, symbol)
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        table.stored = dict(json.loads(file.schema_arrow.metadata[b"barb"]))
+    return table
 
 
 def read_feather(stream: Any, name: str, symbol: str | None) -> Table:

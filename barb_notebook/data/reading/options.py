@@ -55,6 +55,7 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    simulated: bool = False
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:

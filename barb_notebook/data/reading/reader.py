@@ -23,10 +23,13 @@ from barb_notebook.data.reading.symbols import contract_of, symbol_of
 from barb_notebook.data.reading.table import Table
 from barb_notebook.data.reading.timing import Timed, timed
 from barb_notebook.data.report import LoadReport
+from barb_notebook.data.simulated import DEMO
 from barb_notebook.data.zones import DAY
 from barb_notebook.markets.catalogue import find_instrument, is_catalogued
 from barb_notebook.markets.clock import MINUTES_PER_DAY
 from barb_notebook.markets.instrument import Instrument
+
+_FEW_BARS = 10
 
 
 def read_dataset(
@@ -61,7 +64,9 @@ def read_dataset(
     names = [rows.source for rows in sources]
     del sources
     dataset = _dataset(parts, instrument, options, findings)
-    return replace(dataset, report=_report(dataset, names, findings))
+    if simulated := findings.simulated or instrument.symbol == DEMO:
+        findings.note("These bars are simulated.")
+    return replace(dataset, simulated=simulated, report=_report(dataset, names, findings))
 
 
 def _rows_of(tables: Iterable[Table], options: Options, findings: Findings) -> Iterator[Rows]:
@@ -69,6 +74,9 @@ def _rows_of(tables: Iterable[Table], options: Options, findings: Findings) -> I
     unsettled: list[tuple[int, Table, UnsettledOrderError]] = []
     orders = set()
     for position, table in enumerate(tables):
+        if table.stored:
+            findings.simulated |= bool(table.stored.get("simulated"))
+            findings.note(f"{table.name} is from a store. barb.Store also reads its instrument and rolls.")
         try:
             stamps = read_stamps(table, options.dayfirst, findings)
         except UnsettledOrderError as error:
@@ -129,29 +137,34 @@ def _check(bars: Bars, parts: list[Timed], instrument: Instrument, prefix: str, 
 
 def _by_timeframe(parts: list[Timed], findings: Findings) -> Iterator[tuple[int, list[Timed]]]:
     """The finest intraday sources, then the daily ones."""
-    intraday = [part for part in parts if part.minutes != MINUTES_PER_DAY]
-    daily = [part for part in parts if part.minutes == MINUTES_PER_DAY]
-    if intraday:
-        lengths = [max(part.minutes, 1) for part in intraday if part.minutes is not None]
-        minutes = min(lengths, default=1)
-        if not lengths:
-            findings.note("No two bars share a day, so they were taken for one-minute bars.")
-        # A few bars far apart may be a thin market rather than a coarser timeframe.
-        finest = [part for part in intraday if (part.minutes or 0) <= minutes or len(part.rows) < 10]
-        first, last = (
-            min(part.rows.wall.min() for part in finest),
-            max(part.rows.wall.max() for part in finest),
-        )
-        for part in intraday:
-            if not any(part is kept for kept in finest):
-                beyond = part.rows.wall.min() < first - DAY / 2 or part.rows.wall.max() > last + DAY / 2
-                (findings.warn if beyond else findings.note)(
-                    f"Left out {part.rows.source}: it holds {part.minutes}-minute bars, and other sources "
-                    f"hold {minutes}-minute ones.{' It covers dates that they do not.' if beyond else ''}"
-                )
-        yield minutes, finest
-    if daily:
+    if intraday := [part for part in parts if part.minutes != MINUTES_PER_DAY]:
+        yield _finest(intraday, findings)
+    if daily := [part for part in parts if part.minutes == MINUTES_PER_DAY]:
         yield MINUTES_PER_DAY, daily
+
+
+def _finest(parts: list[Timed], findings: Findings) -> tuple[int, list[Timed]]:
+    lengths = [max(part.minutes, 1) for part in parts if part.minutes is not None]
+    minutes = min(lengths, default=1)
+    if not lengths:
+        findings.note("No two bars share a day, so they were taken for one-minute bars.")
+
+    def is_coarser(part: Timed) -> bool:
+        # A few bars far apart may be a thin market rather than a coarser timeframe.
+        return (part.minutes or 0) > minutes and len(part.rows) >= _FEW_BARS
+
+    finest = [part for part in parts if not is_coarser(part)]
+    if coarser := list(filter(is_coarser, parts)):
+        covered = np.unique(np.concatenate([part.rows.wall // DAY for part in finest]))
+    for part in coarser:
+        left_out = (
+            f"Left out {part.rows.source}: its bars are {part.minutes} minutes, and others are {minutes}."
+        )
+        if np.isin(part.rows.wall // DAY, covered).all():
+            findings.note(left_out)
+        else:
+            findings.warn(f"{left_out} It covers dates that they do not.")
+    return minutes, finest
 
 
 def _report(dataset: Dataset, sources: list[str], findings: Findings) -> LoadReport:

@@ -191,7 +191,7 @@ def _fault(row: int, rows: Rows, table: Table) -> str:
     cut = ", so the file looks truncated" if table.ends_mid_line and row == len(table) - 1 else ""
     if row in table.ragged:
         cells = table.ragged[row]
-        shown = (table.separator or ",").join(cells)[:100]
+        shown = (table.separator or ",").join(cells).replace("\0", "")[:100] or "a run of zero bytes"
         return f"{shown!r} has the wrong number of fields, {len(cells)} for {layout.width}{cut}"
     cell = {role: table.texts(role, np.array([row]))[0][:60] for role in table.columns}
     if rows.wall[row] == NO_TIME:

@@ -125,8 +125,8 @@ class _FileReader:
             raise self._passed_over[0]
 
     def file(self, path: Path, name: str, advance: Callable[[int], Any]) -> Iterator[Table]:
-        with damage_named(name), io.BufferedReader(_Watched(path, advance)) as stream:
-            allowance = Allowance(name, path.stat().st_size)
+        with damage_named(name), _Watched(path, advance) as raw, io.BufferedReader(raw) as stream:
+            allowance = Allowance(name, raw.size, lambda: raw.progress)
             for table in self._stream(stream, name, allowance, layer=0):
                 self._tables += 1
                 yield table
@@ -158,7 +158,7 @@ class _FileReader:
 
     def _zip(self, stream: IO[bytes], name: str, allowance: Allowance, layer: int) -> Iterator[Table]:
         archive = zipfile.ZipFile(stream)
-        allowance.check(sum(member.file_size for member in archive.infolist()))
+        allowance.check_declared(sum(member.file_size for member in archive.infolist()))
         if "xl/workbook.xml" in archive.namelist():
             yield from frames.read_workbook(stream, name, self._symbol)
             return
@@ -183,10 +183,11 @@ class _Watched(io.FileIO):
 
     def __init__(self, path: Path, advance: Callable[[int], Any]) -> None:
         super().__init__(path)
-        self._advance, self._unreported = advance, path.stat().st_size
+        self._advance, self.size, self.progress = advance, path.stat().st_size, 0
 
     def readinto(self, buffer: Any) -> int:
         count = super().readinto(buffer) or 0
-        self._advance(min(count, self._unreported))
-        self._unreported -= min(count, self._unreported)
+        step = min(count, self.size - self.progress)  # some formats read a part twice
+        self.progress += step
+        self._advance(step)
         return count

@@ -52,7 +52,10 @@ def is_spread(ticker: str) -> bool:
 def symbol_of(ticker: str) -> str:
     """The symbol that a ticker belongs to. Only a known root makes a contract: DAX40 is not one."""
     contract = contract_of(ticker)
-    return contract.root if contract and is_catalogued(contract.root) else plain_ticker(ticker)
+    plain = plain_ticker(ticker)
+    pair = _letters(plain) if re.fullmatch(r"[A-Z]{3,5}[-_/.][A-Z]{3,4}", plain) else None
+    known = contract.root if contract else pair
+    return known if known and is_catalogued(known) else plain
 
 
 def names_symbol(ticker: str, symbol: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,7 @@ class Table:
     separator: str | None = None
     decimal: str | None = None  # the mark that the pieces already parsed as numbers had
     ends_mid_line: bool = False
+    stored: dict[str, Any] | None = None  # what a file from Barb's own store says about itself
 
     def __len__(self) -> int:
         return sum(len(piece) for piece in self.columns["stamp"])

@@ -5,7 +5,7 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -59,24 +59,26 @@ def decompressed(stream: IO[bytes], compression: str) -> Any:
 
 
 class Allowance:
-    """How much one file may still unpack to, over all that it holds."""
+    """How much one file may unpack to, over all that it holds."""
 
-    def __init__(self, name: str, packed_bytes: int) -> None:
-        self._name = name
-        self._limit = min(MOST_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MOST_EXPANSION * packed_bytes))
-        self._used = 0
+    def __init__(self, name: str, size: int, read_so_far: Callable[[], int]) -> None:
+        self._name, self._size, self._read_so_far = name, size, read_so_far
+        self._unpacked = 0
 
-    def check(self, unpacked_bytes: int) -> None:
-        if unpacked_bytes > self._limit:
+    def check_declared(self, unpacked: int) -> None:
+        self._check(unpacked, self._size)
+
+    def use(self, unpacked: int) -> None:
+        """Judged against the part read so far, so that an absurd expansion is refused at its start."""
+        self._unpacked += unpacked
+        self._check(self._unpacked, self._read_so_far())
+
+    def _check(self, unpacked: int, packed: int) -> None:
+        if unpacked > min(MOST_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MOST_EXPANSION * packed)):
             raise BarbError(
-                f"{self._name} unpacks to more than {self._limit / 2**20:,.0f} MiB, which is too large: the "
-                f"limit for an archive is {MOST_UNPACKED_BYTES // 2**30} GiB, and {MOST_EXPANSION} times its "
-                "own size. If it does hold bars, unpack it and load the files."
+                f"{self._name} is too large when unpacked: the limit is {MOST_UNPACKED_BYTES // 2**30} GiB, "
+                f"and {MOST_EXPANSION} times the packed size. If it does hold bars, unpack it and load that."
             )
-
-    def use(self, unpacked_bytes: int) -> None:
-        self._used += unpacked_bytes
-        self.check(self._used)
 
 
 @contextmanager

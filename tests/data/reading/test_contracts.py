@@ -135,6 +135,7 @@ def test_series_eq_is_picked():
         ("BTCUSDT-1m-2024-03.csv", "BTCUSDT"),
         ("aapl.us.txt", "AAPL"),
         ("BRK-B.csv", "BRK-B"),
+        ("BTC-USD.csv", "BTCUSD"),
         ("DAX40.csv", "DAX40"),
         ("TSLA Historical Data.csv", "TSLA"),
     ],

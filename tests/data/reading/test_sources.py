@@ -14,8 +14,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from barb_notebook import BarbError
+from barb_notebook import BarbError, Market, Store
 from barb_notebook.data.reading import sources, unpack
+from barb_notebook.data.simulated import simulated_dataset
 from tests.data.reading.samples import assert_bars, days, lines_of, load, minutes, skipped, write
 
 CSV = "".join(f"{line}\n" for line in lines_of(minutes())).encode()
@@ -87,7 +88,7 @@ def test_files_that_are_not_bars(data, words, tmp_path):
 def test_an_archive_past_a_limit_is_refused(pack, limit, tmp_path, monkeypatch):
     monkeypatch.setattr(unpack, limit, 2**20)
     (tmp_path / "a").write_bytes(pack(CSV + CSV.splitlines(keepends=True)[-1] * 100_000))
-    with pytest.raises(BarbError, match=r"unpacks to more than [13] MiB"):
+    with pytest.raises(BarbError, match="too large when unpacked"):
         load(tmp_path / "a")
 
 
@@ -238,3 +239,26 @@ def test_a_large_file_shows_progress_and_a_small_one_does_not(tmp_path, monkeypa
     monkeypatch.setattr(sources, "progress_bar", at_once)
     load(path)
     assert bars[0].n == bars[0].total == path.stat().st_size
+
+
+def test_simulated_bars_stay_labelled(tmp_path):
+    simulated = simulated_dataset("SIM", 1, "2024-03-11", "2024-03-12")
+    Store(tmp_path).add(Market(simulated))
+    assert load(tmp_path, "SIM", kind="futures").simulated
+    assert load(minutes(), "DEMO").simulated
+    assert not load(minutes()).simulated
+
+
+def test_a_long_file_whose_spelling_changes(tmp_path):
+    """Whole prices with offsets at the top; decimals, currency signs and naive stamps further down."""
+    bars = minutes(9000)
+    bars.iloc[:100, :4] = 15000
+    lines = lines_of(bars[:100], "{u:%FT%T}Z,{o:.0f},{h:.0f},{l:.0f},{c:.0f},{v}")
+    lines += lines_of(bars[100:8000], "{t:%FT%T%z},{o},{h},{l},${c},{v}", None)
+    assert_bars(load(write(tmp_path, lines + lines_of(bars[8000:], header=None))), bars)
+
+
+def test_a_flood_of_empty_lines_is_refused_before_it_fills_memory(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(CSV + b"\n" * 2**24))
+    with pytest.raises(BarbError, match="long run of empty"):
+        load(tmp_path / "a.gz")
