@@ -10,8 +10,10 @@ import numpy as np
 from barb_notebook.backtest.figures import percent, points
 from barb_notebook.backtest.rules import DISTANCES
 from barb_notebook.backtest.simulator import Leg
+from barb_notebook.data.dataset import Roll
 from barb_notebook.script.bar_notes import named_dates
 from barb_notebook.script.evaluator import Evaluator
+from barb_notebook.script.frame import Frame
 from barb_notebook.script.graph import Node
 from barb_notebook.script.kinds import as_condition, as_floats
 from barb_notebook.script.problems import counted, shortened
@@ -32,19 +34,25 @@ _PRICE_LIKE_SHARE = 0.5
 def warnings_for(run: Backtest) -> list[str]:
     if not len(run.fills):
         return list(dict.fromkeys(_why_no_trades(run, leg) for leg in run.legs))
-    checks = (_rolls, _coarse_fills, _prices_as_distances, _small_sample, _too_good, _concentration)
+    checks = (_rolls, _coarse_fills, _mistaken_levels, _small_sample, _too_good, _concentration)
     return [warning for check in (*checks, _unwatched_stops, _no_costs) for warning in check(run)]
 
 
-def _rolls(run: Backtest) -> Iterator[str]:
-    rolls = [roll for roll in run.setting.dataset.rolls if not roll.adjusted]
-    trades, rows = run.fills, roll_rows(run.setting.bars, rolls)
+def rolls_held(frame: Frame, trades: np.ndarray) -> list[tuple[Roll, int]]:
+    """Each roll whose jump is in the prices and fell within a trade, with that trade's position."""
+    rolls = [roll for roll in frame.setting.dataset.rolls if not roll.adjusted]
+    rows = roll_rows(frame.bars, rolls)
     holders = np.searchsorted(trades["entry_row"], rows) - 1
-    crossed = [
+    return [
         (roll, holder)
         for roll, row, holder in zip(rolls, rows, holders.tolist(), strict=True)
         if holder >= 0 and row <= trades["exit_row"][holder]
     ]
+
+
+def _rolls(run: Backtest) -> Iterator[str]:
+    trades = run.fills
+    crossed = rolls_held(run.window.tape.frame, trades)
     if not crossed:
         return
     given = sum(roll.gap * int(trades["side"][holder]) for roll, holder in crossed)
@@ -66,19 +74,26 @@ def _coarse_fills(run: Backtest) -> Iterator[str]:
         )
 
 
-def _prices_as_distances(run: Backtest) -> Iterator[str]:
+def _mistaken_levels(run: Backtest) -> Iterator[str]:
     leg = max(run.legs, key=lambda leg: len(leg.trades))
+
+    def is_price_like(name: str) -> np.ndarray:
+        values = as_floats(leg.values[name])
+        at_signals = values[leg.trades["entry_bar"] - 1] if values.ndim else values
+        return np.abs(at_signals) > _PRICE_LIKE_SHARE * np.abs(leg.trades["entry_price"])
+
     for name in DISTANCES:
-        node = leg.rules.nodes.get(name)
-        if node is None or name in leg.rules.in_percent:
-            continue
-        distances = node.constant if node.is_constant else leg.values[name][leg.trades["entry_bar"] - 1]
-        if np.all(distances > _PRICE_LIKE_SHARE * np.abs(leg.trades["entry_price"])):
+        if name in leg.values and name not in leg.rules.in_percent and is_price_like(name).all():
             example = "exit_target for a price" if name == "take_profit" else "close - low, not low"
             yield (
                 f"{name} is over half the entry price on every trade. It is a distance from the entry, "
                 f"not a price: write {example}."
             )
+    if "exit_target" in leg.values and not is_price_like("exit_target").any():
+        yield (
+            "exit_target is under half the entry price on every trade. It is a price, not a distance: "
+            "write take_profit for a distance."
+        )
 
 
 def _small_sample(run: Backtest) -> Iterator[str]:

@@ -49,7 +49,7 @@ class Prices(NamedTuple):
     row_low: np.ndarray
     starts: np.ndarray
     stops: np.ndarray
-    bounds: np.ndarray
+    bounds: np.ndarray  # empty for intraday bars, each of which is one span
     open: np.ndarray
     high: np.ndarray
     low: np.ndarray
@@ -266,7 +266,6 @@ def _hold(
 
 @borrowing_kernel
 def _spans_of(prices: Prices, bar: int) -> tuple[int, int]:
-    # An intraday bar is its own span, which spares a read from a large array.
     return (bar, bar + 1) if prices.is_intraday else (prices.bounds[bar], prices.bounds[bar + 1])
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from barb_notebook.backtest import fills
+from barb_notebook.backtest.cautions import rolls_held
 from barb_notebook.backtest.figures import points
+from barb_notebook.backtest.metrics import buy_and_hold
 from barb_notebook.backtest.query import BacktestQuery
 from barb_notebook.backtest.simulator import Leg
 from barb_notebook.backtest.tape import Window
@@ -15,12 +17,13 @@ from barb_notebook.script.choice import reported_bars
 from barb_notebook.script.expression_notes import note_expressions
 from barb_notebook.script.kinds import NULL_CONDITION
 from barb_notebook.script.problems import counted
+from barb_notebook.script.roll_bars import roll_bars
 from barb_notebook.script.scope import Scope
 
 
 def notes_for(query: BacktestQuery, window: Window, legs: Sequence[Leg], trades: np.ndarray) -> list[str]:
     notes = [*notes_on_bars(window), *_on_strategy(query, window, legs), *_on_fills(window, legs, trades)]
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys([*notes, *_on_rolls(window, trades)]))
 
 
 def notes_on_bars(window: Window) -> Iterator[str]:
@@ -80,3 +83,16 @@ def _on_fills(window: Window, legs: Sequence[Leg], trades: np.ndarray) -> Iterat
         )
     if unfinished := int(np.count_nonzero(trades["reason"] == fills.END)):
         yield f"The figures count {counted(unfinished, 'trade')} still open at the end, at the last price."
+
+
+def _on_rolls(window: Window, trades: np.ndarray) -> Iterator[str]:
+    frame = window.tape.frame
+    signalled = [(roll, bar) for roll, bar in roll_bars(frame) if not roll.adjusted]
+    if count := int(np.isin(trades["entry_bar"] - 1, [bar for _, bar in signalled]).sum()):
+        yield (
+            f"The signal for {counted(count, 'trade')} came on the bar of a contract roll, whose jump can "
+            "look like a move. Add 'and not is_roll()' to entry to leave those out."
+        )
+    if held := rolls_held(frame, buy_and_hold(window)):
+        given = points(sum(roll.gap for roll, _ in held))
+        yield f"Buy and hold includes {given} points from the jumps of {counted(len(held), 'contract roll')}."

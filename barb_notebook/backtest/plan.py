@@ -56,9 +56,11 @@ def plan_backtest(
     combinations = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     # One checker for every combination, so that an indicator which they share is one node.
     checker, rules = Checker(setting, variables, problems, causal=True), []
+    unread = query.sweep.keys() - grid.keys()  # already reported
+    strategy = {name: text for name, text in query.strategy.items() if not unread & _names_in(text)}
     for combination in combinations:
         checker.variables = Variables(ChainMap(combination, cast(Any, {} if params is None else params)))
-        rules.append(check_strategy(query.strategy, checker))
+        rules.append(check_strategy(strategy, checker))
         variables.used |= {name: value for name, value in checker.variables.used.items() if name not in grid}
 
     rank_by = _ranking(query, variables, problems)
@@ -76,7 +78,7 @@ def plan_backtest(
 
 
 def _grid(query: BacktestQuery, variables: Variables, problems: Problems) -> dict[str, list[Value]]:
-    grid, before = {}, len(problems.found)
+    grid = {}
     for name, text in query.sweep.items():
         with problems.within(f"sweep.{name}"):
             grid[name] = values_of(text, variables)
@@ -86,22 +88,22 @@ def _grid(query: BacktestQuery, variables: Variables, problems: Problems) -> dic
             "sweep",
             f"There are {count:,} combinations, and the limit is {MOST_COMBINATIONS:,}. Use fewer values.",
         )
-    if len(problems.found) > before:
-        problems.raise_any()  # the strategy cannot be checked without its values
+        return {name: values[:1] for name, values in grid.items()}  # enough to check the strategy
     return grid
 
 
-def _check_swept(name: str, query: BacktestQuery) -> None:
-    def names_in(*texts: str | None) -> set[str]:
-        return {found for text in texts for found in re.findall(r"\$(\w+)", text or "")}
+def _names_in(*texts: str | None) -> set[str]:
+    return {found for text in texts for found in re.findall(r"\$(\w+)", text or "")}
 
+
+def _check_swept(name: str, query: BacktestQuery) -> None:
     fixed = (query.session, query.period, query.timeframe, query.holdout, query.strategy.get("contracts"))
-    if name in names_in(*fixed, query.rank_by, *query.walk_forward.values()):
+    if name in _names_in(*fixed, query.rank_by, *query.walk_forward.values()):
         raise BarbError(
             "A sweep compares rules on the same bars and size, so it varies only the strategy's other "
             f"fields. Run one backtest for each ${name} instead."
         )
-    if name not in (used := names_in(*query.strategy.values())):
+    if name not in (used := _names_in(*query.strategy.values())):
         raise BarbError(
             f"The strategy never uses ${shortened(name)}.{did_you_mean(name, used)} Write it where the value "
             "belongs, as in 'stop_loss: $stop'."
@@ -123,7 +125,7 @@ def _ranking(query: BacktestQuery, variables: Variables, problems: Problems) -> 
 def _folds(
     query: BacktestQuery, tape: Tape, period: Period, variables: Variables, problems: Problems
 ) -> list[Fold]:
-    if query.holdout:
+    if query.holdout and query.sweep:
         with problems.within("holdout"):
             return [
                 holdout_fold(tape, period, checked_period(tape.setting, variables.setting(query.holdout)))

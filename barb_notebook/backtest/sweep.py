@@ -26,6 +26,7 @@ from barb_notebook.script.table import FrameTable
 
 _ROWS_LISTED = 5
 _FOLDS_LISTED = 30
+_ADD_A_TEST = "Add holdout or walk_forward to test the pick on dates that it has not seen."
 
 
 class Sweep(Result):
@@ -50,6 +51,8 @@ class Sweep(Result):
         self.best = self.run(self._picks[0][0]) if self._picks[0] else None
         self.trace = (self.best or self.run(0)).trace
         self.out_of_sample = self._tested()
+        if shown := self.out_of_sample or self.best:
+            self.notes += [f"{self._shown_as}: {note}" for note in shown.notes if note not in notes]
 
     @property
     def setting(self) -> Setting:
@@ -109,16 +112,18 @@ class Sweep(Result):
         """Those about the search, then those of the run that it puts forward."""
         if self.best is None:
             return ["No combination made a trade.", *self.run(0).warnings]
-        shown, label = (
-            (self.out_of_sample, "Out of sample") if self.out_of_sample else (self.best, "Best row")
-        )
-        return [*self._search_warnings(self.best), *(f"{label}: {warning}" for warning in shown.warnings)]
+        own = (self.out_of_sample or self.best).warnings
+        return [*self._search_warnings(self.best), *(f"{self._shown_as}: {warning}" for warning in own)]
 
     @property
     def summary(self) -> str:
         warnings = (f"Warning: {warning}" for warning in self.warnings)
         notes = (f"Note: {note}" for note in self.notes)
         return "\n".join([str(self.context), *self._figures(), *warnings, *notes])
+
+    @property
+    def _shown_as(self) -> str:
+        return "Out of sample" if self.out_of_sample else "Best row"
 
     def _backtest(self, window: Window, rows: Sequence[int]) -> Backtest:
         plan, simulator = self._plan, Simulator(self._plan.tape, remembers=len(rows) > 1)
@@ -185,9 +190,6 @@ class Sweep(Result):
             yield f"Picked on {fold['train']}: {picked}. Tested on {fold['test']}: {outcome_text(fold)}."
         yield f"Out of sample, {self.out_of_sample.context.period}:"
         yield from (f"  {line}" for line in self.out_of_sample.figures)
-
-
-_ADD_A_TEST = "Add holdout or walk_forward to test the pick on dates that it has not seen."
 
 
 def _ranked(rows: Sequence[Metrics], metric: str) -> list[int]:

@@ -45,7 +45,7 @@ class Tape:
             loaded["high"],
             loaded["low"],
             *frame.spans,
-            frame.bounds,
+            np.empty(0, np.int64) if setting.timeframe.is_intraday else frame.bounds,
             frame.column("open"),
             frame.column("high"),
             frame.column("low"),
@@ -77,9 +77,9 @@ class Tape:
         return slice(start, max(start, stop))
 
     def rows_of(self, bars: slice) -> tuple[int, int]:
-        """The first and the stop row of a run of bars that is not empty."""
-        bounds = self.prices.bounds
-        return int(self.prices.starts[bounds[bars.start]]), int(self.prices.stops[bounds[bars.stop] - 1])
+        """The first and the stop row of a run of bars that covers whole trading dates."""
+        stretches = self.frame.stretches_in(bars)
+        return int(stretches.starts[0]), int(stretches.stops[-1])
 
     def dates_at(self, rows: np.ndarray) -> np.ndarray:
         days = self.frame.bars.days

@@ -1,0 +1,101 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from barb_notebook.backtest.fills import EXIT_REASONS
+from tests.backtest.reference import reference_equity, reference_trades
+from tests.backtest.samples import PRICES, market_of, random_backtest, random_minutes
+
+MARKETS = range(4)
+
+
+@cache
+def sample(seed):
+    frame = random_minutes(seed)
+    return frame, market_of(frame)
+
+
+def backtests(seed, count, **options):
+    return [random_backtest(1000 * seed + index, **options) for index in range(count)]
+
+
+def changed(backtest, **fields):
+    return backtest | {"strategy": backtest["strategy"] | fields}
+
+
+@pytest.mark.parametrize("seed", MARKETS)
+def test_trades_and_equity_equal_a_plain_simulation(seed):
+    (frame, market), reasons = sample(seed), set()
+    for index, backtest in enumerate(backtests(seed, 80)):
+        run, expected = market.backtest(backtest), reference_trades(frame, backtest)
+        got = run.trades.drop(columns="pnl_money").to_dict("records")
+        assert len(got) == len(expected), backtest
+        for ours, theirs in zip(got, expected, strict=True):
+            assert ours == {n: pytest.approx(v) if isinstance(v, float) else v for n, v in theirs.items()}
+        reasons |= set(run.trades["exit_reason"])
+        if index % 6 == 0:
+            equity = pd.Series([0, *reference_equity(frame, backtest, expected)])
+            np.testing.assert_allclose(run.equity, equity[1:], atol=1e-9)
+            np.testing.assert_allclose(run.drawdown, (equity - equity.cummax())[1:], atol=1e-9)
+            assert run.metrics["max_drawdown"] == pytest.approx((equity.cummax() - equity).max())
+    assert reasons == set(EXIT_REASONS)
+
+
+@pytest.mark.parametrize("seed", MARKETS)
+def test_removing_later_bars_never_changes_an_earlier_trade(seed):
+    (frame, market), compared = sample(seed), 0
+    entries = (
+        "close > ema(close, 4)",
+        "cumsum(body()) > prev(cumsum(body()), 2)",
+        "close > on('daily', close) or green()",
+        "close > low_of('09:30-09:45') + 1",
+    )
+    for rows in np.random.default_rng(seed).integers(70, len(frame), 4):
+        shorter = market_of(frame.iloc[:rows])
+        for index, backtest in enumerate(backtests(seed + rows, 12)):
+            backtest = changed(backtest, entry=entries[index % len(entries)])
+            whole, cut = market.backtest(backtest).trades, shorter.backtest(backtest)
+            cut_bar = cut.equity.index[-1]
+            cut_bar = cut_bar if cut_bar.tz else cut_bar.tz_localize("America/New_York")
+            before = [trades[trades["exit_time"] < cut_bar] for trades in (whole, cut.trades)]
+            pd.testing.assert_frame_equal(*before, check_exact=True)
+            compared += len(before[0])
+    assert compared > 300
+
+
+@pytest.mark.parametrize("seed", MARKETS)
+def test_mirrored_prices_in_the_other_direction_give_the_same_points(seed):
+    frame, market = sample(seed)
+    mirrored = frame.copy()
+    mirrored[PRICES] = 3000 - frame[["open", "low", "high", "close"]].to_numpy()
+    mirror = market_of(mirrored)
+    for backtest in backtests(seed, 40, in_points=True):
+        opposite = "short" if backtest["strategy"]["direction"] == "long" else "long"
+        runs = market.backtest(backtest), mirror.backtest(changed(backtest, direction=opposite))
+        pd.testing.assert_frame_equal(*(r.trades.drop(columns=["entry_price", "exit_price"]) for r in runs))
+        pd.testing.assert_series_equal(*(run.equity for run in runs))
+
+
+@pytest.mark.parametrize("seed", MARKETS)
+def test_every_fill_before_slippage_lies_inside_its_minute(seed):
+    frame, market = sample(seed)
+    for backtest in backtests(seed, 60):
+        trades, rules = market.backtest(backtest).trades, backtest["strategy"]
+        slippage = rules.get("slippage", 0) * (1 if rules["direction"] == "long" else -1)
+        for end, price in (
+            ("entry", trades["entry_price"] - slippage),
+            ("exit", trades["exit_price"] + slippage),
+        ):
+            minutes = frame.loc[trades[f"{end}_time"]].reset_index()
+            assert price.between(minutes["low"] - 1e-9, minutes["high"] + 1e-9).all(), backtest
+
+
+@pytest.mark.parametrize("seed", MARKETS)
+def test_commission_lowers_each_trade_by_exactly_its_amount(seed):
+    _, market = sample(seed)
+    for backtest in backtests(seed, 30):
+        free, charged = (market.backtest(changed(backtest, commission=cost)).trades for cost in (0, 0.37))
+        assert charged["pnl"].tolist() == (free["pnl"] - 0.37).tolist()
+        pd.testing.assert_frame_equal(*(t.drop(columns=["pnl", "pnl_money"]) for t in (free, charged)))
