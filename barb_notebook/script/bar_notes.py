@@ -58,11 +58,9 @@ def _coverage_notes(frame: Frame, period: Period) -> list[str]:
 
 
 def _unfinished_notes(frame: Frame, first_day: int, last_day: int) -> list[str]:
-    """Whether the data begins or ends part of the way through a reported bar."""
+    """Whether the data begins or ends part of the way through a reported bar or trading date."""
     bars, setting, stretches = frame.bars, frame.setting, frame.stretches
     timeframe, calendar = setting.timeframe, calendar_of(setting.instrument)
-    if timeframe.is_intraday:
-        return _unfinished_intraday(frame, last_day)
     (opens_on, _), (_, closes_on) = timeframe.days_around(np.array([first_day, last_day]))
     starts_late = len(calendar.business_days(opens_on, bars.first_day - 1)) > 0
     ends_early = len(calendar.business_days(bars.last_day + 1, closes_on)) > 0
@@ -77,23 +75,20 @@ def _unfinished_notes(frame: Frame, first_day: int, last_day: int) -> list[str]:
             starts_late |= late[0] > (np.median(late[1:]) if len(late) > 1 else 0) + _SLACK_MINUTES
         if last_day == bars.last_day and tail.stops[-1] == len(bars):
             ends_early |= early[-1] > (np.median(early[:-1]) if len(early) > 1 else 0) + _SLACK_MINUTES
-    return [
-        *([f"The first bar is partial: the data begins on {begins}."] if starts_late else []),
-        *([f"The last bar is unfinished: the data ends on {ends}."] if ends_early else []),
-    ]
+    whole = "trading date" if timeframe.is_intraday else "bar"
+    notes = [f"The first {whole} is partial: the data begins on {begins}."] if starts_late else []
+    if timeframe.is_intraday and _ends_inside_a_bar(frame, last_day):
+        return [*notes, f"The last bar is unfinished: the data ends on {ends}."]
+    return [*notes, f"The last {whole} is unfinished: the data ends on {ends}."] if ends_early else notes
 
 
-def _unfinished_intraday(frame: Frame, last_day: int) -> list[str]:
+def _ends_inside_a_bar(frame: Frame, last_day: int) -> bool:
     bars, setting, last = frame.bars, frame.setting, frame.stretches[-1:]
-    if last_day != last.dates[0] or last.stops[0] < len(bars):
-        return []
+    if last_day != last.dates[0] or last.stops[0] < len(bars) or setting.timeframe.minutes == bars.minutes:
+        return False
     reached = int(bars.local[-1]) + bars.minutes
-    is_whole = (
-        reached - last.opens[0]
-    ) % setting.timeframe.minutes == 0 or setting.timeframe.minutes == bars.minutes
-    if is_whole or reached >= session_closes(setting, last.dates)[0]:
-        return []
-    return [f"The last bar is unfinished: the data ends on {_moment(reached)}."]
+    on_an_edge = (reached - last.opens[0]) % setting.timeframe.minutes == 0
+    return not on_an_edge and reached < session_closes(setting, last.dates)[0]
 
 
 def _moment(local: int) -> str:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from barb_notebook.script.checker import Expression
 
 _SUPPLIED = ("scope", "frame", "groups", "caller")
+_COUNT_CONSTANTS = ("sum", "cumsum")
 _KNOWN_ELSEWHERE_AS = {
     "avg": "mean",
     "average": "mean",
@@ -133,6 +134,12 @@ class Caller:
         if node is BROKEN:
             return BROKEN
         about = f"In {self.function.signature}, {parameter.name}"
+        if parameter.name == "col" and node.is_constant and self.function.name not in _COUNT_CONSTANTS:
+            # Otherwise rsi(14) would be the RSI of the number 14.
+            raise BarbError(
+                f"{about} is the series to read, and {shortened(node.text)} is a constant. "
+                "Name a column there, such as close, without quotes."
+            )
         return self._fixed(rule, node, about) if isinstance(rule, Fixed) else self._series(rule, node, about)
 
     def _fixed(self, rule: Fixed, node: Node, about: str) -> Any:

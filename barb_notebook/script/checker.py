@@ -185,7 +185,9 @@ def unknown_column(name: str, names: Mapping[str, Node], on_bars: bool) -> str:
     hint = did_you_mean(name, names)
     if on_bars and name in ("time", "timestamp"):
         hint = " Only intraday bars have a clock."
-    elif function := find_function(name):
+    elif "(" in name:
+        hint = " Give the expression a name in map or select, and use that."
+    elif on_bars and (function := find_function(name)):
         hint = f" To call the function, write {function.signature}."
     return (
         f"There is no column '{shortened(name)}'.{hint} The columns are {shortened(', '.join(names), 300)}."

@@ -10,7 +10,7 @@ from barb_notebook.script.frame import Frame, build_frame
 from barb_notebook.script.literals import Variables
 from barb_notebook.script.period import Period, parse_period
 from barb_notebook.script.problems import Problems
-from barb_notebook.script.setting import Setting, check_timeframe, checked_session
+from barb_notebook.script.setting import Setting, check_timeframe, checked_session, session_label
 from barb_notebook.script.stretches import stretches_of
 from barb_notebook.script.timeframe import parse_timeframe
 
@@ -30,10 +30,8 @@ class Context:
     @classmethod
     def of(cls, frame: Frame, reported: slice) -> "Context":
         setting, session = frame.setting, frame.setting.session
-        if session is None:
-            hours = "daily bars as loaded" if frame.bars.is_daily else "whole day"
-        else:
-            hours = session.name if session.name == session.hours else f"{session.name} {session.hours}"
+        unnamed = "daily bars as loaded" if frame.bars.is_daily else "whole day"
+        hours = unnamed if session is None else session_label(session)
         first, last = map(date_of, days) if (days := frame.dates_of(reported)) else (None, None)
         instrument, simulated = setting.instrument, setting.dataset.simulated
         return cls(

@@ -13,6 +13,7 @@ from barb_notebook.script.kinds import Kind, as_floats, pick
 from barb_notebook.script.literals import example_of, read_as
 from barb_notebook.script.problems import shortened
 
+_NAMES_OF = {"dayofweek": "dayname", "month": "monthname"}
 _MOMENTS = (Kind.DATE, Kind.TIME, Kind.TIMESTAMP)
 
 
@@ -94,6 +95,8 @@ class Operations:
         for node in nodes:
             if node.kind is not model.kind and not (node.kind.is_numeric and model.kind.is_numeric):
                 example = f" Write {model.kind.phrase} as {e}." if (e := example_of(model.kind)) else ""
+                if instead := _NAMES_OF.get(model.name) or _NAMES_OF.get(node.name):
+                    example = f" For names, use {instead}()."
                 raise BarbError(
                     f"{needed_by} needs values of one kind, but {described(model)} and {described(node)}."
                     f"{example}"

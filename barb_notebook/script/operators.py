@@ -23,6 +23,8 @@ _OUTCOMES = {
     ">=": (0, 1, 1),
     ">": (0, 0, 1),
 }
+# In binary, 1700.05 - 1700 is not quite 0.05. Values closer than both of these bounds are equal.
+_TIE_SHARE, _WIDEST_TIE = 1e-8, 1e-10
 
 
 def arithmetic(operator: str, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -83,9 +85,17 @@ def opposite(values: np.ndarray) -> np.ndarray:
 
 
 def is_among(values: np.ndarray, choices: np.ndarray) -> np.ndarray:
-    unmatched = NULL_CONDITION if np.isnan(choices).any() else 0
-    found = np.where(np.isin(values, choices), np.int8(1), np.int8(unmatched))
-    return np.where(nulls_of(values), np.int8(NULL_CONDITION), found)
+    known = np.sort(choices[~np.isnan(choices)])
+    found = np.zeros(values.shape, np.int8)
+    if len(known):
+        nearest = known[np.searchsorted(known[1:] / 2 + known[:-1] / 2, values)]
+        found = compare("==", values, np.asarray(nearest))
+    unknown = nulls_of(values) | ((found == 0) & (len(known) < len(choices)))
+    return np.where(unknown, np.int8(NULL_CONDITION), found)
+
+
+def tie_width(values: np.ndarray) -> np.ndarray:
+    return np.minimum(np.abs(values) * _TIE_SHARE, _WIDEST_TIE)
 
 
 @kernel
@@ -93,12 +103,17 @@ def _compare_arrays(
     left: np.ndarray, right: np.ndarray, below: int, equal: int, above: int, out: np.ndarray
 ) -> None:
     for row in range(len(out)):
-        a, b = left[row], right[row]
-        out[row] = (a < b) * (below + 1) + (a == b) * (equal + 1) + (a > b) * (above + 1) - 1
+        step, tie = float(left[row]) - right[row], min(abs(right[row]) * _TIE_SHARE, _WIDEST_TIE)
+        outcome = equal if abs(step) <= tie else NULL_CONDITION
+        out[row] = below if step < -tie else above if step > tie else outcome
 
 
 @kernel
-def _compare_with(left: np.ndarray, b: float, below: int, equal: int, above: int, out: np.ndarray) -> None:
+def _compare_with(
+    left: np.ndarray, right: float, below: int, equal: int, above: int, out: np.ndarray
+) -> None:
+    tie = min(abs(right) * _TIE_SHARE, _WIDEST_TIE)
     for row in range(len(out)):
-        a = left[row]
-        out[row] = (a < b) * (below + 1) + (a == b) * (equal + 1) + (a > b) * (above + 1) - 1
+        step = left[row] - right
+        outcome = equal if abs(step) <= tie else NULL_CONDITION
+        out[row] = below if step < -tie else above if step > tie else outcome

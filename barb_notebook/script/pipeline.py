@@ -8,7 +8,7 @@ import numpy as np
 from barb_notebook.script.bar_notes import note_bars
 from barb_notebook.script.choice import Context, reported_bars
 from barb_notebook.script.evaluator import Evaluator
-from barb_notebook.script.expression_notes import note_expressions, note_rolls
+from barb_notebook.script.expression_notes import note_expressions, note_kept_rows
 from barb_notebook.script.filtering import Filtered
 from barb_notebook.script.frame import build_frame
 from barb_notebook.script.graph import Node
@@ -17,6 +17,7 @@ from barb_notebook.script.invocation import Invocation
 from barb_notebook.script.kinds import Kind
 from barb_notebook.script.plan import Plan, StepPlan, group_inputs
 from barb_notebook.script.problems import counted
+from barb_notebook.script.roll_notes import note_rolls
 from barb_notebook.script.scope import Scope
 from barb_notebook.script.table import ArrayTable, Column, sort_order
 
@@ -50,6 +51,7 @@ class Pipeline:
         for number, step in enumerate(self.plan.steps[:steps], start=1):
             self._step = number
             note_expressions(scope, step.roots, step.mapped)
+            note_kept_rows(scope, step.roots, number)
             scope = self._grouped(step, scope) if step.step.aggregates else self._rows(step, scope)
             scope = self._arranged(step, scope)
         return scope

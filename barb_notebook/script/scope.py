@@ -31,6 +31,10 @@ class Scope:
         assert self.frame is not None, "the checker refuses to read bars from groups"
         return self.frame
 
+    @property
+    def is_whole_history(self) -> bool:
+        return self.frame is not None and isinstance(self.rows, slice) and self.length == len(self.frame)
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)

@@ -56,7 +56,7 @@ def checked_session(dataset: Dataset, name: str) -> Session:
         into = (edge - opens) % MINUTES_PER_DAY
         if ((into > 0) & (into < bars.minutes)).any() and edge not in opens:
             raise BarbError(
-                f"The loaded {bars.timeframe} bars are too coarse for {session.name} ({session.hours}): "
+                f"The loaded {bars.timeframe} bars are too coarse for {session_label(session)}: "
                 f"{clock_text(edge)} falls inside a bar. Load finer bars, or choose hours that they fit."
             )
     return session
@@ -90,6 +90,10 @@ def intraday_bars(dataset: Dataset, needed_by: str) -> Bars:
             "which are too coarse. Load minute bars, or leave it out."
         )
     return dataset.intraday
+
+
+def session_label(session: Session) -> str:
+    return session.name if session.name == session.hours else f"{session.name} {session.hours}"
 
 
 def is_within(clock: np.ndarray, session: Session) -> np.ndarray:

@@ -148,6 +148,10 @@ class _Parser:
 
     def unexpected(self, wanted: str) -> Mistake:
         token = self.ahead
+        if self.position and self.at("%", -1):
+            return Mistake(
+                "'%' gives a remainder. Write 0.5% as 0.5: _pct values are in percent.", token.start
+            )
         if token.kind == "end":
             return Mistake(f"The expression ends where {wanted} should follow.", token.start)
         written = shortened(self.source[token.start : token.stop])

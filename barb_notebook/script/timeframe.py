@@ -12,6 +12,7 @@ from barb_notebook.script.problems import shortened
 _NOMINAL_DAYS = {"daily": 1, "weekly": 7, "monthly": 31, "quarterly": 92, "yearly": 366}
 _MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
 _ALIASES = {"1d": "daily", "1w": "weekly", "1mo": "monthly", "hourly": "1h"}
+_MONTHS_ELSEWHERE = ("1M", "3M", "6M", "12M")
 _INTRADAY = re.compile(r"([0-9]{1,6}) ?(m|min|h)")
 _EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday
 
@@ -50,6 +51,10 @@ DAILY = Timeframe("daily", MINUTES_PER_DAY)
 
 
 def parse_timeframe(text: str) -> Timeframe:
+    if text.strip() in _MONTHS_ELSEWHERE:
+        raise BarbError(
+            f"'{text}' may mean minutes or months. Write {text.lower()}, or a word such as monthly."
+        )
     name = text.strip().lower()
     name = _ALIASES.get(name, name)
     if name in _NOMINAL_DAYS:

@@ -121,3 +121,13 @@ def test_map_can_redefine_a_price_without_changing_the_functions():
     )
     assert result.df[["close", "b", "c"]].values.tolist() == [[50, 2, 50]]
     assert any("redefines close" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("tick", "start"), [(0.05, 1700), (0.01, 70), (0.00001, 1.1), (1e-9, 2e-5), (0.01, 90_000)]
+)
+def test_a_move_of_exactly_one_decimal_tick_equals_that_tick(tick, start):
+    market = daily_market(close=[float(f"{start + tick * step:.10f}") for step in range(40)])
+    for test in ("change(close) == $t", "change(close) in [0, $t, 9]", "bucket(change(close), $t) == $t"):
+        assert set(listed(market, test, {"t": tick})[1:]) == {True}
+    assert set(listed(market, "change(close) > $t or close <= prev(close)", {"t": tick})[1:]) == {False}

@@ -122,6 +122,11 @@ def test_the_trace_opens_up_an_indicator_built_from_others(futures):
         ("from: daily\nperiod: 2024", "starts before the data"),
         ("from: monthly\nperiod: 2024-12", "last bar is unfinished"),
         ("from: monthly\nperiod: 2024-11", "first bar is partial"),
+        ("steps:\n- where: green()\n- select: mean(gap_pct())", "In step 2, gap_pct() sees only the rows"),
+        ("where: time == '09:30'", "clock times come twice on 1 date (2024-11-29)"),
+        ("from: 1h\nwhere: in_session('RTH')", "some bars run across 09:30"),
+        ("from: daily\nwhere: close > vwap_day()", "just the typical price"),
+        ("from: 1h\nmap: {x: on('daily', next(close))}", "on() looks ahead"),
         ("session: 16:00-19:00", "trading date changes at 18:00"),
     ],
 )
@@ -140,12 +145,18 @@ def test_data_that_ends_inside_a_bar_says_so(minutes, timeframe):
     assert notes == ["The last bar is unfinished: the data ends on 2024-12-06 at 11:10."]
 
 
+def test_data_that_ends_inside_a_trading_date_says_so(minutes):
+    notes = market_of(minutes.loc[:"2024-12-06 11:09"]).query("session: RTH\ngroup_by: date").notes
+    assert notes == ["The last trading date is unfinished: the data ends on 2024-12-06 at 11:10."]
+
+
 def test_other_things_that_would_be_silently_wrong_get_notes(demo):
     before_the_table = market_of(daily=random_bars(pd.bdate_range("2007-12-27", periods=5)))
     assert "reaches past it" in before_the_table.query("where: is_event('CPI')").summary
     assert (
         "zero or negative" in daily_market(close=[18, -37, 10]).query("map: {x: change_pct(close)}").summary
     )
+    assert "no volume" in daily_market(close=[1], volume=[np.nan]).query("where: volume_sma(1) > 0").summary
     assert "simulated" in demo.query("select: count()").notes[0]
 
 
@@ -159,7 +170,12 @@ def test_gap_figures_name_the_rolls_that_they_include(minutes):
         "1 suspected contract roll (2024-11-25), with jumps of up to 250 points" in market.query(gaps).summary
     )
     assert "include" not in market.query(gaps | {"where": "not is_roll()"}).summary
-    assert "roll" not in market.query(gaps | {"select": "mean(range())"}).summary
+    for select in ("mean(range())", "last(sma(range(), 9))", "last(close)"):
+        assert "roll" not in market.query(gaps | {"select": select}).summary
+    assert "roll" in market.query(gaps | {"select": "last(close) / first(close)"}).summary
+    for n, includes in ((2, False), (9, True)):
+        summary = market.query(gaps | {"period": "2024-12", "select": f"first(sma(midpoint(), {n}))"}).summary
+        assert ("roll" in summary) is includes
     for session, timeframe, stamp in (("RTH", "1m", "11-25 09:30"), (None, "4h", "11-24 18:00")):
         marked = market.query({"session": session, "from": timeframe, "where": "is_roll()"}).df["timestamp"]
         assert marked.dt.strftime("%m-%d %H:%M").tolist() == [stamp]

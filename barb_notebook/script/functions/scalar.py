@@ -3,13 +3,13 @@ from typing import Annotated
 
 import numpy as np
 
-from barb_notebook.script.operators import without_infinities
+from barb_notebook.script.operators import tie_width, without_infinities
 from barb_notebook.script.parameters import Conditions, Measures, Numbers, Positive, Values, whole_number
 from barb_notebook.script.registry import declare
 
 pointwise = declare("Scalar", "pointwise")
 
-# Decimals are inexact in binary: 1.005 is held just below itself, and 0.3 / 0.1 comes out just below 3.
+# Decimals are inexact in binary: 1.005 is held just below itself.
 _SLACK = 4 * np.finfo(np.float64).eps
 _ALWAYS_WHOLE = 2.0**48
 
@@ -86,7 +86,6 @@ def coalesce(x: Values, y: Values) -> Values:
 @pointwise
 def bucket(x: Measures, width: Positive) -> Measures:
     """x rounded down to a multiple of width, which is in minutes for a clock time."""
-    count = x / width
-    start = np.floor(count + np.abs(count) * _SLACK) * width + 0.0
+    start = np.floor((x + tie_width(x)) / width) * width + 0.0
     decimals = -int(Decimal(repr(width)).as_tuple().exponent)
     return without_infinities(np.round(start, decimals) if 0 < decimals < 10 else start)

@@ -2,7 +2,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from barb_notebook.markets.instrument import WHOLE_DAY
+from barb_notebook.markets.clock import clock_text
+from barb_notebook.markets.instrument import WHOLE_DAY, Session
 from barb_notebook.script.frame import Frame, IntradayFrame
 from barb_notebook.script.parameters import Conditions, Dates, Numbers, SessionName, Times
 from barb_notebook.script.registry import declare
@@ -35,10 +36,14 @@ def session_close(*, date: Dates, close: Numbers) -> Numbers:
 
 
 @declare("Session")
-def in_session(name: SessionName, *, time: Times, frame: Frame) -> Conditions:
+def in_session(name: SessionName, *, time: Times, frame: Frame, scope: Scope) -> Conditions:
     """True if an intraday bar opens within the session."""
     assert isinstance(frame, IntradayFrame), "needing `time` refuses other bars"
-    within = is_within(frame.column("time"), name)
+    opens, length = frame.column("time"), frame.setting.timeframe.minutes
+    for edge in {name.start, name.end} - {frame.setting.hours.end}:
+        if length > 1 and is_within(opens, Session("straddling", edge - length + 1, edge)).any():
+            scope.note(f"in_session() goes by a bar's open, and some bars run across {clock_text(edge)}.")
+    within = is_within(opens, name)
     return within if name.name == WHOLE_DAY else within & frame.per_bar(~frame.stretches.on_holiday)
 
 

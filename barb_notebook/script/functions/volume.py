@@ -5,6 +5,7 @@ from barb_notebook.script.functions.cumulative import running_total
 from barb_notebook.script.functions.session import within_dates
 from barb_notebook.script.parameters import Dates, Numbers, Window
 from barb_notebook.script.registry import declare
+from barb_notebook.script.scope import Scope
 
 series = declare("Volume")
 formula = declare("Volume", "formula")
@@ -23,8 +24,12 @@ def ad_line(*, high: Numbers, low: Numbers, close: Numbers, volume: Numbers) -> 
 
 
 @series
-def vwap_day(*, date: Dates, high: Numbers, low: Numbers, close: Numbers, volume: Numbers) -> Numbers:
+def vwap_day(
+    *, date: Dates, high: Numbers, low: Numbers, close: Numbers, volume: Numbers, scope: Scope
+) -> Numbers:
     """The volume-weighted typical price of the query's bars so far that trading date."""
+    if not scope.setting.timeframe.is_intraday:
+        scope.note("vwap_day() has one bar a date here, so it is just the typical price. Use intraday bars.")
     return within_dates(_running_vwap, date, (high + low + close) / 3, volume)
 
 
