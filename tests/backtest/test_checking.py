@@ -158,3 +158,10 @@ def test_any_strategy_ends_in_a_result_or_a_barb_error(market, strategy, sweep):
     except barb.BarbError as error:
         summary = str(error)
     assert summary
+
+
+def test_another_symbols_later_close_is_refused(market):
+    # A stock's whole day ends at 20:00, three hours after the future's.
+    both = market.beside(market_of(random_minutes(1), "AAPL"))
+    problems = problems_of(both, {"strategy": GOOD | {"entry": "of('AAPL', green())"}})
+    assert "would look ahead" in problems["strategy.entry"]
