@@ -70,6 +70,17 @@ class Lab:
         notebook.page.evaluate(f"{_PANEL}.sessionContext.session.kernel.info.then(() => null)")
         return notebook
 
+    def write_trusted(self, contents, path):
+        """Save a notebook through the server, which signs it as it does one that a user saves."""
+        for cell in contents.cells:
+            cell.metadata["trusted"] = True
+        reply = self._context.request.put(
+            f"{self._url}/api/contents/{path.relative_to(self.root).as_posix()}",
+            headers={"Authorization": f"token {self._token}"},
+            data={"type": "notebook", "format": "json", "content": contents},
+        )
+        assert reply.ok, reply.text()
+
     def open_without_kernel(self, path):
         """A saved notebook in a new page, as someone sees it who starts no kernel."""
         return self._open(path, {"shouldStart": False, "canStart": False})

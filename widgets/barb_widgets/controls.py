@@ -1,6 +1,7 @@
 """The buttons under a card. Nothing behind a button is imported or built before it is pressed."""
 
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ def button(label: str, tooltip: str, pressed: Callable[[ipywidgets.Button], None
 class Controls(ipywidgets.VBox):
     """A row of buttons, and under it the one panel that is open."""
 
+    children: Sequence[ipywidgets.Widget]
+
     def __init__(self, thing: Any, card: Card) -> None:
         self._thing, self._card = thing, card
         self._pressed: ipywidgets.Button | None = None
@@ -43,6 +46,11 @@ class Controls(ipywidgets.VBox):
         if card.sheet is not None:
             buttons.append(button("Save CSV", "Write every row to a file in the working folder", self._save))
         super().__init__([ipywidgets.HBox(buttons)], _dom_classes=["barb-controls"])
+
+    def close(self) -> None:
+        # Widgets sit in reference cycles, and a large result should not wait for the collector.
+        self._thing, self._card = None, Card((), "")
+        super().close()
 
     def _toggle(self, label: str, tooltip: str, make: Callable[[], ipywidgets.Widget]) -> ipywidgets.Button:
         def pressed(source: ipywidgets.Button) -> None:
@@ -96,6 +104,8 @@ def _or_its_error(make: Callable[[], ipywidgets.Widget]) -> ipywidgets.Widget:
         return make()
     except BarbError as error:
         return _message(str(error), "warning")
+    except Exception:
+        return ipywidgets.HTML(markup.framed(markup.code(traceback.format_exc()), styled=False))
 
 
 def _message(text: str, kind: str) -> ipywidgets.HTML:

@@ -33,6 +33,8 @@ class Format:
         is_fine_ticked = unit is Unit.PLAIN and tick_size is not None and tick_size < 0.01
         if unit is Unit.SHARE:
             return cls(unit, min(max(1, 2 - magnitude), _MOST_DECIMALS))
+        if unit is Unit.RATIO:
+            return cls(unit, 2)
         if unit is Unit.COUNT and typical >= 100:
             return cls(unit, 0)
         least = _exact_decimals(np.array([tick_size])) if tick_size and unit in _IN_TICKS else 0
@@ -53,8 +55,8 @@ class Format:
         if np.ndim(value) == 0 and pd.isna(value):
             return NULL
         if isinstance(value, bool | np.bool_) or not isinstance(value, int | float | np.number):
-            has_seconds = isinstance(value, datetime.datetime | datetime.time) and value.second
-            return value_text(value) + (f":{value.second:02}" if has_seconds else "")
+            seconds = value.second if isinstance(value, datetime.datetime | datetime.time) else 0
+            return value_text(value) + (f":{seconds:02}" if seconds else "")
         if self.unit in CALENDAR and (label := _calendar_label(self.unit, float(value))):
             return label
         return self._number(value * self.scale) + self.suffix
@@ -71,6 +73,8 @@ class Format:
         # Rounding must not turn a small value into zero, nor a huge one into a wall of digits.
         if value and not 0.5 * 10.0**-self.decimals < abs(value) < 1e15:
             return f"{value:.2g}" if abs(value) < 1 else f"{value:.4g}"
+        if not self.decimals and value % 1 and self.unit is not Unit.COUNT:
+            return f"{value:,.2f}"  # a fraction in a column whose sample was all whole
         return f"{value + 0.0:,.{self.decimals}f}"
 
 

@@ -1,6 +1,5 @@
 """Mime bundles. A front end shows one type from each, so a live chart needs an output of its own."""
 
-from itertools import groupby
 from typing import Any
 
 from barb_widgets import markup
@@ -8,6 +7,7 @@ from barb_widgets.cards.card import Card
 from barb_widgets.charts.figure import CONFIG, figure
 from barb_widgets.charts.model import AnyChart
 from barb_widgets.charts.svg import svg
+from barb_widgets.style import room_for_chart
 
 PLOTLY = "application/vnd.plotly.v1+json"
 Bundle = dict[str, Any]
@@ -19,16 +19,23 @@ def single_output(card: Card) -> Bundle:
 
 
 def outputs(card: Card, before_controls: bool) -> list[Bundle]:
-    """The first output holds the styles and all the plain text. The last is always HTML."""
-    runs = [list(run) for _, run in groupby(_parts(card), key=lambda part: isinstance(part, str))]
-    bundles = []
-    for run in runs:
-        if not isinstance(run[0], str):
-            bundles += [chart_output(part) for part in run if not isinstance(part, str)]
-            continue
-        classes = "barb-before-controls" if before_controls and run is runs[-1] else ""
-        html = markup.framed("".join(map(str, run)), styled=not bundles, classes=classes)
-        bundles.append({"text/html": html, "text/plain": "" if bundles else card.text})
+    """HTML and charts in turn. The first output holds the styles and all the plain text."""
+    bundles: list[Bundle] = []
+
+    def add(html: str, classes: str = "") -> None:
+        framed = markup.framed(html, styled=not bundles, classes=classes)
+        bundles.append({"text/html": framed, "text/plain": "" if bundles else card.text})
+
+    pending = ""
+    for part in _parts(card):
+        if isinstance(part, str):
+            pending += part
+        else:
+            chart = chart_output(part)
+            add(pending + room_for_chart(chart[PLOTLY]["layout"]["height"]))
+            bundles.append(chart)
+            pending = ""
+    add(pending, "barb-before-controls" if before_controls else "")
     return bundles
 
 

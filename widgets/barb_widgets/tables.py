@@ -16,6 +16,7 @@ from barb_widgets.units import CALENDAR, Unit, units_by_name
 
 MOST_COLUMNS = 30
 _SAMPLE = 200
+_MOST_CHARACTERS = 30_000  # in all the cells shown
 _LONGEST_NAME = 60
 _LONGEST_ON_ONE_LINE = 48
 
@@ -152,12 +153,13 @@ class Sheet:
             ]
 
         names, columns = self.table.names[:most], []
+        longest = max(_MOST_CHARACTERS // max(len(names) * len(positions), 1), _LONGEST_ON_ONE_LINE)
         for index, (name, values) in enumerate(self.table.rows(positions, names).items()):
-            columns += [self._cells(index, str(name), values), *asides(str(name))]
+            columns += [self._cells(index, str(name), values, longest), *asides(str(name))]
         return columns + asides(None)
 
-    def _cells(self, index: int, name: str, values: pd.Series) -> _Cells:
-        texts = list(map(self.format(name), values))
+    def _cells(self, index: int, name: str, values: pd.Series, longest: int) -> _Cells:
+        texts = [shortened(text, longest) for text in map(self.format(name), values)]
         tones = [
             "muted" if text == NULL else markup.tone_of(value) if name in self.signed else ""
             for text, value in zip(texts, values, strict=True)

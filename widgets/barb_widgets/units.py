@@ -17,6 +17,7 @@ class Unit(Enum):
     PERCENT = auto()  # already multiplied by 100
     SHARE = auto()  # from 0 to 1
     OSCILLATOR = auto()  # from 0 to 100
+    RATIO = auto()  # always to two decimals
     COUNT = auto()
     YEAR = auto()
     QUARTER = auto()
@@ -97,6 +98,9 @@ def _unit_of(node: Node, found: Mapping[Node, Unit]) -> Unit:
         return Unit.SHARE
     inputs = {found[a] for a in node.args if a.kind is Kind.NUMBER and not a.is_constant}
     unit = inputs.pop() if len(inputs) == 1 else Unit.PLAIN
+    has_filler = any(a.is_constant and a.constant is not None for a in node.args)
+    if node.name in _PICKS and has_filler and unit in (Unit.PRICE, *CALENDAR):
+        return Unit.PLAIN  # the 0 of if(green(), close, 0) is no price
     if node.name in _PICKS or _is_formula(node):
         return unit
     if unit in CALENDAR:
@@ -118,7 +122,11 @@ def _arithmetic(node: Node, left: Unit, right: Unit) -> Unit:
     if node.name in "+-":
         if left is right is Unit.PRICE:
             return Unit.POINTS if node.name == "-" else Unit.PLAIN
-        if left is Unit.PRICE or (right is Unit.PRICE and node.name == "+"):
+        if (left, right) == (Unit.PRICE, Unit.POINTS) or (node.name, left, right) == (
+            "+",
+            Unit.POINTS,
+            Unit.PRICE,
+        ):
             return Unit.PRICE
         return left if left is right and left in (Unit.POINTS, Unit.PERCENT, Unit.COUNT) else Unit.PLAIN
     if node.name == "/" and node.args[0].name == "+" and constants[1] == 2:

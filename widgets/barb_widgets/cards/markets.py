@@ -41,8 +41,10 @@ def market_card(market: Market, title: str | None, chart: str, caps: Caps) -> Ca
 
 def listing_card(holder: Workspace | Store, title: str | None, chart: str, caps: Caps) -> Card:
     listing = holder.listing()
-    if not listing["problem"].fillna("").astype(bool).any():
+    if not any(listing["problem"].dropna()):
         listing = listing.drop(columns="problem")
+    if not listing["simulated"].any():
+        listing = listing.drop(columns="simulated")
     flags = [name for name in ("simulated", "current") if name in listing]
     shown = listing.assign(**{name: _ticked(listing[name]) for name in flags})
     sheet, title = Sheet.of(shown, noun="market"), title or "Markets"

@@ -20,15 +20,15 @@ def result_card(result: Result, title: str | None, chart: str, caps: Caps) -> Ca
     head, groups = markup.header(title, result.context), Aggregates(result)
     if result.kind == "scalar":
         text = plain_text(title, result.context, groups.text(), notes=result.notes)
-        parts = [head, groups.tiles(), markup.notes(result.notes)]
-        return Card(parts, text, partial(groups_view, groups, chart, caps.points), groups.sheet)
+        tiles = [head, groups.tiles(), markup.notes(result.notes)]
+        return Card(tiles, text, partial(groups_view, groups, chart, caps.points), groups.sheet)
     if result.kind == "groups":
         view, refusal = suitable(partial(groups_view, groups, points=caps.points), chart)
     else:
         sheet = Sheet(result.table, units_of(result), result.context.tick_size)
         view, refusal = suitable(partial(rows_view, result, sheet, points=caps.points), chart)
     text = plain_text(title, result.context, view.sheet.text(caps.rows), notes=result.notes)
-    parts = [head, refusal, view.chart(None), view.sheet.html(caps.rows), markup.notes(result.notes)]
+    parts = [head, refusal, view.chart(None), markup.notes(result.notes), view.sheet.html(caps.rows)]
     return Card(parts, text, lambda: view, view.sheet)
 
 

@@ -16,7 +16,7 @@ from barb_widgets.charts.thinning import Buckets
 from barb_widgets.explore.view import View
 from barb_widgets.formats import Format
 from barb_widgets.options import Caps
-from barb_widgets.style import ACCENT, AMBER, DOWN, MUTED, PALETTE, UP
+from barb_widgets.style import DOWN, MUTED, PALETTE, UP
 from barb_widgets.tables import Sheet
 from barb_widgets.units import PRICES, Unit
 
@@ -66,7 +66,7 @@ def _tiles(view: Summary, price: Format) -> str:
             markup.tile("Close", price(view.close), [value_text(view.last_bar)]),
             verdict("Trend", "trend"),
             verdict("Momentum", "momentum"),
-            markup.tile(f"RSI, {read['rsi_status']}", _plain(read["rsi_current"]), macd),
+            markup.tile(f"RSI, {read['rsi_status']}".replace("_", " "), _plain(read["rsi_current"]), macd),
             markup.tile("Volume", volume, ["of its average", read["volume_trend"]]),
             markup.tile("Conflicts", str(len(view.conflicts)), [f"severity {view.severity}"]),
         ]
@@ -90,7 +90,7 @@ def _chart(view: Summary, sheet: Sheet, buckets: Buckets, price: Format) -> Char
     panels = [
         Panel(over, price, height=270, levels=levels),
         Panel([line("rsi", PALETTE[3])], _plain, "rsi", 80, [Level("", 30, MUTED), Level("", 70, MUTED)]),
-        Panel([histogram, line("macd", ACCENT), line("macd_signal", AMBER)], price, "macd", 80),
+        Panel([histogram, line("macd", PALETTE[4]), line("macd_signal", MUTED)], price, "macd", 80),
     ]
     thinned = f"Each candle joins {buckets.size} bars, keeping their high and low." * (buckets.size > 1)
     return Chart(labels_of(sheet, sheet.table.names[:1], buckets), panels, thinned, buckets.edges)

@@ -80,7 +80,7 @@ def _out_of_sample(sweep: Sweep, chart: str, caps: Caps) -> list[str | AnyChart 
 
 
 def _grid(sweep: Sweep, places: np.ndarray, points: int) -> AnyChart | None:
-    """The ranking metric over the first two names that vary. `places` gives each row's place in the ranking."""
+    """The ranking metric over the first two names that vary. `places` holds each row's rank."""
     swept = sweep.table.rows(names=sweep.keys)
     varied = [name for name in sweep.keys if swept[name].nunique() > 1]
     if not varied or sweep.best_params is None:

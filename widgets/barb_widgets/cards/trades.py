@@ -23,6 +23,7 @@ UNITS = {
     **dict.fromkeys(("entry_price", "exit_price"), Unit.PRICE),
     **dict.fromkeys(("pnl", "mae", "mfe", "total_points", "expectancy", "max_drawdown"), Unit.POINTS),
     **dict.fromkeys(("win_rate", "exposure", "top_three_share"), Unit.SHARE),
+    **dict.fromkeys(("profit_factor", "recovery_factor", "sharpe", "sortino"), Unit.RATIO),
     "trades": Unit.COUNT,
 }
 SIGNED = ("pnl", "pnl_money", "total_points", "total_money", "expectancy")

@@ -192,7 +192,7 @@ def _is_bars(result: QueryResult, sheet: Sheet) -> bool:
     """Whether each row is one of the query's bars, and shows its stamp."""
     steps = result.plan.steps
     stamp = steps[0].row_columns[0]
-    return stamp in sheet.table.names and not any(stamp in step.mapped for step in steps)
+    return stamp in sheet.table.names and not any(stamp in step.mapped | step.selected for step in steps)
 
 
 def _with_candles_behind(view: View, result: Result, points: int) -> View:

@@ -29,7 +29,6 @@ Json = dict[str, Any]
 
 CONFIG = {
     "displaylogo": False,
-    "responsive": True,
     "typesetMath": False,
     "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
 }
@@ -83,7 +82,7 @@ def _panels(chart: Chart) -> Json:
         axis, domain = _axis_name(index), [(top - panel.height) / height, top / height]
         layout[axis.replace("y", "yaxis")] = _value_axis(panel.format, panel.title) | {
             "domain": domain,
-            "nticks": max(3, panel.height // 32),
+            "nticks": min(2 + panel.height // 30, 8),
         }
         layout["shapes"] += [_level(level, axis) for level in panel.levels]
         for series in panel.series:
@@ -146,7 +145,7 @@ def _bars(bars: Bars, shown: Format) -> Json:
     trace: Json = {
         "type": "bar",
         "y": _numbers(bars.values, shown),
-        "marker": {"color": colour, "opacity": 0.85},
+        "marker": {"color": colour, "opacity": 0.75},
     }
     if bars.interval is not None:
         low, high = bars.interval
@@ -159,10 +158,11 @@ def _bars(bars: Bars, shown: Format) -> Json:
 
 
 def _marks(marks: Marks, shown: Format, labels: list[str]) -> Json:
-    size = 10 if len(marks.points) <= 60 else 7
+    size = 10 if len(labels) <= 100 else 7
     return {
         "type": "scatter",
         "mode": "markers",
+        "cliponaxis": False,
         "x": [labels[point] for point in marks.points],
         "y": _numbers(marks.values, shown),
         "marker": {
@@ -267,7 +267,14 @@ def _categories(labels: Sequence[str]) -> list[str]:
 
 def _category_axis(labels: list[str], title: str) -> Json:
     axis: Json = {"type": "category", "categoryorder": "array", "categoryarray": labels, "automargin": True}
-    axis |= {"showgrid": False, "ticks": "", "showline": True, "linecolor": GRID, "title": _title(title)}
+    axis |= {
+        "showgrid": False,
+        "ticks": "",
+        "ticklabelstandoff": 4,
+        "showline": True,
+        "linecolor": GRID,
+        "title": _title(title),
+    }
     if len(labels) > _MOST_TICKS or (sum(map(len, labels)) > 200 and labels[0][:4].isdigit()):
         axis |= {"nticks": 100 // (max(map(len, labels)) + 2), "tickangle": 0}
     return axis
@@ -276,7 +283,12 @@ def _category_axis(labels: list[str], title: str) -> Json:
 def _value_axis(shown: Format, title: str) -> Json:
     axis = {"gridcolor": GRID, "zerolinecolor": translucent(MUTED, 0.5), "automargin": True, "nticks": 7}
     ticks = {"tickformat": "~s" if shown.unit is Unit.COUNT else ",~f", "ticksuffix": shown.suffix}
-    return axis | ticks | {"hoverformat": f",.{shown.decimals}f", "title": _title(title)}
+    return (
+        axis
+        | {"ticklabelstandoff": 5}
+        | ticks
+        | {"hoverformat": f",.{shown.decimals}f", "title": _title(title)}
+    )
 
 
 def _title(text: str) -> Json:

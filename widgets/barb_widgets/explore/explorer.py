@@ -36,7 +36,7 @@ class Explorer(ipywidgets.VBox):
         self.children = [ipywidgets.HBox([self._title, self._reset, self._back]), self._chart, self._caption]
         self._visit(view)
 
-    def open(self, row: int) -> None:
+    def open_row(self, row: int) -> None:
         view = self._visits[-1].view
         if view.open is None:
             return
@@ -57,7 +57,7 @@ class Explorer(ipywidgets.VBox):
         if chart is None or chart.rows is None:
             return
         if (row := int(chart.rows.flat[point])) >= 0 and self._visits[-1].view.open is not None:
-            self.open(row)
+            self.open_row(row)
         elif isinstance(chart, Chart) and chart.edges is not None and chart.edges[1] - chart.edges[0] > 1:
             self.zoom((point - _POINTS_AROUND_A_CLICK, point + _POINTS_AROUND_A_CLICK))
 
@@ -78,7 +78,7 @@ class Explorer(ipywidgets.VBox):
         super().close()
 
     def _visit(self, view: View) -> None:
-        self._visits.append(_Visit(view, PagedTable(view.sheet, self.open if view.open else None)))
+        self._visits.append(_Visit(view, PagedTable(view.sheet, self.open_row if view.open else None)))
         self._draw()
 
     def _draw(self) -> None:
@@ -87,9 +87,8 @@ class Explorer(ipywidgets.VBox):
         said = [chart.caption if chart else "", visit.view.hint]
         if isinstance(chart, Chart) and chart.edges is not None:
             visit.whole = visit.whole or range(chart.edges[0], chart.edges[-1])
-            said += ["Drag across the chart for finer bars."] * (
-                len(chart.labels) < chart.edges[-1] - chart.edges[0]
-            )
+            if len(chart.labels) < chart.edges[-1] - chart.edges[0]:
+                said.append("Drag across the chart for finer bars.")
         trail = "  ›  ".join(earlier.view.title for earlier in self._visits)
         self._title.value = markup.framed(markup.header(trail), styled=False)
         self._caption.value = markup.framed(markup.caption(" ".join(filter(None, said))), styled=False)

@@ -6,10 +6,13 @@ from typing import Any
 
 import anywidget
 import numpy as np
+import pandas as pd
 import traitlets
 
 from barb_widgets import markup
 from barb_widgets.tables import Sheet
+
+_NOTHING = Sheet.of(pd.DataFrame())  # what a closed table holds, so that its rows are freed at once
 
 
 class PagedTable(anywidget.AnyWidget):
@@ -41,6 +44,10 @@ class PagedTable(anywidget.AnyWidget):
         table = self._sheet.table
         self._order = table.order(table.names[column], self._sorted_by[1]) if self._sorted_by else None
         self.turn_to(0)
+
+    def close(self) -> None:
+        self._sheet, self._on_row, self._order = _NOTHING, None, None
+        super().close()
 
     @property
     def _last_page(self) -> int:
