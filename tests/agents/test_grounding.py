@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from barb_notebook.agents.grounding import Sources
@@ -73,12 +73,17 @@ def test_the_parts_of_a_date_or_time_do_not_vouch_for_a_number():
 
 
 def test_a_count_does_not_vouch_for_a_percentage():
-    assert unverified("13 days, 13%, 41%, 2%", "13 rows. count=41, where: chg < -2") == ["13%", "41%"]
+    assert unverified("13 days, 13%, 41%, 41 and 2%", "13 rows. count=41, where: chg < -2") == ["13%", "41%"]
 
 
 def test_both_ends_of_a_span_of_days_are_checked():
     text = "с 11 по 15 марта, 11-15 March, March 11-15, с 12 по 15 марта"
     assert unverified(text, "2024-03-11 to 2024-03-15") == ["12 по 15 марта"]
+
+
+def test_a_bare_zero_needs_a_real_zero():
+    assert unverified("0 points, 0%", "Tick: 0.25") == ["0", "0%"]
+    assert unverified("0 points, 0%", "0 trades, win rate 0.0%") == []
 
 
 def test_a_hedge_does_not_excuse_a_wrong_rounding():
@@ -104,6 +109,7 @@ def test_a_holiday_vouches_for_its_day_only():
 
 @given(st.floats(-1e7, 1e7), st.integers(0, 4), st.booleans())
 def test_any_rounding_of_a_source_passes_in_either_style(value, decimals, russian):
+    assume(decimals or abs(value) > 0.5)
     written = f"{value:,.{decimals}f}"
     written = written.replace(",", " ").replace(".", ",") if russian else written
     assert unverified(f"It is {written} now.", f"x = {value:.6f}") == []

@@ -49,7 +49,7 @@ class Sources:
     def _has_number(self, number: Number) -> bool:
         if number.year is not None and number.year in self._years:
             return True
-        values = self._measures if number.percent else self._values
+        values = self._measures if number.has_percent_sign else self._values
         return any(_any_between(values, low, high) for low, high in number.ranges())
 
     def _has_moment(self, moment: Day | Clock) -> bool:

@@ -46,7 +46,8 @@ class Number:
     digits: str
     sign: int  # 0 when none is written: "fell 2.5%" may quote -2.5
     scale: float
-    percent: bool
+    percent: bool  # written as one, or implied by what follows
+    has_percent_sign: bool
     hedged: bool
     is_count: bool
 
@@ -79,8 +80,10 @@ class Number:
 
     def _slack(self, plain: str) -> float:
         whole, _, decimals = plain.partition(".")
-        if decimals or not int(whole):
+        if decimals:
             return 0.5 * 10.0 ** -len(decimals)
+        if not int(whole):  # a bare zero says "none", and every tick size and share would round to it
+            return 0.0
         if self.year is not None and not self.hedged:
             return 0.5
         zeros = len(whole) - len(whole.rstrip("0"))
@@ -101,6 +104,7 @@ def find_numbers(text: str) -> list[Number]:
                 sign={None: 0, "+": 1}.get(match["sign"], -1),
                 scale=scale * 10.0 ** int(match["exponent"] or 0),
                 percent=bool(percent),
+                has_percent_sign=bool(match["percent"]),
                 is_count=bool(_COUNTED_THING.match(text, end)) or text.endswith("count=", 0, start),
                 hedged=bool(_HEDGE.search(text, max(start - 24, 0), start)),
             )
