@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from barb_magics.arguments import Parser
 from barb_magics.question import USAGE, read_question
@@ -27,7 +27,7 @@ def ask(session: Session, line: str, body: str = "") -> Answer | None:
     if not question.text:
         raise BarbError(f"Write a question, such as: %ask how often do RTH gaps fill?\n{USAGE}")
     chat, switches = session.chat_about(session.workspace.current), question.switches
-    options = {
+    options: dict[str, Any] = {
         "agent": "sql" if "--sql" in switches else None,
         "model": question.model,
         "new": "--new" in switches,

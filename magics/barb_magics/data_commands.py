@@ -4,8 +4,7 @@ import os
 from argparse import Namespace
 from typing import Any
 
-from IPython.display import display
-
+import barb_widgets
 from barb_magics.arguments import Parser, expanded
 from barb_magics.session import Session, is_market
 from barb_notebook.errors import BarbError
@@ -51,7 +50,7 @@ def load(session: Session, options: Namespace) -> None:
     given = {name: expanded(session.shell, word) for name in _READING if (word := getattr(options, name))}
     workspace = session.workspace
     market = workspace.load(sources if len(sources) > 1 else sources[0], dayfirst=options.dayfirst, **given)
-    print(repr(market))
+    barb_widgets.show(market, caps=session.caps)
     if options.save:
         print(repr(workspace.save(market, options.conflicts or "error", options.replace)))
 
@@ -65,10 +64,7 @@ def use(session: Session, options: Namespace) -> None:
 
 
 def data(session: Session, options: Namespace) -> None:
-    listing = session.workspace.listing()
-    if not listing["problem"].dropna().astype(bool).any():
-        listing = listing.drop(columns="problem")
-    display(listing)
+    barb_widgets.show(session.workspace, caps=session.caps)
 
 
 def _source(shell: Any, word: str) -> Any:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from barb_magics.completion import matcher_for
+from barb_magics.first_cell import rescue_questions
 from barb_magics.formatters import register_formatters
 from barb_magics.magics import BarbMagics
 from barb_magics.question import AskLine
@@ -17,3 +18,6 @@ def register(shell: Any) -> None:
     register_formatters(shell, magics.session)
     shell.input_transformer_manager.token_transformers.append(AskLine)
     shell.Completer.custom_matchers.append(matcher_for(magics.session))
+    if running := shell.displayhook.exec_result:
+        magics.session.begin_cell(running.info)
+        rescue_questions(shell, running.info.raw_cell)

@@ -3,25 +3,39 @@
 from dataclasses import replace
 from typing import Any
 
+import barb_widgets
 from barb_magics.session import Session
-
-# Named, not imported, so that loading the extension stays quick. Subclasses match too.
-_WITH_CARDS = (("barb_notebook.script.result", "Result"), ("barb_notebook.summary.view", "Summary"))
 
 
 def register_formatters(shell: Any, session: Session) -> None:
-    def print_market(market: Any, printer: Any, cycle: bool) -> None:
-        repeats = market.report and market.report.warnings and session.has_just_warned_about(market)
-        printer.text(str(replace(market.report, warnings=[])) if repeats else repr(market))
-
     def show_answer(answer: Any) -> None:
-        import barb_widgets.answer
+        from barb_widgets import answer as card
 
         session.last = answer
-        barb_widgets.answer.show_answer(answer, session.caps)
+        card.show_answer(answer, session.caps)
 
+    def show(thing: Any) -> None:
+        barb_widgets.show(thing, caps=session.caps)
+
+    def unwarned(market: Any) -> Any:
+        """Without the warnings that `barb.load` has just raised in this same cell."""
+        if not (market.report and session.has_just_warned_about(market)):
+            return market
+        return type(market)(replace(market.dataset, report=replace(market.report, warnings=[])))
+
+    # Named, not imported, so that loading the extension stays quick. Subclasses match too.
+    cards = {
+        "script.result.Result": session.show,
+        "summary.view.Summary": session.show,
+        "agents.answer.Answer": show_answer,
+        "market.Market": lambda market: show(unwarned(market)),
+        "data.report.LoadReport": show,
+        "store.Store": show,
+    }
     formatter = shell.display_formatter
-    for module, name in _WITH_CARDS:
-        formatter.ipython_display_formatter.for_type_by_name(module, name, session.show)
-    formatter.ipython_display_formatter.for_type_by_name("barb_notebook.agents.answer", "Answer", show_answer)
-    formatter.formatters["text/plain"].for_type_by_name("barb_notebook.market", "Market", print_market)
+    for path, draw in cards.items():
+        formatter.ipython_display_formatter.for_type_by_name(*f"barb_notebook.{path}".rsplit(".", 1), draw)
+    # A terminal uses only this one.
+    formatter.formatters["text/plain"].for_type_by_name(
+        "barb_notebook.market", "Market", lambda market, printer, _: printer.text(repr(unwarned(market)))
+    )

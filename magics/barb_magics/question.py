@@ -15,7 +15,7 @@ _FLAG = rf"(?P<switch>{'|'.join(_SWITCHES)})|--model(?:=|[ \t]+)(?P<model>[^\s-]
 _LEADING = re.compile(rf"\s*(?:{_FLAG})(?!\S)")
 _TRAILING = re.compile(rf"\s(?:{_FLAG})\Z")
 _UNKNOWN = re.compile(r"--[A-Za-z][\w-]*")
-_ASK_LINE = re.compile(r"(?P<indent>\s*)(?P<target>[\w.]+\s*=\s*)?%ask[ \t]+(?P<question>.*?)\s*")
+ASK_LINE = re.compile(r"(?P<indent>\s*)(?P<target>[\w.]+\s*=\s*)?%ask[ \t]+(?P<question>.*?)\s*")
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,12 @@ class AskLine(TokenTransformBase):
     def find(cls, tokens_by_line: list[list[Any]]) -> "AskLine | None":
         for tokens in tokens_by_line:
             first = next((t for t in tokens if t.type not in (tokenize.INDENT, tokenize.DEDENT)), None)
-            if first and _ASK_LINE.fullmatch(first.line):
+            if first and ASK_LINE.fullmatch(first.line):
                 return cls(first.start)
         return None
 
     def transform(self, lines: list[str]) -> list[str]:
-        line = _ASK_LINE.fullmatch(lines[self.start_line])
+        line = ASK_LINE.fullmatch(lines[self.start_line])
         if line is None:
             raise SyntaxError  # IPython then tries its other transformers
         question = repr(line["question"])

@@ -34,7 +34,7 @@ class Session:
             if is_market(value):
                 self._note_load(value)
         load_events.listeners.append(self._note_load)
-        shell.events.register("pre_run_cell", self._begin_cell)
+        shell.events.register("pre_run_cell", self.begin_cell)
 
     @property
     def workspace(self) -> Workspace:
@@ -59,6 +59,10 @@ class Session:
         chat.market, chat.model, chat.base_url = market, self.settings.model, self.settings.base_url
         return chat
 
+    def begin_cell(self, info: Any) -> None:
+        self._cell_id, self._turns_in_this_cell = info.cell_id, 0
+        self._warned_in_this_cell = False
+
     def next_turn_id(self) -> str | None:
         """The same each time a cell runs, so that its questions replace their turns. A terminal has none."""
         self._turns_in_this_cell += 1
@@ -80,10 +84,6 @@ class Session:
     def _note_load(self, market: Market) -> None:
         self._loaded_in_python[market.symbol] = self._latest_load = market
         self._warned_in_this_cell = True
-
-    def _begin_cell(self, info: Any) -> None:
-        self._cell_id, self._turns_in_this_cell = info.cell_id, 0
-        self._warned_in_this_cell = False
 
 
 def is_market(value: Any) -> bool:

@@ -54,6 +54,13 @@ def test_a_question_arrives_exactly_as_typed(cells, server, question):
     assert (cells["kept"].text, cells["y"], len(server.requests)) == ("Yes.", 1, 3)
 
 
+def test_a_question_may_share_the_cell_that_loads_the_extension(start_shell, server):
+    server.play("One.", "Two.", "Three.")
+    cells = start_shell("%load_ext barb_notebook\n%ask do gaps fill?\nkept = %ask and {x} fill?\n%ask why??")
+    assert questions(server) == ["do gaps fill?", "and {x} fill?", "why??"] and cells["kept"].text == "Two."
+    assert "not found" in cells.run("fill?")
+
+
 def test_ask_inside_a_string_and_help_are_left_alone(cells):
     cells.run('text = """\n%ask why?\n"""')
     assert cells["text"] == "\n%ask why?\n"

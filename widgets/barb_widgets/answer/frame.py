@@ -18,6 +18,11 @@ def has_front_end() -> bool:
     return hasattr(get_ipython(), "kernel")
 
 
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(c for c in text if c in "\n\t" or not (c < " " or "\x7f" <= c <= "\x9f"))
+
+
 @cache
 def _style_tag() -> str:
     return f"<style>{' '.join(Path(__file__).with_name('answer.css').read_text('utf-8').split())}</style>"

@@ -12,7 +12,7 @@ from barb_notebook.agents import Answer, Listener, Passage, ToolRun
 from barb_notebook.script.problems import shortened
 from barb_widgets import markup
 from barb_widgets.answer.cells import cell_html, reply_cell, suggestions_html
-from barb_widgets.answer.frame import has_front_end, output
+from barb_widgets.answer.frame import has_front_end, output, printable
 from barb_widgets.answer.markdown import prose_html
 from barb_widgets.cards.card import Card
 from barb_widgets.display import show
@@ -31,16 +31,16 @@ class TerminalStream(Listener):
 
     def text(self, delta: str) -> None:
         self._has_text = True
-        print(_printable(delta), end="", flush=True)
+        print(printable(delta), end="", flush=True)
 
     def tool_finished(self, run: ToolRun) -> None:
-        print(_printable(f"\n\n[{run.title}]\n{run.output if run.failed else run.cell or ''}"))
+        print(printable(f"\n\n[{run.title}]\n{run.output if run.failed else run.cell or ''}"))
         if run.result is not None:
             show(run.result, caps=self.caps)
         print()
 
     def finish(self, answer: Answer) -> None:
-        print(_printable(f"\n\n{_closing_text(answer, self.follow_up)}"))
+        print(printable(f"\n\n{_closing_text(answer, self.follow_up)}"))
 
     def abandon(self) -> None:
         if self._has_text:
@@ -163,8 +163,3 @@ def _closing_output(answer: Answer, follow_up: str) -> dict[str, Any]:
         f'<div class="barb-caption">{label}{markup.escape(answer.footer.removeprefix("Replayed: "))}</div>',
     ]
     return output("".join(parts), _closing_text(answer, follow_up), "barb-before-controls")
-
-
-def _printable(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
-    return "".join(c for c in text if c in "\n\t" or not (c < " " or "\x7f" <= c <= "\x9f"))

@@ -22,7 +22,7 @@ def show_inspector(thing: Any) -> None:
     """Display the inspector, or in a terminal print the trace."""
     from IPython.display import display
 
-    from barb_widgets.answer.frame import has_front_end
+    from barb_widgets.answer.frame import has_front_end, printable
     from barb_widgets.inspector.outline import trace_text
     from barb_widgets.lifetime import keep
 
@@ -30,4 +30,4 @@ def show_inspector(thing: Any) -> None:
         keep(inspector := open_inspector(thing))
         display(inspector)
     else:
-        print(trace_text(thing))
+        print(printable(trace_text(thing)))

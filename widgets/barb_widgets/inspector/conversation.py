@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from barb_notebook.script.problems import counted, shortened
 from barb_widgets import markup
 from barb_widgets.inspector.page import Section, Tab, duration, grid, opens, still
-from barb_widgets.inspector.prompts import as_json, call_html, exact, usage_tiles
+from barb_widgets.inspector.prompts import as_json, call_html, exact, tokens_in, usage_tiles
 from barb_widgets.inspector.results import is_result, result_tabs
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def _call_cells(call: ModelCall) -> list[str]:
     return [
         markup.escape(reply.model if reply else call.request.model),
         said,
-        f"{tokens.input_tokens + tokens.cache_read_tokens + tokens.cache_write_tokens:,}",
+        f"{tokens_in(tokens):,}",
         f"{tokens.output_tokens:,}",
         "replayed" if call.replayed else call.usage.cost_text,
         duration(call.seconds),

@@ -59,7 +59,7 @@ class FieldsPage(Page):
             (
                 opens("field", field.name),
                 [
-                    markup.escape(field.name),
+                    _name_html(field.name),
                     f"<b>{markup.escape(shortened(_text(field.value), 80))}</b>",
                     inline_code(shortened(field.formula, 110)),
                 ],
@@ -69,7 +69,12 @@ class FieldsPage(Page):
         return grid([noun, "value", "formula"], rows, 3)
 
 
+def _name_html(path: str) -> str:
+    section, dot, name = path.rpartition(".")
+    return markup.span(section + dot, "muted") + markup.escape(name)
+
+
 def _text(value: Any) -> str:
-    return (
-        ", ".join(map(value_text, value)) or "none" if isinstance(value, list | dict) else value_text(value)
-    )
+    if isinstance(value, list | dict):
+        return ", ".join(map(value_text, value)) or "none"
+    return value_text(value)

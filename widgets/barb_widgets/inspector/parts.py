@@ -9,7 +9,7 @@ from barb_notebook.script.trace import Trace
 from barb_widgets.units import PRICES
 
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "crossover", "crossunder")
-_SHOWN_AT_FIRST = 8
+_SHOWN_AT_FIRST = 9
 
 
 class Parts:
@@ -32,10 +32,9 @@ class Parts:
         """The subject and its nearest parts, outermost first."""
         found = [self.nodes[subject]]
         for node in found:
-            if len(found) < 10 * _SHOWN_AT_FIRST:
-                found += [
-                    part for part in dict.fromkeys(node.args) if part in self._names and part not in found
-                ]
+            found += [part for part in _operands(node) if part in self._names and part not in found]
+            if len(found) >= _SHOWN_AT_FIRST:
+                break
         return [subject, *(self._names[node] for node in found[1:_SHOWN_AT_FIRST])]
 
     def on_one_scale(self, names: Sequence[str]) -> list[list[str]]:
@@ -63,3 +62,15 @@ class Parts:
         compared = (node for node in self._all if node.name in _COMPARISONS and wanted & set(node.args))
         values = (part.constant for node in compared for part in node.args if part.is_constant)
         return sorted({value for value in values if isinstance(value, float)})
+
+
+def _operands(node: Node) -> list[Node]:
+    """Each argument once. `a and b and c` has three."""
+    found, pending = [], list(node.args[::-1])
+    while pending:
+        part = pending.pop()
+        if part.name == node.name and part.name in ("and", "or"):
+            pending += part.args[::-1]
+        else:
+            found.append(part)
+    return list(dict.fromkeys(found))

@@ -17,7 +17,7 @@ from barb_widgets.style import MUTED, PALETTE
 from barb_widgets.tables import Sheet
 
 _STRETCHES = 160
-_PANEL_HEIGHT = 110
+_PANEL_HEIGHT = 150
 
 
 def whole_period(sheet: Sheet, matches: np.ndarray | None, charted: range) -> str:

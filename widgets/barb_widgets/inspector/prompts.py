@@ -15,6 +15,7 @@ from barb_widgets.markup import escape
 if TYPE_CHECKING:
     from barb_notebook.agents import ModelCall, Request, Usage
 
+_MESSAGES_OPEN = 5
 _STOPS = {
     "paused": "The model paused, and was called again.",
     "too_long": "The reply reached the model's length limit.",
@@ -46,7 +47,9 @@ def request_html(request: Request, earlier: Request | None = None) -> str:
         about = counted(len(text), "character") + ", as in the call before" * ((heading, text) in unchanged)
         is_open = heading == "System prompt" and (heading, text) not in unchanged
         parts.append(_part(heading, about, exact(text), is_open))
-    messages = "".join(map(_message, request.messages))
+    older, latest = request.messages[:-_MESSAGES_OPEN], request.messages[-_MESSAGES_OPEN:]
+    folded = markup.folded(counted(len(older), "earlier message"), "".join(map(_message, older)))
+    messages = folded * bool(older) + "".join(map(_message, latest))
     parts.append(_part("Messages", counted(len(request.messages), "message"), messages, True))
     return "".join(parts) + markup.notes([] if request.may_call_tools else ["Tool calls were switched off."])
 
@@ -69,16 +72,20 @@ def call_html(call: ModelCall, earlier: Request | None) -> str:
 
 def usage_tiles(tokens: Usage, charged: Usage, seconds: float) -> str:
     """A replay has the tokens of the call that it repeats, and no charge."""
-    cached = f"{tokens.cache_read_tokens:,} cache read, {tokens.cache_write_tokens:,} cache write"
+    cached = f"of which {tokens.cache_read_tokens:,} cache read, {tokens.cache_write_tokens:,} cache write"
     first = "at list prices" if charged == tokens else f"replayed; it first cost {tokens.cost_text}"
     return markup.tiles(
         [
-            markup.tile("Input tokens", f"{tokens.input_tokens:,}", [cached]),
+            markup.tile("Input tokens", f"{tokens_in(tokens):,}", [cached]),
             markup.tile("Output tokens", f"{tokens.output_tokens:,}"),
             markup.tile("Cost", charged.cost_text, [first]),
             markup.tile("Time", duration(seconds)),
         ]
     )
+
+
+def tokens_in(usage: Usage) -> int:
+    return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
 
 
 def _part(heading: str, about: str, body_html: str, is_open: bool) -> str:

@@ -37,7 +37,10 @@ def result_tabs(result: Any, given: str | None = None) -> list[Tab]:
     if hasattr(trace, "signals"):
         tabs.insert(0, still("Signals", lambda: _signals(result)))
     if isinstance(trace, Trace):
-        tabs.insert(0 if trace.expressions() else len(tabs), Tab("Values", lambda: ValuesPage(trace)))
+        tabs.insert(
+            0 if trace.expressions() else len(tabs),
+            Tab("Values", lambda: ValuesPage(trace, preface_html=_which_run(result))),
+        )
     return tabs
 
 

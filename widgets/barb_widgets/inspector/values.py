@@ -25,8 +25,10 @@ _ROWS_LISTED = 9
 class ValuesPage(Page):
     """`subject` is the expression being explained, `shown` those charted, and `row` the chosen bar."""
 
-    def __init__(self, trace: Trace, subject: str | None = None, shown: Sequence[str] = ()) -> None:
-        self.trace = trace
+    def __init__(
+        self, trace: Trace, subject: str | None = None, shown: Sequence[str] = (), preface_html: str = ""
+    ) -> None:
+        self.trace, self._preface = trace, preface_html
         self._is_fixed = subject is not None
         self._open_step(1, subject, shown)
 
@@ -44,8 +46,12 @@ class ValuesPage(Page):
             self._show(self.subject, [name for name in self.shown if name != value])
         elif action == "find":
             self._choose(self._row_at(value))
-        elif action in ("row", "move", "match"):
-            self._choose({"row": int, "move": self._moved, "match": self._next_match}[action](int(value)))
+        elif action == "row":
+            self._choose(int(value))
+        elif action == "move":
+            self._choose(self.row + int(value))
+        elif action == "match":
+            self._choose(self._next_match(int(value)))
 
     def html(self) -> str:
         if not self.subject:
@@ -65,7 +71,7 @@ class ValuesPage(Page):
         table = self.sheet.page(
             np.arange(first_listed, min(first_listed + _ROWS_LISTED, len(self.sheet))), live=True
         )
-        table = table.replace(f'data-row="{self.row}"', f'class="barb-chosen" data-row="{self.row}"')
+        table = table.replace(f'data-row="{self.row}"', f'data-row="{self.row}" class="barb-chosen"')
         return "".join(
             [
                 self._choices(),
@@ -75,7 +81,7 @@ class ValuesPage(Page):
                 f'<div class="barb-why">{why}{tree_html(explanation, self.parts.names_by_text)}</div>',
                 self._chips(),
                 plot.window(self.sheet, self.parts, self.shown, self.subject, charted, self.row),
-                table.replace("<tr data-row=", '<tr data-act="row" data-value='),
+                table,
             ]
         )
 
@@ -86,12 +92,13 @@ class ValuesPage(Page):
             return
         self._show(self.subject, shown[:_MOST_SHOWN] or self.parts.under(self.subject))
         self._first = -_ROWS_CHARTED
-        starts_on_match = not self._is_fixed and self._matches is not None and len(self._matches)
-        self._choose(self._matches[-1] if starts_on_match else len(self.sheet) - 1)
+        matches = np.empty(0, int) if self._is_fixed or self._matches is None else self._matches
+        self._choose(matches[-1] if len(matches) else len(self.sheet) - 1)
 
     def _show(self, subject: str, names: Sequence[str]) -> None:
         shown = list(dict.fromkeys([subject, *names]))
-        table = self.trace.table(*shown, step=self.step)
+        figures_first = sorted(shown[1:], key=lambda name: self.parts.nodes[name].kind is Kind.CONDITION)
+        table = self.trace.table(subject, *figures_first, step=self.step)
         self.subject, self.shown = subject, shown
         self.sheet = Sheet.of(table, tick_size=self.parts.setting.instrument.tick_size)
         is_condition = table.kind(subject) is Kind.CONDITION
@@ -105,9 +112,6 @@ class ValuesPage(Page):
 
     def _start_of(self, length: int) -> int:
         return max(min(self.row - length // 2, len(self.sheet) - length), 0)
-
-    def _moved(self, rows: int) -> int:
-        return self.row + rows
 
     def _next_match(self, direction: int) -> int:
         """The nearest row that way on which the subject is true, or this row if there is none."""
@@ -152,7 +156,7 @@ class ValuesPage(Page):
                 markup.span("Explain", "muted"),
                 select("Explain", "subject", subjects, self.subject),
             ]
-        return toolbar(*controls) if controls else ""
+        return self._preface + (toolbar(*controls) if controls else "")
 
     def _navigation(self) -> str:
         table, count = self.sheet.table, len(self.sheet)

@@ -28,11 +28,12 @@ def tree_html(explanation: Explanation, names: Mapping[str, str], depth: int = 0
     """`names` gives the `map` name of an expression's text."""
     value = explanation.value
     tone = "up" if value is True else "down" if value is False else "muted" if value is None else ""
-    named = f"<b>{markup.escape(names[explanation.text])}</b> " if explanation.text in names else ""
+    named = f"<b>{markup.escape(names[explanation.text])}:</b> " if explanation.text in names else ""
     shown = markup.span(value_text(value), tone)
     line = f'{named}{inline_code(shortened(explanation.text, 300))} <span class="barb-is">{shown}</span>'
     if not explanation.parts:
         return f'<div class="barb-leaf">{line}</div>'
     parts = "".join(tree_html(part, names, depth + 1) for part in explanation.parts)
-    is_open = depth < _LEVELS_OPEN and not (depth and len(names) > 20 and named)
+    # Conditions open down to the figures that they compare. How a figure was made is a click away.
+    is_open = not depth or (isinstance(value, bool | None) and depth < _LEVELS_OPEN)
     return f"<details{' open' * is_open}><summary>{line}</summary>{parts}</details>"
