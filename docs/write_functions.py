@@ -12,7 +12,8 @@ INTRODUCTION = """\
 <!-- Written by `make docs`. To change an entry, edit the function's docstring. -->
 
 `%barb functions WORD` searches this list in a notebook, your own functions included. Arguments may be given
-by name. A window or lag is a positive whole number of bars. Backtests refuse a function that looks ahead.
+by name, and one in square brackets may be left out. A window or lag is a positive whole number of bars.
+Backtests refuse a function that looks ahead.
 """
 DEFINITIONS = """\
 ## Where definitions differ

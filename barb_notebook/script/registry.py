@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, TypeVar
 
-from barb_notebook.script.parameters import Rule, Series
+from barb_notebook.script.parameters import Rule, SameAs, Series
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,6 +31,8 @@ class Parameter:
     default: Any = REQUIRED
 
     def __str__(self) -> str:
+        if isinstance(self.default, SameAs) and self.default.name in ("date", "time"):
+            return f"[{self.name}]"
         return self.name if self.default is REQUIRED else f"{self.name}={self.default!r}"
 
 
