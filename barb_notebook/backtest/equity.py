@@ -2,18 +2,19 @@
 
 import numpy as np
 
+from barb_notebook.backtest.fills import BLOCK
 from barb_notebook.backtest.tape import Marks
 from barb_notebook.compiled import borrowing_kernel
 
 
 def equity_at(marks: Marks, trades: np.ndarray) -> np.ndarray:
     equity = np.empty(len(marks.rows))
-    _mark_to_market(marks.rows, marks.closes, trades, equity)
+    _mark_to_market(marks.rows, marks.closes, marks.blocks, trades, equity)
     return equity
 
 
 def max_drawdown(marks: Marks, trades: np.ndarray) -> float:
-    return _mark_to_market(marks.rows, marks.closes, trades, np.empty(0))
+    return _mark_to_market(marks.rows, marks.closes, marks.blocks, trades, np.empty(0))
 
 
 def drawdown_of(equity: np.ndarray) -> np.ndarray:
@@ -22,20 +23,35 @@ def drawdown_of(equity: np.ndarray) -> np.ndarray:
 
 
 @borrowing_kernel
-def _mark_to_market(rows: np.ndarray, closes: np.ndarray, trades: np.ndarray, equity: np.ndarray) -> float:
+def _mark_to_market(
+    rows: np.ndarray,
+    closes: np.ndarray,
+    blocks: tuple[np.ndarray, np.ndarray],
+    trades: np.ndarray,
+    equity: np.ndarray,
+) -> float:
     """Gives the deepest drawdown, and fills `equity` unless it is empty."""
     banked = peak = deepest = 0.0
     mark = 0
     for trade in trades:
         flat_from, entry_row = mark, trade["entry_row"]
         # The last mark is at or after every trade's last row, so these loops stop.
+        while mark + BLOCK < len(rows) and rows[np.uint64(mark + BLOCK)] < entry_row:
+            mark += BLOCK
         while rows[np.uint64(mark)] < entry_row:
             mark += 1
         if mark > flat_from:
             peak, deepest = max(peak, banked), max(deepest, peak - banked)
             equity[flat_from:mark] = banked
         side, entry, exit_row = float(trade["side"]), trade["entry_price"], trade["exit_row"]
+        bests, worsts = blocks if side > 0 else (blocks[1], blocks[0])
         while rows[np.uint64(mark)] < exit_row:
+            if mark % BLOCK == 0 and not len(equity) and rows[min(mark + BLOCK, len(rows)) - 1] < exit_row:
+                # A block that could not deepen the drawdown in any order can only raise the peak.
+                highest = max(peak, banked + side * (bests[mark // BLOCK] - entry))
+                if highest - (banked + side * (worsts[mark // BLOCK] - entry)) <= deepest:
+                    peak, mark = highest, mark + BLOCK
+                    continue
             value = banked + side * (closes[np.uint64(mark)] - entry)
             fall = peak - value
             peak, deepest = value if value > peak else peak, fall if fall > deepest else deepest

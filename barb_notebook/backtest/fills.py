@@ -24,6 +24,7 @@ EXIT_REASONS = (
 STOP, BREAKEVEN, TRAILING_STOP, TAKE_PROFIT, TARGET, SIGNAL, TIMEOUT, SESSION_CLOSE, END = range(9)
 _STILL_OPEN = -1
 _ROWS_A_TURN = 60_000
+BLOCK = 16  # bars whose joint high and low let a long trade pass over them in one step
 
 # What became of a bar's signal. One that came during a trade is never looked at, and stays UNSEEN.
 UNSEEN, TAKEN, NO_NEXT_BAR, AT_DAY_END, OVER_CAP, NO_LEVEL, TARGET_REACHED = range(7)
@@ -54,6 +55,8 @@ class Prices(NamedTuple):
     high: np.ndarray
     low: np.ndarray
     close: np.ndarray
+    block_high: np.ndarray
+    block_low: np.ndarray
     dates: np.ndarray
     is_intraday: bool
     last_bar_is_cut: bool  # the data stops before the last bar was due to close
@@ -96,8 +99,10 @@ class Levels(NamedTuple):
     trail: float  # a distance
 
 
-def fill(prices: Prices, strategies: Sequence[Orders], bars: slice) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each strategy, its trades within these bars, and what became of the signal on each bar.
+def fill(
+    prices: Prices, strategies: Sequence[Orders], bars: slice, traced: bool
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each strategy, its trades within these bars, and if `traced` what became of each bar's signal.
 
     Reading the prices is most of the cost, so the strategies take turns on a stretch that fits the cache.
     """
@@ -105,7 +110,7 @@ def fill(prices: Prices, strategies: Sequence[Orders], bars: slice) -> list[tupl
     ledgers = [
         Ledger(
             np.empty(np.count_nonzero(orders.entry[bars]), TRADE),
-            np.zeros(stop - first, np.int8),
+            np.zeros(stop - first if traced else 0, np.int8),
             np.array([0, first, 0, 0], np.int64),
         )
         for orders in strategies
@@ -160,7 +165,8 @@ def _take_signals(prices: Prices, orders: Orders, ledger: Ledger, first: int, pa
                 trade["reason"] = TAKE_PROFIT
             taken_today += 1
             count += 1
-        fates[bar - first] = fate
+        if len(fates):
+            fates[bar - first] = fate
         bar = free_from
 
 
@@ -204,12 +210,21 @@ def _hold(
     side, (entry, stop, target, trail) = orders.side, levels
     highs, lows = (prices.high, prices.low) if side > 0 else (prices.low, prices.high)
     row_highs, row_lows = (prices.row_high, prices.row_low) if side > 0 else (prices.row_low, prices.row_high)
+    block_highs, block_lows = (
+        (prices.block_high, prices.block_low) if side > 0 else (prices.block_low, prices.block_high)
+    )
     watches_closes = orders.breakeven_bars > 0 or len(orders.exit) > 0
     best = worst = price = entry
     stop_reason, reason, past_stop, touched_both = STOP, _STILL_OPEN, 0.0, False
     bar, row = entry_bar, 0
     while True:
-        # A bar whose high and low could not touch a level in either order needs no minute read.
+        # Bars whose high and low could not touch a level in either order need no closer look.
+        if bar % BLOCK == 0 and bar + BLOCK <= last_bar and not watches_closes:
+            block = np.uint64(bar // BLOCK)
+            high, low = side * block_highs[block], side * block_lows[block]
+            if high < target and low > stop and low > _greater(best, high) - trail:
+                best, worst, bar = _greater(high, best), _lesser(low, worst), bar + BLOCK
+                continue
         high, low = side * highs[np.uint64(bar)], side * lows[np.uint64(bar)]
         if high < target and low > stop and low > _greater(best, high) - trail:
             best, worst = _greater(high, best), _lesser(low, worst)

@@ -87,7 +87,7 @@ class _Scorer:
         )
 
     def _score(self, strategies: Sequence[Rules], window: Window) -> list[Metrics]:
-        by_run = [self._simulator.run(strategies, run) for run in window.runs]
+        by_run = [self._simulator.run(strategies, run, traced=False) for run in window.runs]
         return [headline_metrics(window, trades_of(legs)) for legs in zip(*by_run, strict=True)]
 
 

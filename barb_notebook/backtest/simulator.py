@@ -53,13 +53,13 @@ class Simulator:
         self._kept: dict[tuple[Node, int | None], np.ndarray] = {}
         self._lock = threading.Lock()
 
-    def run(self, strategies: Sequence[Rules], bars: slice) -> list[Leg]:
+    def run(self, strategies: Sequence[Rules], bars: slice, traced: bool = True) -> list[Leg]:
         started = time.perf_counter()
         scope = Scope.of_frame(self.tape.frame, bars, causal=True)
         with self._lock:
             values = [self._field_values(rules, scope) for rules in strategies]
         signalled = time.perf_counter()
-        filled = fill(self.tape.prices, list(map(_orders, strategies, values)), bars)
+        filled = fill(self.tape.prices, list(map(_orders, strategies, values)), bars, traced)
         seconds = (signalled - started, time.perf_counter() - signalled)
         return [
             Leg(rules, bars, trades, fates, fields, scope.notes, seconds)

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from barb_notebook.backtest.fills import Prices
+from barb_notebook.backtest.fills import BLOCK, Prices
 from barb_notebook.script.alignment import last_due_dates, session_closes
 from barb_notebook.script.frame import Frame, build_frame
 from barb_notebook.script.period import Period
+from barb_notebook.script.resampling import reduce_ranges
 from barb_notebook.script.setting import Setting
 from barb_notebook.script.timeframe import DAILY
 
@@ -28,9 +29,15 @@ class Marks:
         stamps = frame.column("timestamp" if frame.setting.timeframe.is_intraday else "date")
         return cls(frame.last_rows, frame.column("close"), stamps)
 
+    @cached_property
+    def blocks(self) -> tuple[np.ndarray, np.ndarray]:
+        return _block_extremes(self.closes, self.closes)
+
     def within(self, row_ranges: Sequence[tuple[int, int]]) -> "Marks":
         edges = np.searchsorted(self.rows, np.array(row_ranges, self.rows.dtype))
-        parts = ([values[start:stop] for start, stop in edges] for values in vars(self).values())
+        parts = (
+            [values[start:stop] for start, stop in edges] for values in (self.rows, self.closes, self.stamps)
+        )
         return Marks(*(np.concatenate(part) if len(part) > 1 else part[0] for part in parts))
 
 
@@ -50,6 +57,7 @@ class Tape:
             frame.column("high"),
             frame.column("low"),
             frame.column("close"),
+            *_block_extremes(frame.column("high"), frame.column("low")),
             frame.column("date"),
             setting.timeframe.is_intraday,
             *_cut_short(frame),
@@ -110,6 +118,14 @@ class Window:
     @cached_property
     def daily_marks(self) -> Marks:
         return self.tape.daily_marks.within(self.row_ranges)
+
+
+def _block_extremes(highs: np.ndarray, lows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The highest and the lowest of each whole block."""
+    edges = np.arange(0, len(highs) + 1, BLOCK, dtype=np.int32)
+    return reduce_ranges("high", highs, edges[:-1], edges[1:]), reduce_ranges(
+        "low", lows, edges[:-1], edges[1:]
+    )
 
 
 def _cut_short(frame: Frame) -> tuple[bool, bool]:

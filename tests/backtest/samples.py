@@ -52,13 +52,13 @@ def random_backtest(seed, in_points=False):
     def pick(*choices):
         return choices[rng.integers(len(choices))]
 
-    distances = (0.5, 1, 2.25, 4, 9) if in_points else (0.5, 1, 2.25, 4, 9, "0.2%", "close - low")
+    distances = (0.5, 1, 2.25, 4, 9, 20) + (() if in_points else ("0.2%", "close - low"))
     optional = {
         "stop_loss": pick(*distances),
         "take_profit": pick(*distances),
         "trailing_stop": pick(*distances),
         "exit": "volume % 5 == 1",
-        "exit_bars": pick(1, 2, 6),
+        "exit_bars": pick(1, 2, 6, 40),
         "breakeven_bars": pick(1, 3),
         "flat_at_close": True,
         "max_trades_per_day": pick(1, 2),

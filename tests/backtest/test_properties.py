@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from barb_notebook.backtest.fills import EXIT_REASONS
+from barb_notebook.backtest.fills import BLOCK, EXIT_REASONS
 from tests.backtest.reference import reference_equity, reference_trades
-from tests.backtest.samples import PRICES, market_of, random_backtest, random_minutes
+from tests.backtest.samples import PRICES, SESSION, market_of, random_backtest, random_minutes
 
 MARKETS = range(4)
 
@@ -28,13 +28,14 @@ def changed(backtest, **fields):
 @pytest.mark.parametrize("seed", MARKETS)
 def test_trades_and_equity_equal_a_plain_simulation(seed):
     (frame, market), reasons = sample(seed), set()
-    for index, backtest in enumerate(backtests(seed, 80)):
+    for index, backtest in enumerate(backtests(seed, 150)):
         run, expected = market.backtest(backtest), reference_trades(frame, backtest)
         got = run.trades.drop(columns="pnl_money").to_dict("records")
         assert len(got) == len(expected), backtest
         for ours, theirs in zip(got, expected, strict=True):
             assert ours == {n: pytest.approx(v) if isinstance(v, float) else v for n, v in theirs.items()}
         reasons |= set(run.trades["exit_reason"])
+        assert run.metrics["max_drawdown"] == -run.drawdown.min()
         if index % 6 == 0:
             equity = pd.Series([0, *reference_equity(frame, backtest, expected)])
             np.testing.assert_allclose(run.equity, equity[1:], atol=1e-9)
@@ -99,3 +100,21 @@ def test_commission_lowers_each_trade_by_exactly_its_amount(seed):
         free, charged = (market.backtest(changed(backtest, commission=cost)).trades for cost in (0, 0.37))
         assert charged["pnl"].tolist() == (free["pnl"] - 0.37).tolist()
         pd.testing.assert_frame_equal(*(t.drop(columns=["pnl", "pnl_money"]) for t in (free, charged)))
+
+
+@pytest.mark.parametrize("direction", ["long", "short"])
+@pytest.mark.parametrize(
+    "exits", [{"stop_loss": 12, "take_profit": 15}, {"trailing_stop": 14, "exit_bars": 70}]
+)
+def test_long_trades_that_skip_blocks_of_bars_equal_a_plain_simulation(direction, exits):
+    frame = random_minutes(9, days=40)
+    frame = frame.drop(frame.loc["2024-02-19"].index)  # a holiday, of which the reference knows nothing
+    strategy = {"entry": "volume % 3 != 0", "direction": direction, **exits}
+    backtest = {"session": SESSION, "from": "1m", "strategy": strategy}
+    run = market_of(frame).backtest(backtest)
+    assert run.trades["bars_held"].max() > 3 * BLOCK
+    assert run.trades.drop(columns="pnl_money").to_dict("records") == reference_trades(frame, backtest)
+    assert run.metrics["max_drawdown"] == -run.drawdown.min()
+    assert (
+        run.metrics["buy_and_hold_drawdown"] == (run.buy_and_hold.clip(0).cummax() - run.buy_and_hold).max()
+    )
