@@ -15,6 +15,12 @@ group_by: dayofweek()
 select:
   filled: pct(low <= prev(close) and high >= prev(close))"""
 
+AFTER_A_GAP = """%%barb
+session: RTH
+from: daily
+where: gap_pct() < -0.5
+select: pct(green()), mean(range())"""
+
 BACKTEST = """%%barb
 period: 2025
 strategy:
@@ -24,17 +30,18 @@ strategy:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, running_lab(Path(folder), width=1560, height=900) as lab:
-        for name, cell in (("backtest.ipynb", BACKTEST), ("gaps.ipynb", GAPS)):
+    with tempfile.TemporaryDirectory() as folder, running_lab(Path(folder), width=1560, height=1236) as lab:
+        for name, cells in (("backtest.ipynb", [BACKTEST]), ("gaps.ipynb", [GAPS, AFTER_A_GAP])):
             notebook = lab.new_notebook(name)
             notebook.run("%load_ext barb_notebook")
-            notebook.run(cell)
+            for cell in cells:
+                notebook.run(cell)
             notebook.save()
         notebook.command("docmanager:open", path="backtest.ipynb", options={"mode": "split-right"})
         notebook.command("statusbar:toggle")
         page = notebook.page
         expect(page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(2)
-        expect(page.get_by_role("button", name="Explore")).to_have_count(2)
+        expect(page.get_by_role("button", name="Explore")).to_have_count(3)
         page.evaluate("document.querySelectorAll('.jp-WindowedPanel-outer').forEach((p) => p.scrollTo(0, 0))")
         page.screenshot(path=Path(__file__).with_name("tour.png"), animations="disabled")
 

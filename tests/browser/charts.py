@@ -1,42 +1,39 @@
 """Reading and clicking a Plotly chart the way a person does: by where things are drawn."""
 
+import time
+
 from playwright.sync_api import expect
 
-
-def place_of(plot, point, height=0.25):
-    """Where on the page a point of the x axis lies, this far down the chart."""
-    plot.scroll_into_view_if_needed()
-    return plot.evaluate(
-        """(plot, [point, height]) => {
-            const box = plot.querySelector(".main-svg").getBoundingClientRect();
-            const axis = plot._fullLayout.xaxis;
-            return [box.left + axis._offset + axis.l2p(point), box.top + box.height * height];
-        }""",
-        [point, height],
-    )
+from tests.browser.harness import PATIENCE
 
 
-def hover(plot, point, height=0.25):
-    """Rest the mouse on a point, and give back the text of its hover label."""
-    plot.page.mouse.move(*place_of(plot, point, height), steps=2)
-    label = plot.locator(".hoverlayer")
-    expect(label).not_to_be_empty()
-    return label
+def hover(plot, point, shows, height=0.25):
+    """Rest the mouse on a point, this far down the chart, until its hover label `shows` this text."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        _move_to(plot, point, height)
+        try:
+            return expect(plot.locator(".hoverlayer")).to_contain_text(shows, timeout=2000)
+        except AssertionError:
+            # A redraw clears the label, and Plotly brings it back only when the mouse moves again.
+            if time.monotonic() > deadline:
+                raise
+            plot.page.mouse.move(0, 0)
 
 
 def click(plot, point, shows, height=0.25):
-    """Plotly reports a click only on the point that it is hovering over, which `shows` this text."""
-    expect(hover(plot, point, height)).to_contain_text(shows)
+    """Plotly reports a click only on a point that it is hovering over."""
+    hover(plot, point, shows, height)
     plot.page.mouse.down()
     plot.page.mouse.up()
 
 
 def drag(plot, first, last):
-    mouse = plot.page.mouse
-    mouse.move(*place_of(plot, first))
-    mouse.down()
-    mouse.move(*place_of(plot, last), steps=3)
-    mouse.up()
+    _move_to(plot, first, 0.25)
+    plot.page.mouse.down()
+    box, place = plot.locator(".svg-container").bounding_box(), _place_of(plot, last, 0.25)
+    plot.page.mouse.move(box["x"] + place["x"], box["y"] + place["y"], steps=3)
+    plot.page.mouse.up()
 
 
 def live_chart(outputs, number):
@@ -44,3 +41,16 @@ def live_chart(outputs, number):
     plot = outputs.locator(f'.barb-live-chart[data-number="{number}"]')
     expect(plot).to_be_visible()
     return plot
+
+
+def _move_to(plot, point, height):
+    """Unlike a bare mouse move, this waits until the chart is in view and has stopped moving."""
+    plot.locator(".svg-container").hover(position=_place_of(plot, point, height))
+
+
+def _place_of(plot, point, height):
+    return plot.evaluate(
+        """({ _fullLayout: layout }, [point, height]) =>
+            ({ x: layout.xaxis._offset + layout.xaxis.l2p(point), y: layout.height * height })""",
+        [point, height],
+    )

@@ -28,7 +28,7 @@ def test_a_cell_draws_its_chart_in_both_themes_and_at_any_width(notebook):
     size = notebook.page.viewport_size
     notebook.page.set_viewport_size({"width": 800, "height": size["height"]})
     notebook.page.wait_for_function("svg => svg.clientWidth < 800", arg=picture.element_handle())
-    assert picture.bounding_box()["height"] == height
+    expect(picture).to_have_attribute("height", f"{height:.0f}")
     assert picture.bounding_box()["y"] + height <= table.bounding_box()["y"]
     assert all(bar.bounding_box()["height"] > 50 for bar in bars.all())
     expect(table).to_have_css("color", "rgb(255, 255, 255)")
@@ -99,7 +99,7 @@ def test_markup_in_names_and_values_stays_text(notebook):
     )
     plot = outputs.locator(".jp-RenderedPlotly")
     expect(plot.locator(".xtick").first).to_have_text(HOSTILE)
-    expect(hover(plot, 0, height=0.6)).to_contain_text(f"{HOSTILE}: 1")
+    hover(plot, 0, shows=f"{HOSTILE}: 1", height=0.6)
     for selector in (".barb-title", "th:last-child", "td:first-child"):
         expect(outputs.locator(selector).first).to_have_text(HOSTILE)
     expect(explore(outputs).locator("td").first).to_have_text(HOSTILE)

@@ -41,8 +41,9 @@ def header(title: str | None, context: Context | None = None, extras: Iterable[s
     if context is not None:
         chips += [chip(context.symbol, "symbol"), chip("simulated", "flag") if context.simulated else ""]
         extras = (*filter(None, (context.session, context.timeframe, context.period)), *extras)
-    named = f'<span class="barb-title">{escape(shortened(title, 300))}</span> ' if title else ""
-    return f'<div class="barb-head">{named}{"".join([*chips, *map(chip, extras)])}</div>'
+    listed = _unstyled("·").join(filter(None, [*chips, *map(chip, extras)]))
+    named = f'<strong class="barb-title">{escape(shortened(title, 300))}</strong> ' if title else ""
+    return f'<div class="barb-head">{named}{listed}</div>'
 
 
 def heading(text: str) -> str:
@@ -64,9 +65,9 @@ def capped(texts: Sequence[str], noun: str) -> list[str]:
 
 
 def tile(label: str, value: str, details: Iterable[str] = (), tone: str = "") -> str:
-    lines = "".join(_block("muted", detail) for detail in details if detail)
-    figure = f'<div class="barb-value">{span(value, tone)}</div>'
-    return f'<div class="barb-tile"><div>{escape(shortened(label, 120))}</div>{figure}{lines}</div>'
+    lines = "".join(_unstyled("·") + span(detail, "muted") for detail in details if detail)
+    figure = f'<strong class="barb-value">{span(value, tone)}</strong>'
+    return f'<div class="barb-tile"><span>{escape(shortened(label, 120))}</span> {figure}{lines}</div>'
 
 
 def tiles(tiles_html: Iterable[str]) -> str:
@@ -97,5 +98,11 @@ def folded(label: str, body_html: str) -> str:
     return f"<details><summary>{escape(label)}</summary>{body_html}</details>"
 
 
+def _unstyled(text: str) -> str:
+    """Seen only in a notebook that is not trusted, from which JupyterLab strips the styles."""
+    return f'<span class="barb-unstyled"> {text} </span>'
+
+
 def _block(kind: str, text: str) -> str:
-    return f'<div class="barb-{kind}">{escape(shortened(text, _LONGEST_NOTE))}</div>'
+    lead = _unstyled("Warning:") if kind == "warning" else ""
+    return f'<div class="barb-{kind}">{lead}{escape(shortened(text, _LONGEST_NOTE))}</div>'

@@ -1,7 +1,7 @@
 """A table as HTML or plain text. Only the rows shown are ever turned into text."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from barb_widgets.units import CALENDAR, Unit, units_by_name
 MOST_COLUMNS = 30
 _SAMPLE = 200
 _MOST_CHARACTERS = 30_000  # in all the cells shown
+_MOST_SIDE_BY_SIDE = 9
 _LONGEST_NAME = 60
 _LONGEST_ON_ONE_LINE = 48
 
@@ -42,6 +43,7 @@ class _Cells:
     tones: list[str]
     align: str = ""
     column: int | None = None  # its position in the table, unless it is an aside
+    under: tuple["_Cells", ...] = ()  # asides written in small type under each value
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,8 @@ class Sheet:
     ) -> str:
         """These rows. A live page shows every column, and tells a click which row or column it met."""
         columns = self._columns(positions, None if live else MOST_COLUMNS)
+        if len(self.asides) > 2 and len(columns) > _MOST_SIDE_BY_SIDE:
+            columns = _stacked(columns, {aside.name for aside in self.asides if aside.after})
         head = "".join(_head_cell(cells, live, sorted_by) for cells in columns)
         body = [
             (f'<tr data-row="{position}" tabindex="0">' if live else "<tr>")
@@ -123,7 +127,9 @@ class Sheet:
         table = (
             f'<table class="barb-table"><thead><tr>{head}</tr></thead><tbody>{"".join(body)}</tbody></table>'
         )
-        return f'<div class="barb-scroll">{table}</div>'
+        stacked = dict.fromkeys(under.name for cells in columns for under in cells.under)
+        key = f"Under each figure: {', then '.join(stacked)}." if stacked else ""
+        return f'<div class="barb-scroll">{table}</div>{markup.caption(key)}'
 
     @cached_property
     def _formats(self) -> dict[str, Format]:
@@ -177,6 +183,17 @@ def _with_plain_names(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(unique(map(str, frame.columns)), axis="columns")
 
 
+def _stacked(columns: list[_Cells], names: Collection[str]) -> list[_Cells]:
+    """The asides of these names, moved under the column before them."""
+    kept: list[_Cells] = []
+    for cells in columns:
+        if cells.column is None and cells.name in names:
+            kept[-1] = replace(kept[-1], under=(*kept[-1].under, cells))
+        else:
+            kept.append(cells)
+    return kept
+
+
 def _head_cell(cells: _Cells, live: bool, sorted_by: tuple[int, bool] | None) -> str:
     sorts = f' data-column="{cells.column}" tabindex="0"' if live and cells.column is not None else ""
     if sorted_by is not None and sorted_by[0] == cells.column:
@@ -185,7 +202,8 @@ def _head_cell(cells: _Cells, live: bool, sorted_by: tuple[int, bool] | None) ->
 
 
 def _body_cell(cells: _Cells, line: int) -> str:
-    return f"<td{_aligned(cells)}>{markup.span(cells.texts[line], cells.tones[line])}</td>"
+    under = "".join(f"<small> {markup.escape(aside.texts[line])}</small>" for aside in cells.under)
+    return f"<td{_aligned(cells)}>{markup.span(cells.texts[line], cells.tones[line])}{under}</td>"
 
 
 def _aligned(cells: _Cells) -> str:

@@ -117,3 +117,11 @@ def test_csv_never_replaces_a_file_and_says_when_it_cannot_write(tmp_path):
     assert (tmp_path / "x.csv").read_text() == "mine"
     with pytest.raises(BarbError, match="Cannot save in"):
         save_csv(table, "x", tmp_path / "missing")
+
+
+def test_a_double_click_on_a_row_opens_it_once(demo, explore):
+    explorer = explore(demo.query(DAILY | {"group_by": "year()"}))
+    table = explorer.children[-1]
+    for _ in range(2):
+        table._handle_custom_msg({"row": 1}, [])
+    assert first_column(explorer)[0] == "2024-01-02"

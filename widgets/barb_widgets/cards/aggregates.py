@@ -16,7 +16,7 @@ from barb_widgets.tables import MOST_COLUMNS, Aside, Sheet
 from barb_widgets.units import Unit, units_of
 
 _MOST_INTERVALS = 6  # each one reads the bars again
-_MOST_GROUPS_COMPARED = 5000
+_MOST_GROUPS_COMPARED = 10_000
 _INTERVAL, _BASELINE = "95% interval", "unfiltered"
 
 
@@ -99,6 +99,8 @@ class Aggregates:
 
     @cached_property
     def _intervals(self) -> dict[str, Ends]:
+        if len(self.result.table) > _MOST_GROUPS_COMPARED:
+            return {}
         found = {name: self.result.interval(name) for name in self.measures[:_MOST_INTERVALS]}
         return {name: ends for name, ends in found.items() if ends and np.isfinite(ends[0]).any()}
 
@@ -116,7 +118,10 @@ class Aggregates:
         if len(theirs) < len(baseline.table):
             return {}
         rows = np.array([theirs.get(key, -1) for key in _keys_of(result)])
-        return {name: np.append(baseline.table.numbers(name), np.nan)[rows] for name in self.measures}
+        found = {name: np.append(baseline.table.numbers(name), np.nan)[rows] for name in self.measures}
+        # A filter that only drops whole groups changes no figure, and repeating each would be noise.
+        unchanged = all(np.array_equal(found[n], result.table.numbers(n), equal_nan=True) for n in found)
+        return {} if unchanged and result.kind == "groups" else found
 
     @cached_property
     def _figures(self) -> list[tuple[str, str, list[str]]]:

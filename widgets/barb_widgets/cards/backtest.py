@@ -43,7 +43,7 @@ def backtest_card(run: Backtest, title: str | None, chart: str, caps: Caps) -> C
 def headline_tiles(run: Backtest) -> str:
     m, currency = run.metrics, run.setting.instrument.currency or ""
     points = points_format(run)
-    held = f"buy and hold {points.signed(m['buy_and_hold_points'])}"
+    held = f"buy & hold {points.signed(m['buy_and_hold_points'])}"
     if not m["trades"]:
         return markup.tiles([markup.tile("Trades", "0", [held])])
     interval = f"95%: {points(m['expectancy_low'])} to {points(m['expectancy_high'])}"
@@ -72,14 +72,14 @@ def headline_tiles(run: Backtest) -> str:
             points(m["max_drawdown"]),
             [
                 f"{money(m['max_drawdown_money'])} {currency}",
-                f"buy and hold {points(m['buy_and_hold_drawdown'])}",
+                f"buy & hold {points(m['buy_and_hold_drawdown'])}",
             ],
             "",
         ),
         (
             "Sharpe",
             ratio(m["sharpe"]),
-            [f"Sortino {ratio(m['sortino'])}", f"buy and hold {ratio(m['buy_and_hold_sharpe'])}"],
+            [f"Sortino {ratio(m['sortino'])}", f"buy & hold {ratio(m['buy_and_hold_sharpe'])}"],
             "",
         ),
     ]

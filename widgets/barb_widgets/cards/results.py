@@ -10,6 +10,7 @@ from barb_widgets import markup
 from barb_widgets.cards.aggregates import Aggregates
 from barb_widgets.cards.card import Card, plain_text
 from barb_widgets.cards.views import UnsuitableChart, groups_view, rows_view, table_chart
+from barb_widgets.charts.model import Heatmap
 from barb_widgets.explore.view import View
 from barb_widgets.options import Caps
 from barb_widgets.tables import Sheet
@@ -28,7 +29,10 @@ def result_card(result: Result, title: str | None, chart: str, caps: Caps) -> Ca
         sheet = Sheet(result.table, units_of(result), result.context.tick_size)
         view, refusal = suitable(partial(rows_view, result, sheet, points=caps.points), chart)
     text = plain_text(title, result.context, view.sheet.text(caps.rows), notes=result.notes)
-    parts = [head, refusal, view.chart(None), markup.notes(result.notes), view.sheet.html(caps.rows)]
+    drawn = view.chart(None)
+    # A heatmap already shows every group, so a table that must be cut anyway can be shorter.
+    rows = max(1, caps.rows // 2) if isinstance(drawn, Heatmap) and len(view.sheet) > caps.rows else caps.rows
+    parts = [head, refusal, drawn, markup.notes(result.notes), view.sheet.html(rows)]
     return Card(parts, text, lambda: view, view.sheet)
 
 

@@ -27,7 +27,7 @@ _MACD = ("macd", "macd_signal", "macd_histogram")
 _UNITS = dict.fromkeys(_AVERAGES, Unit.PRICE) | dict.fromkeys(_MACD, Unit.POINTS) | {"rsi": Unit.OSCILLATOR}
 _TONES = {"bullish": "up", "bearish": "down"}
 
-_plain, _share = Format(), Format(Unit.SHARE, 0)
+_plain, _share = Format(), Format(Unit.SHARE, 1)
 
 
 def summary_card(view: Summary, title: str | None, chart: str, caps: Caps) -> Card:

@@ -76,7 +76,9 @@ class Trades:
     def _equity_panels(self, buckets: Buckets) -> list[Panel]:
         run = self.run
         equity = buckets.line("equity", run.equity.to_numpy(), ACCENT)
-        held = Line("buy and hold", buckets.last(run.buy_and_hold.to_numpy()), MUTED)
+        holding = buckets.last(run.buy_and_hold.to_numpy())
+        flattens_equity = bool(0 < np.ptp(equity.values) * 5 < np.ptp(holding))
+        held = Line("buy & hold", holding, MUTED, hidden=flattens_equity)
         drawdown = Line("drawdown", buckets.lowest(run.drawdown.to_numpy()), DOWN, filled=True)
         shown = Format.fitting(held.values, Unit.POINTS, run.context.tick_size)
         return [Panel([held, equity], shown, "points", 170), Panel([drawdown], shown, "drawdown", 70)]

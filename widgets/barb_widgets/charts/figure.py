@@ -34,7 +34,7 @@ CONFIG = {
 }
 _TOP, _BOTTOM = 28, 36
 _MOST_LABELLED_CELLS = 200
-_MOST_TICKS = 31
+_MOST_NAMES = 60
 
 
 def figure(chart: AnyChart) -> Json:
@@ -134,6 +134,7 @@ def _candles(candles: Candles, shown: Format, labels: list[str]) -> Json:
     prices = {name: _numbers(getattr(candles, name), shown) for name in ("open", "high", "low", "close")}
     return {
         "type": "candlestick",
+        "hoverinfo": "x+y",
         "increasing": side(UP),
         "decreasing": side(DOWN),
         "showlegend": False,
@@ -145,7 +146,7 @@ def _bars(bars: Bars, shown: Format) -> Json:
     trace: Json = {
         "type": "bar",
         "y": _numbers(bars.values, shown),
-        "marker": {"color": colour, "opacity": 0.75},
+        "marker": {"color": colour, "opacity": 0.8},
     }
     if bars.interval is not None:
         low, high = bars.interval
@@ -158,7 +159,7 @@ def _bars(bars: Bars, shown: Format) -> Json:
 
 
 def _marks(marks: Marks, shown: Format, labels: list[str]) -> Json:
-    size = 10 if len(labels) <= 100 else 7
+    size = (9 if len(labels) <= 100 else 7) + 3 * marks.symbol.startswith("triangle")
     return {
         "type": "scatter",
         "mode": "markers",
@@ -181,6 +182,8 @@ def _line(line: Line, shown: Format) -> list[Json]:
         "line": {"color": line.colour, "width": 1.5},
         "marker": {"size": 4},
     }
+    if line.hidden:
+        trace["visible"] = "legendonly"
     if line.filled:
         trace |= {"fill": "tozeroy", "fillcolor": translucent(line.colour, 0.18)}
     if line.band is None:
@@ -194,7 +197,7 @@ def _line(line: Line, shown: Format) -> list[Json]:
         "width": 1,
         "offset": -0.5,
     }
-    quiet = {"marker": {"color": translucent(line.colour, 0.25)}, "hoverinfo": "skip", "showlegend": False}
+    quiet = {"marker": {"color": translucent(line.colour, 0.35)}, "hoverinfo": "skip", "showlegend": False}
     return [band | quiet, trace]
 
 
@@ -275,8 +278,10 @@ def _category_axis(labels: list[str], title: str) -> Json:
         "linecolor": GRID,
         "title": _title(title),
     }
-    if len(labels) > _MOST_TICKS or (sum(map(len, labels)) > 200 and labels[0][:4].isdigit()):
-        axis |= {"nticks": 100 // (max(map(len, labels)) + 2), "tickangle": 0}
+    # Dates, times and numbers can be read from a few of them. Names cannot, so they are tilted to fit.
+    is_scale = labels[0].lstrip("-")[:1].isdigit() and sum(map(len, labels)) > 100
+    if is_scale or len(labels) > _MOST_NAMES:
+        axis |= {"nticks": max(4, 72 // (max(map(len, labels)) + 2)), "tickangle": 0}
     return axis
 
 

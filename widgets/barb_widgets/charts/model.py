@@ -20,6 +20,7 @@ class Line:
     colour: str = ACCENT
     band: Ends | None = None  # the lowest and highest value behind each thinned point
     filled: bool = False
+    hidden: bool = False  # until its name in the legend is clicked
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class _Scale:
         return self.start + (np.asarray(values) - self.low) / (self.high - self.low) * self.length
 
     def ticks(self, shown: Format) -> list[tuple[float, str]]:
-        rough = (self.high - self.low) / max(2, abs(self.length) // 50)
+        rough = (self.high - self.low) / max(3, abs(self.length) // 30)
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
         values = np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1, dtype=float) * step
@@ -81,6 +81,7 @@ def _panels(chart: Chart) -> str:
 
 
 def _panel(panel: Panel, x: np.ndarray, step: float, top: int) -> str:
+    panel = replace(panel, series=[one for one in panel.series if not (isinstance(one, Line) and one.hidden)])
     extents = [np.array([level.value for level in panel.levels])]
     y = _Scale.around(
         extents + [a for s in panel.series for a in _extent(s)], top + panel.height, -panel.height

@@ -78,7 +78,12 @@ class Explorer(ipywidgets.VBox):
         super().close()
 
     def _visit(self, view: View) -> None:
-        self._visits.append(_Visit(view, PagedTable(view.sheet, self.open_row if view.open else None)))
+        def clicked(row: int) -> None:
+            # The second half of a double click arrives after the first has moved on.
+            if self._visits[-1].view is view:
+                self.open_row(row)
+
+        self._visits.append(_Visit(view, PagedTable(view.sheet, clicked if view.open else None)))
         self._draw()
 
     def _draw(self) -> None:

@@ -48,7 +48,10 @@ function render({ model, el }) {
   };
   const redraw = () => (drawing = drawing.then(draw, draw));
 
-  const resized = new ResizeObserver(() => plot.layout && plot.offsetWidth && Plotly.Plots.resize(plot));
+  const resized = new ResizeObserver(() => {
+    const drawnWidth = plot.querySelector(".main-svg")?.clientWidth;
+    if (drawnWidth && Math.abs(drawnWidth - plot.offsetWidth) > 1) Plotly.Plots.resize(plot);
+  });
   resized.observe(plot);
   model.on("change:figure", redraw);
   redraw();

@@ -44,8 +44,13 @@ class LiveChart(anywidget.AnyWidget):
             return  # it is about a chart that has since been replaced
         elif "point" in message and self._on_click is not None:
             self._on_click(self._position(message["point"]))
-        elif "range" in message and self._on_zoom is not None and isinstance(self._chart, Chart):
+        elif "range" in message and self._on_zoom is not None and self._has_finer_points:
             self._on_zoom(message["range"] and tuple(message["range"]))
+
+    @property
+    def _has_finer_points(self) -> bool:
+        """Any other chart is left to Plotly's own zoom."""
+        return isinstance(self._chart, Chart) and self._chart.edges is not None
 
     def _position(self, point: Any) -> int:
         """A heatmap's cells are counted row by row."""
