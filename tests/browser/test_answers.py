@@ -127,3 +127,10 @@ def test_a_rerun_replays_and_the_saved_notebook_keeps_the_answer_but_no_key(lab,
         for path in lab.root.rglob("*.*")
         if path.is_file() and path.name != ".env" and KEY in path.read_text(errors="ignore")
     ]
+
+
+def test_the_inspect_command_opens_the_last_result(notebook):
+    notebook.run("%%barb --quiet\nfrom: daily\nwhere: close > open")
+    opened = notebook.run("%barb inspect")
+    expect(opened.locator(".barb-why")).to_contain_text("passed")
+    expect(opened.locator(".barb-closed")).to_be_hidden()

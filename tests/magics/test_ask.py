@@ -146,3 +146,10 @@ def test_explain_sends_the_summarys_prompt(cells, server, demo):
     server.play("A reading.")
     assert "A reading." in cells.run("%barb summary --as-of 2024-06-28 --explain")
     assert questions(server) == [demo.summary("2024-06-28").prompt]
+
+
+def test_an_answer_from_python_shows_its_card_with_no_further_call(cells, server):
+    server.play(query(COUNT_DAYS, "Days"), "252, not 617.")
+    shown = cells.run("import barb_notebook as barb\nbarb.Chat(barb.demo()).ask('How many?')")
+    assert shown.count("252, not 617.") == 1 and "holds them: 617" in shown and "%%barb" in shown
+    assert "How many?" in cells.run("%barb inspect") and len(server.requests) == 2

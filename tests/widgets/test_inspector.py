@@ -59,6 +59,8 @@ def test_it_opens_on_the_last_bar_that_passed_and_steps_between_them(market, day
     assert f"{passed.index[-1].date()} passed" in text_of(inspector)
     assert f"{passed.index[-2].date()} passed" in press(inspector, "Previous true")
     assert figure_after("r: rsi(close, 14)", inspector) == pytest.approx(passed["rsi"].iloc[-2], abs=1e-4)
+    failed = days.index[(days.index > passed.index[-2]) & ~days.index.isin(passed.index)]
+    assert f"{failed[0].date()} failed" in press(inspector, "Next false")
 
 
 def test_a_failed_bar_shows_which_clause_failed(market, days):
@@ -140,7 +142,7 @@ def test_a_backtest_says_what_became_of_a_signal(market):
     assert "entered at the next bar's open" in text_of(inspector)
     inspector.act("move", "1")
     assert "a trade was open" in text_of(inspector)
-    assert f"entered at the next bar's open{len(run.trades)}" in press(inspector, "Signals")
+    assert re.search(rf"next bar's open ?{len(run.trades)}", press(inspector, "Signals"))
 
 
 def test_a_sweep_says_which_run_is_shown(market):

@@ -22,12 +22,16 @@ def show_inspector(thing: Any) -> None:
     """Display the inspector, or in a terminal print the trace."""
     from IPython.display import display
 
+    from barb_widgets import markup
     from barb_widgets.answer.frame import has_front_end, printable
     from barb_widgets.inspector.outline import trace_text
     from barb_widgets.lifetime import keep
 
     if has_front_end():
         keep(inspector := open_inspector(thing))
-        display(inspector)
+        # The styles show this line only while the widget under it cannot be drawn.
+        closed = markup.caption("Run this cell to open the inspector.")
+        display({"text/html": markup.framed(closed, classes="barb-closed barb-before-controls")}, raw=True)
+        display(inspector.add_class("barb-controls"))
     else:
         print(printable(trace_text(thing)))

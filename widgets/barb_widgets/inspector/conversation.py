@@ -114,6 +114,6 @@ def _analysis(analysis: SqlAnalysis) -> str:
         parts += [
             markup.heading(f"SQL attempt {number}: {outcome}, {duration(attempt.seconds)}"),
             exact(attempt.sql.strip()),
-            markup.notes([attempt.error] if attempt.error else [], "warning"),
+            markup.caption("The error") + exact(attempt.error) if attempt.error else "",
         ]
     return "".join(parts)

@@ -29,10 +29,11 @@ class Parts:
         self.subjects = list(dict.fromkeys(filter(None, roots)))
 
     def under(self, subject: str) -> list[str]:
-        """The subject and its nearest parts, outermost first."""
+        """The subject and its parts, outermost first, down to the figures that its conditions compare."""
         found = [self.nodes[subject]]
         for node in found:
-            found += [part for part in _operands(node) if part in self._names and part not in found]
+            if node is found[0] or node.kind is Kind.CONDITION:
+                found += [part for part in _operands(node) if part in self._names and part not in found]
             if len(found) >= _SHOWN_AT_FIRST:
                 break
         return [subject, *(self._names[node] for node in found[1:_SHOWN_AT_FIRST])]

@@ -20,10 +20,9 @@ _STRETCHES = 160
 _PANEL_HEIGHT = 150
 
 
-def whole_period(sheet: Sheet, matches: np.ndarray | None, charted: range) -> str:
+def whole_period(sheet: Sheet, matches: np.ndarray, charted: range) -> str:
     """All the rows as one strip, taller where the condition is true more often. A click goes there."""
     edges = Buckets.fitting(range(len(sheet)), _STRETCHES).edges
-    matches = np.empty(0, int) if matches is None else matches
     firsts = np.searchsorted(matches, edges)
     counts, stamps = np.diff(firsts), sheet.texts(sheet.table.names[0], edges[:-1])
     cells = []

@@ -50,8 +50,8 @@ class ValuesPage(Page):
             self._choose(int(value))
         elif action == "move":
             self._choose(self.row + int(value))
-        elif action == "match":
-            self._choose(self._next_match(int(value)))
+        elif action in ("true", "false"):
+            self._choose(self._nearest(action == "true", int(value)))
 
     def html(self) -> str:
         if not self.subject:
@@ -92,8 +92,7 @@ class ValuesPage(Page):
             return
         self._show(self.subject, shown[:_MOST_SHOWN] or self.parts.under(self.subject))
         self._first = -_ROWS_CHARTED
-        matches = np.empty(0, int) if self._is_fixed or self._matches is None else self._matches
-        self._choose(matches[-1] if len(matches) else len(self.sheet) - 1)
+        self._choose(self._matches[-1] if len(self._matches) and not self._is_fixed else len(self.sheet) - 1)
 
     def _show(self, subject: str, names: Sequence[str]) -> None:
         shown = list(dict.fromkeys([subject, *names]))
@@ -101,8 +100,8 @@ class ValuesPage(Page):
         table = self.trace.table(subject, *figures_first, step=self.step)
         self.subject, self.shown = subject, shown
         self.sheet = Sheet.of(table, tick_size=self.parts.setting.instrument.tick_size)
-        is_condition = table.kind(subject) is Kind.CONDITION
-        self._matches = np.flatnonzero(table.numbers(subject) == 1) if is_condition else None
+        self._truths = table.numbers(subject) if table.kind(subject) is Kind.CONDITION else None
+        self._matches = np.empty(0, int) if self._truths is None else np.flatnonzero(self._truths == 1)
 
     def _choose(self, row: int) -> None:
         """The chart stays still while the chosen bar is on it."""
@@ -113,11 +112,12 @@ class ValuesPage(Page):
     def _start_of(self, length: int) -> int:
         return max(min(self.row - length // 2, len(self.sheet) - length), 0)
 
-    def _next_match(self, direction: int) -> int:
-        """The nearest row that way on which the subject is true, or this row if there is none."""
-        matches = np.empty(0, int) if self._matches is None else self._matches
-        ahead = matches[matches > self.row] if direction > 0 else matches[matches < self.row][::-1]
-        return int(ahead[0]) if len(ahead) else self.row
+    def _nearest(self, truth: bool, direction: int) -> int:
+        """The nearest row that way on which the subject has this value, or this row if there is none."""
+        assert self._truths is not None
+        ahead = self._truths[self.row + 1 :] if direction > 0 else self._truths[: self.row][::-1]
+        found = ahead == truth
+        return self.row + direction * (int(found.argmax()) + 1) if found.any() else self.row
 
     def _row_at(self, text: str) -> int:
         table = self.sheet.table
@@ -165,12 +165,13 @@ class ValuesPage(Page):
             controls.append(f'<input aria-label="Bar" {acts("find")} value="{self._stamp(self.row)}">')
         controls.append(button("›", "move", 1, self.row < count - 1))
         said = counted(count, "row")
-        if self._matches is not None:
-            controls += [
-                button("‹ Previous true", "match", -1, self._next_match(-1) != self.row),
-                button("Next true ›", "match", 1, self._next_match(1) != self.row),
-            ]
-            nulls = int(np.isnan(table.numbers(self.subject)).sum())
+        if self._truths is not None:
+            for name, truth in (("true", True), ("false", False)):
+                controls += [
+                    button(f"‹ Previous {name}", name, -1, self._nearest(truth, -1) != self.row),
+                    button(f"Next {name} ›", name, 1, self._nearest(truth, 1) != self.row),
+                ]
+            nulls = int(np.isnan(self._truths).sum())
             said = f"True on {len(self._matches):,} of {said}" + f", null on {nulls:,}" * bool(nulls)
         return toolbar(*controls, markup.span(said, "muted"))
 
