@@ -1,5 +1,6 @@
 """What a model is told about the market and the language, generated from the real ones."""
 
+import re
 from collections import defaultdict
 from datetime import date
 
@@ -93,3 +94,15 @@ def function_reference(compact: bool) -> str:
                 described.append(f"  {signature}: {function.description}")
         lines += [" ".join([f"{group}:", *brief]), *described]
     return "\n".join(lines)
+
+
+def implied_lengths(query: str) -> str:
+    """The default lengths of the calls that give none, so that an answer may call `atr()` ATR(14)."""
+    called = set(re.findall(r"(\w+)\([^()\d]*\)", query))
+    return " ".join(
+        f"{function.name}({length})"
+        for function in all_functions()
+        if function.name in called
+        for length in re.findall(r"=(\d+)[,)]", function.signature)
+        if int(length) > 1
+    )

@@ -99,7 +99,7 @@ class Turn:
         )
         self.trace.tools.append(run)
         if not failed:  # an error quotes the model's own words, so it proves nothing
-            self.sources += [outcome.text, outcome.cell or ""]
+            self.sources += [outcome.text, outcome.cell or "", context.implied_lengths(outcome.cell or "")]
         if has_card:
             self._parts.append(run)
             self.listener.tool_finished(run)
@@ -109,7 +109,7 @@ class Turn:
         dataset = self.market.dataset
         facts = context.instrument_facts(dataset, self.today)
         schedule = f"{context.holiday_facts(dataset)}\n{context.event_facts(dataset.instrument)}"
-        sources = Sources([facts, *earlier_sources, self.question, *self.sources], schedule)
+        sources = Sources([*earlier_sources, self.question, *self.sources], schedule, facts)
         parts = [part.strip() if isinstance(part, str) else part for part in self._parts]
         checked = [Passage(p, sources.unverified(p)) if isinstance(p, str) else p for p in parts if p]
         return Answer(

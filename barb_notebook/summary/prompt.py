@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 CONFIDENCE_CAVEAT = "Confidence measures how well the indicators agree. It is not a probability."
 OVERLAP_CAVEAT = "Neighbouring bars share most of their future, so the counts overstate the evidence."
+# A reading names these, and a figure that the prompt lacks is marked as unverified.
+_SETTINGS = "RSI(14) is overbought over 70 points and oversold under 30 points. MACD(12, 26, 9)."
 _PRICES = frozenset({"sma_20", "sma_50", "sma_200", "ema_20", "ema_50", "histogram"})
 _RATIOS = frozenset({"price_to_sma_200", "sma_20_to_sma_50"})
 
@@ -36,7 +38,7 @@ def prompt_for(view: "Summary") -> str:
             f"Last bar: {value_text(view.last_bar)}",
             f"Close: {view.close:.{decimals}f}",
         ],
-        "Technical Data": [*_nested(indicators, decimals), CONFIDENCE_CAVEAT],
+        "Technical Data": [*_nested(indicators, decimals), _SETTINGS, CONFIDENCE_CAVEAT],
         "Levels": [
             f"support: {_levels(view.support, decimals)}",
             f"resistance: {_levels(view.resistance, decimals)}",

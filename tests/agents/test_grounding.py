@@ -127,3 +127,60 @@ def test_an_answer_marks_inventions_and_titles_and_errors_vouch_for_nothing(serv
     answer = chat.ask("How many?")
     assert answer.unverified == ["73.4%", "61.7"]
     assert "252 days from 09:30; 73.4% [unverified] and 61.7 [unverified]; 73.4% [unverified]." in str(answer)
+
+
+@pytest.mark.parametrize(
+    ("source", "invented"),
+    [
+        ("mean return +0.95%", "95%"),
+        ("where: rsi(close, 14) > 0.5", "14%"),
+        ("where: sma(range(), 20) > macd(close,12,26)", "20%"),
+        ("where: sma(range(), 20) > macd(close,12,26)", "26%"),
+        ("limit: 10", "10%"),
+        ("Expectancy 61.2 points, over the 60-bar slope", "61%"),
+        ("Expectancy 61.2 points, over the 60-bar slope", "60%"),
+        ("sma_50: 17939.58", "50%"),
+    ],
+)
+def test_what_is_no_share_vouches_for_no_percentage(source, invented):
+    assert unverified(f"It fills {invented} of the time.", source) == [invented]
+
+
+def test_the_instruments_facts_vouch_for_no_percentage(claude, demo):
+    claude.play("A tick is 0.25 or $5. Gaps fill 25%, 20%, 5% or 100% of the time.")
+    assert claude.chat(demo).ask("Do gaps fill?").unverified == ["25%", "20%", "5%", "100%"]
+
+
+def test_only_numbers_that_count_up_from_one_are_list_markers():
+    assert unverified("47. That is all.") == ["47"]
+    assert unverified("| 1 | 247 |\n| 2 | 247 |\n| **3** | 247 |\n| 47 | 247 |") == ["47"]
+
+
+@pytest.mark.parametrize(
+    ("honest", "invented", "source"),
+    [
+        ("MACD(12,26,9)", "MACD(12,26,7)", "macd_hist(close, 12, 26, 9)"),
+        ("(Monday, 252)", "(Monday, 1,252)", "252 rows, 1 null"),
+        ("the 200-day average", "the 100-day average", "sma_200: 15306.82"),
+        ("a drawdown of -1,145", "a profit of -1,852.5", "1,852.5 points. Max drawdown 1,145.39 points"),
+        ("9:30-4:15", "9:30-04:15", "RTH 09:30-16:15"),
+        ("2023–25, 2023/25", "2023–26", "2023-01-03 to 2025-12-31"),
+        ("15-Mar-2024", "14-Mar-2024", "2024-03-15, 14 rows"),
+        ("2024.03.15", "2024.03.14", "2024-03-15"),
+        ("было 15.03", "было 14.03", "2024-03-15"),
+    ],
+)
+def test_a_traders_shorthand_is_read(honest, invented, source):
+    assert unverified(honest, source) == []
+    assert len(unverified(invented, source)) == 1
+
+
+def test_a_default_length_is_vouched_for_unless_the_query_gave_another(claude, demo):
+    for call, marked in [("atr()", []), ("atr(7)", ["14"])]:
+        claude.play(query({"from": "daily", "select": f"max({call})"}), "That is the top of ATR(14).")
+        assert claude.chat(demo).ask(f"The top of {call}?").unverified == marked
+
+
+def test_a_reading_may_name_the_summarys_settings(claude, demo):
+    claude.play("RSI(14) is between 30 and 70, MACD(12,26,9) is down, and the 50-day is over the 200-day.")
+    assert claude.chat(demo).explain(demo.summary()).unverified == []

@@ -2,30 +2,39 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from barb_notebook.agents.grounding.moments import Clock, Day, Moment, find_moments, named_months
 from barb_notebook.agents.grounding.numbers import Number, find_numbers
 
-_LIST_MARKER = re.compile(r"^[ \t>#*]*\d{1,2}[.)](?=\**\s)", re.MULTILINE)
+_LIST_MARKER = re.compile(r"^(?:[ \t>#*]*(\d{1,2})[.)](?=\**\s)|\|[ *]*(\d{1,2})[ *]*(?=\|))", re.MULTILINE)
+_LENGTH_IN_NAME = re.compile(r"(?<=[a-z]_)\d{1,4}\b")  # sma_200
+_DAY_DOT_MONTH = re.compile(r"(\d\d)\.(\d\d)")
+_RUSSIAN = re.compile("[а-я]")
 _LINK_TARGET = re.compile(r"https?://[^\s)]+")
 _INDEX_NAME = re.compile(r"\b(?:nasdaq[ -]100|s&p[ -]?500|russell[ -]2000)\b", re.IGNORECASE)
 
 
 class Sources:
-    def __init__(self, texts: Iterable[str], schedule: str = "") -> None:
-        """`schedule` vouches only for its exact days and times: holidays touch most months of every year."""
+    def __init__(self, texts: Iterable[str], schedule: str = "", facts: str = "") -> None:
+        """`schedule` vouches only for its exact days and times: holidays touch most months of every year.
+
+        `facts` vouch only for the percentages written in them: a tick of 0.25 is no ground for 25%.
+        """
         self._readings: set[Day | Clock] = set()
         self._months: set[int] = set()
-        numbers: list[Number] = []
-        for text in dict.fromkeys(texts):
+        values: set[float] = set()
+        percentages: set[float] = set()
+        for text in dict.fromkeys([facts, *texts]):
             moments = find_moments(text)
             self._readings |= _readings(moments)
             self._months |= named_months(text)
-            numbers += find_numbers(_blanked(text, [moment.span for moment in moments]))
-        self._values = _sorted_values(numbers)
-        # "13 rows" is no ground for "13%".
-        self._measures = _sorted_values(number for number in numbers if not number.is_count)
+            values.update(map(float, _LENGTH_IN_NAME.findall(text)))
+            for number in find_numbers(_blanked(text, [moment.span for moment in moments])):
+                values.update(number.source_values())
+                if number.has_percent_sign or text != facts:
+                    percentages.update(number.source_percentages())
+        self._values, self._percentages = sorted(values), sorted(percentages)
         self._days = {reading for reading in self._readings if isinstance(reading, Day)}
         self._years = {day.year for day in self._days}
         for reading in _readings(find_moments(schedule)):
@@ -35,22 +44,31 @@ class Sources:
 
     def unverified(self, text: str) -> tuple[tuple[int, int], ...]:
         """The start and end of each figure or date that the sources do not hold, in order."""
-        patterns = (_LIST_MARKER, _LINK_TARGET, _INDEX_NAME)
-        text = _blanked(text, [match.span() for pattern in patterns for match in pattern.finditer(text)])
+        names = [match.span() for pattern in (_LINK_TARGET, _INDEX_NAME) for match in pattern.finditer(text)]
+        text = _blanked(text, [*_list_markers(text), *names])
         moments = find_moments(text)
         spans = [m.span for m in moments if not all(any(map(self._has_moment, part)) for part in m.parts)]
         numbers = find_numbers(_blanked(text, [moment.span for moment in moments]))
+        if _RUSSIAN.search(text):
+            numbers = [number for number in numbers if not self._is_known_day(text[slice(*number.span)])]
         spans += [number.span for number in numbers if not self._has_number(number)]
         return tuple(sorted(spans))
 
-    def _has_whole(self, value: int) -> bool:
+    def _has_whole(self, value: float) -> bool:
         return _any_between(self._values, value, value)
 
     def _has_number(self, number: Number) -> bool:
         if number.year is not None and number.year in self._years:
             return True
-        values = self._measures if number.has_percent_sign else self._values
+        if number.is_argument and all(self._has_whole(float(piece)) for piece in number.digits.split(",")):
+            return True
+        values = self._percentages if number.has_percent_sign else self._values
         return any(_any_between(values, low, high) for low, high in number.ranges())
+
+    def _is_known_day(self, written: str) -> bool:
+        """Russian writes 15 March as 15.03, which only a source can tell from a number."""
+        match = _DAY_DOT_MONTH.fullmatch(written)
+        return match is not None and any(map(Day(None, int(match[2]), int(match[1])).covers, self._days))
 
     def _has_moment(self, moment: Day | Clock) -> bool:
         if moment in self._readings:
@@ -68,8 +86,13 @@ class Sources:
         return False
 
 
-def _sorted_values(numbers: Iterable[Number]) -> list[float]:
-    return sorted({value for number in numbers for value in number.source_values()})
+def _list_markers(text: str) -> Iterator[tuple[int, int]]:
+    """The numbers of list items and table rows. They count up from 1, so "47. That is all" is a figure."""
+    seen = {0}
+    for match in _LIST_MARKER.finditer(text):
+        if (position := int(match[1] or match[2])) - 1 in seen:
+            seen.add(position)
+            yield match.span()
 
 
 def _any_between(values: list[float], low: float, high: float) -> bool:

@@ -84,19 +84,22 @@ def _clock(match: re.Match[str]) -> Parts:
     ends_range = bool(
         re.search(r"(?:[-–—]|\b(?:to|and|до|и))\s?$", match.string[max(match.start() - 6, 0) : match.start()])
     )
-    return [[Clock(hour * 60 + int(fields.get("minute") or 0), ends_range)]]
+    # The 4:00 of "9:30-4:00" is in the afternoon. A result writes the morning's as 04:00.
+    hours = [hour, hour + 12] if not fields["half"] and re.fullmatch("[1-7]", fields["hour"]) else [hour]
+    return [[Clock(each * 60 + int(fields.get("minute") or 0), ends_range) for each in hours]]
 
 
 # Where two overlap, the earlier in this list wins.
 _FORMS: list[tuple[re.Pattern[str], Callable[[re.Match[str]], Parts]]] = [
     (re.compile(pattern), read)
     for pattern, read in (
-        (rf"(?<![\w.]){_YEAR}(?:{_DASH}|/)(?P<month>\d\d)(?:{_DASH}|/)(?P<day>\d\d)(?!\d)", _iso),
+        (rf"(?<![\w.]){_YEAR}(?:{_DASH}|[/.])(?P<month>\d\d)(?:{_DASH}|[/.])(?P<day>\d\d)(?!\d)", _iso),
         (rf"(?<![\w.]){_YEAR}[-\u2011](?P<month>0[1-9]|1[0-2])(?P<day>)(?![\d%]|[.,]\d)", _iso),
         (
             rf"{_START}(?P<first>\d\d?)(?P<mark>[./])(?P<second>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d){_END}",
             _numeric,
         ),
+        (rf"{_START}(?P<day>{_DAY_NUMBER}){_DASH}{_MONTH}{_DASH}{_YEAR}{_END}", _named),
         (rf"{_START}{_DAYS_IN_WORDS}{_GAP}{_MONTH}{_AND_YEAR}", _named),
         (rf"{_START}{_DAYS}{_GAP}(?:of )?{_MONTH}{_AND_YEAR}", _named),
         (rf"(?![А-Яа-я]){_MONTH}\.?{_GAP}{_DAYS}\b{_END}{_AND_YEAR}", _named),

@@ -33,11 +33,17 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _PERCENTILE = re.compile(r"(?:st|nd|rd|th|-\w{1,3})?[ -](?:percentile|пе?р[оц]?центил)", re.IGNORECASE)
-_COUNTED_THING = re.compile(r" (?:row|group|trade|case|bar|combination|day)s?\b")
+_COUNTED_THING = re.compile(r"[ -](?:row|group|trade|case|bar|combination|day|point|touche?)s?\b")
+_COUNT_FIELD = re.compile(r"(?:count=|(?:limit|_bars|_count):? )$", re.IGNORECASE)
+_BEFORE_ARGUMENT = re.compile(r"(?:\w\(|, ?)$")
+_AFTER_ARGUMENT = re.compile(r"(?:, ?[\w.=']+)*\)")
+_YEAR = re.compile(r"(19|20)\d\d")
+_BEFORE_SHORT_YEAR = re.compile(r"\b(19|20)\d\d[-–/]$")  # 2023-25
 # How far a figure that ends in zeros may be from its source: "250" for 252, but only "about 250" for 246.
 _BARE_SLACK = 0.01
 _HEDGED_SLACK = 0.1
 _MAX_DIGITS = 40
+_CONTEXT_CHARACTERS = 24
 
 
 @dataclass(frozen=True)
@@ -50,22 +56,28 @@ class Number:
     has_percent_sign: bool
     hedged: bool
     is_count: bool
-
-    @property
-    def year(self) -> int | None:
-        plain = re.fullmatch(r"(19|20)\d\d", self.digits) and not self.percent and self.scale == 1
-        return int(self.digits) if plain else None
+    is_argument: bool  # whole numbers in a call, as in rsi(close, 14) or MACD(12,26,9)
+    is_drawdown: bool
+    year: int | None
 
     def ranges(self) -> Iterator[tuple[float, float]]:
-        """Where a source value may lie for this to be a fair way to write it."""
+        """Where a source value may lie for this to be a fair way to write it.
+
+        With a percent sign the ranges are in percent, to be looked up among `source_percentages`.
+        """
+        may_be_share = self.percent and not self.has_percent_sign
         for plain in _readings(self.digits):
             value, slack = float(plain), self._slack(plain)
-            for unit in (self.scale, self.scale / 100) if self.percent else (self.scale,):
+            for unit in (self.scale, self.scale / 100) if may_be_share else (self.scale,):
                 for sign in (self.sign,) if self.sign else (1, -1):
                     margin = (slack + value * 1e-12) * unit
                     yield sign * value * unit - margin, sign * value * unit + margin
 
     def source_values(self) -> Iterator[float]:
+        for value in self._values():
+            yield from (value, value / 100) if self.percent else (value,)
+
+    def _values(self) -> Iterator[float]:
         """What this stands for in a source, where `macd(close,12,26)` and table columns run together."""
         pieces = re.split(rf"[,{_SPACES}]", self.digits)
         is_thousands = bool(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", self.digits))
@@ -76,7 +88,16 @@ class Number:
             readings += [plain for piece in pieces for plain in _readings(piece)]
         for plain in readings:
             value = float(plain) * self.scale * (self.sign or 1)
-            yield from (value, value / 100) if self.percent else (value,)
+            yield value
+            if self.is_drawdown:  # given as a size, and often quoted as a loss
+                yield -value
+
+    def source_percentages(self) -> Iterator[float]:
+        """The percentages that this vouches for. "13 rows" is no ground for 13%, nor 0.95% for 95%."""
+        if self.has_percent_sign:
+            yield from self._values()
+        elif not (self.is_count or self.is_argument):
+            yield from (value * unit for value in self._values() for unit in (1, 100))
 
     def _slack(self, plain: str) -> float:
         whole, _, decimals = plain.partition(".")
@@ -97,19 +118,32 @@ def find_numbers(text: str) -> list[Number]:
         start, end = match.span()
         scale = next((size for name, size in _SCALES.items() if re.fullmatch(name, match["scale"] or "")), 1)
         percent = match["percent"] or _OPENS_PERCENT_RANGE.match(text, end) or _PERCENTILE.match(text, end)
+        digits, before = match["digits"], text[max(start - _CONTEXT_CHARACTERS, 0) : start]
+        in_call = _BEFORE_ARGUMENT.search(before) and _AFTER_ARGUMENT.match(text, end)
+        # After a space, a comma groups thousands or marks decimals: "(Monday, 1,252)".
+        joined = match[0] if before.endswith(" ") else match[0].replace(",", "")
         numbers.append(
             Number(
                 span=(start, end),
-                digits=match["digits"],
+                digits=digits,
                 sign={None: 0, "+": 1}.get(match["sign"], -1),
                 scale=scale * 10.0 ** int(match["exponent"] or 0),
                 percent=bool(percent),
                 has_percent_sign=bool(match["percent"]),
-                is_count=bool(_COUNTED_THING.match(text, end)) or text.endswith("count=", 0, start),
-                hedged=bool(_HEDGE.search(text, max(start - 24, 0), start)),
+                is_count=bool(_COUNTED_THING.match(text, end) or _COUNT_FIELD.search(before)),
+                is_argument=bool(in_call) and joined.isdecimal(),
+                is_drawdown=before.endswith("drawdown "),
+                year=None if percent or scale != 1 else _year(digits, before),
+                hedged=bool(_HEDGE.search(text, max(start - _CONTEXT_CHARACTERS, 0), start)),
             )
         )
     return numbers
+
+
+def _year(digits: str, before: str) -> int | None:
+    if earlier_year := _BEFORE_SHORT_YEAR.search(before):
+        digits = earlier_year[1] + digits if len(digits) == 2 else digits
+    return int(digits) if _YEAR.fullmatch(digits) else None
 
 
 def _readings(digits: str) -> list[str]:
