@@ -27,7 +27,7 @@ class Filtered:
             self._passes = condition == 1
             self.count = int(np.count_nonzero(self._passes))
             if unknown := int(np.count_nonzero(condition == NULL_CONDITION)):
-                scope.note(f"where is null, and so not met, on {counted(unknown, 'row')}.")
+                scope.note(f"Left out {counted(unknown, 'row')} on which the condition is null.")
 
     @cached_property
     def rows(self) -> Rows:

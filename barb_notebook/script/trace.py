@@ -39,12 +39,12 @@ class Trace:
     """Steps are counted from 1. Values cover every row of the period, whether or not `where` kept it."""
 
     def __init__(self, plan: Plan, stages: list[Stage]) -> None:
-        self._plan = plan
+        self.plan = plan
         self.stages = stages
 
     @property
     def step_count(self) -> int:
-        return len(self._plan.steps)
+        return len(self.plan.steps)
 
     def expressions(self, step: int = 1) -> list[str]:
         """The step's map names, then every subexpression that has a value on each row, innermost first."""
@@ -91,10 +91,10 @@ class Trace:
     def _step(self, step: int) -> StepPlan:
         if not 1 <= step <= self.step_count:
             raise BarbError(f"There is no step {step}. Choose one from 1 to {self.step_count}.")
-        return self._plan.steps[step - 1]
+        return self.plan.steps[step - 1]
 
     def _scope(self, step: int) -> Scope:
-        return Pipeline(self._plan).run(step - 1)
+        return Pipeline(self.plan).run(step - 1)
 
     def _nodes(self, step: int) -> dict[str, Node]:
         plan = self._step(step)

@@ -91,7 +91,7 @@ class SummaryTrace(Trace):
 
     def _inputs(self, name: str) -> list[str]:
         """The names in the formula, then the bar columns that it or its functions read."""
-        nodes = self._plan.steps[0].mapped
+        nodes = self.plan.steps[0].mapped
         named = [word for word in _NAME.findall(self.formulas[name]) if word in nodes]
         reached = in_order([nodes[name]], stop_at={nodes[word] for word in named})
         columns = {node.text for node in reached if not node.args}

@@ -10,6 +10,7 @@ from barb_magics.arguments import Parser, expanded, variable, words_of
 from barb_magics.session import Session, is_market
 from barb_notebook.errors import BarbError
 from barb_widgets.options import CHART_KINDS, chart_kind
+from barb_widgets.waiting import waiting
 
 if TYPE_CHECKING:
     from barb_notebook.market import Market
@@ -38,7 +39,8 @@ def run_cell(session: Session, line: str, body: str) -> None:
     if options.name and (not options.name.isidentifier() or keyword.iskeyword(options.name)):
         raise BarbError(f"'{options.name[:60]}' cannot name a variable. Use letters, digits and _.")
     chart = chart_kind(options.chart)
-    session.last = result = _result(session, options, body)
+    with waiting():
+        session.last = result = _result(session, options, body)
     if options.name:
         session.shell.user_ns[options.name] = result
     if not options.quiet:

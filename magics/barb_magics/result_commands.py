@@ -8,6 +8,7 @@ from barb_magics.asking import streamed
 from barb_magics.cell import add_market_options, chosen_market
 from barb_magics.session import Session
 from barb_notebook.errors import BarbError
+from barb_widgets.waiting import waiting
 
 SUMMARY = Parser(
     "%barb summary [--as-of D] [--from TF] [--session NAME] [--symbol S] [--explain]",
@@ -35,7 +36,8 @@ def summary(session: Session, options: Namespace) -> None:
         expanded(session.shell, word) for word in (options.as_of, options.timeframe, options.session)
     )
     market = chosen_market(session, options)
-    view = market.summary(as_of=as_of, timeframe=timeframe, session=hours)
+    with waiting():
+        view = market.summary(as_of=as_of, timeframe=timeframe, session=hours)
     session.show(view)
     if options.explain:
         chat = session.chat_about(market)
@@ -66,7 +68,9 @@ def report(session: Session, options: Namespace) -> None:
     market = chosen_market(session, given)
     values = {p.name: expanded(session.shell, getattr(given, p.name)) for p in saved.parameters}
     text = saved.text(market.dataset, values)
-    session.show(market.query(text), title=saved.title)
+    with waiting():
+        result = market.query(text)
+    session.show(result, title=saved.title)
     chosen = [f"--{flag} {word}" for flag in ("symbol", "on") if (word := getattr(given, flag))]
     show_cell(f"{' '.join(['%%barb', *chosen])}\n{text}")
 

@@ -117,7 +117,25 @@ class Notebook:
 
     def run(self, source, fails=False):
         """Run a new last cell to its end, and give back a locator for its outputs."""
-        index = self.page.evaluate(
+        return self.run_cell(self._add(source), fails)
+
+    def start(self, source):
+        """Set a new last cell running, and give back a locator for its outputs."""
+        index = self._add(source)
+        self.page.evaluate(
+            f"""async (index) => {{
+                const notebook = {_PANEL}.content;
+                notebook.activeCellIndex = index;
+                notebook.deselectAll();
+                await notebook.widgets[index].ready;
+                window.jupyterapp.commands.execute("notebook:run-cell");
+            }}""",
+            index,
+        )
+        return self.outputs(index)
+
+    def _add(self, source):
+        return self.page.evaluate(
             f"""(source) => {{
                 const cells = {_PANEL}.content.model.sharedModel;
                 if (cells.cells.length === 1 && !cells.cells[0].source) cells.deleteCell(0);
@@ -126,7 +144,6 @@ class Notebook:
             }}""",
             source,
         )
-        return self.run_cell(index, fails)
 
     def run_cell(self, index, fails=False):
         errors = self.page.evaluate(

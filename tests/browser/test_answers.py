@@ -100,11 +100,7 @@ def test_a_models_markup_shows_as_text_and_its_invented_figure_is_marked(noteboo
 
 def test_text_streams_and_an_interrupt_stops_it_cleanly(notebook, server):
     server.play(Say("So far 61%", breaks="stall"), "Back again.")
-    index = len(notebook.sources())
-    notebook.run("None")
-    notebook.page.evaluate(f"{CELLS}[{index}].source = '%ask --new go on?'")
-    notebook.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
-    answer = notebook.outputs(index)
+    answer = notebook.start("%ask --new go on?")
     expect(answer).to_contain_text("So far")
     notebook.command("notebook:interrupt-kernel")
     expect(answer).to_contain_text("Stopped.")

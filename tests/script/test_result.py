@@ -114,7 +114,7 @@ def test_the_trace_opens_up_an_indicator_built_from_others(futures):
     ("query", "words"),
     [
         ("from: daily\nselect: pct(close > sma(close, 3))", "skips 2 rows"),
-        ("from: daily\nwhere: close > sma(close, 3)", "null, and so not met, on 2 rows"),
+        ("from: daily\nwhere: close > sma(close, 3)", "Left out 2 rows on which the condition is null"),
         ("from: daily\ngroup_by: prev(green())", "drops 1 row with a null key"),
         ("from: daily\nmap: {x: forward_return(2)}", "forward_return() looks ahead"),
         ("from: daily\nwhere: close > mean(close)", "over the whole period"),

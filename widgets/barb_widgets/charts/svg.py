@@ -24,8 +24,8 @@ from barb_widgets.formats import Format
 from barb_widgets.markup import escape
 from barb_widgets.style import ACCENT, DOWN, GRID, MUTED, UP
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 1000, 84, 16, 24, 44
-_PLOT = _WIDTH - _LEFT - _RIGHT
+WIDTH, PLOT_LEFT, _RIGHT, _TOP, _BOTTOM = 1000, 84, 16, 24, 44
+PLOT_WIDTH = WIDTH - PLOT_LEFT - _RIGHT
 _LETTER = 7  # about as wide as a digit
 
 
@@ -65,14 +65,14 @@ def svg(chart: AnyChart) -> str:
     else:
         height = sum(panel.height + PANEL_GAP for panel in chart.panels) - PANEL_GAP
         body = _panels(chart)
-    body += _text(_LEFT + _PLOT / 2, _TOP + height + 36, chart.x_title, "middle")
-    box = f"0 0 {_WIDTH} {_TOP + height + _BOTTOM}"
+    body += _text(PLOT_LEFT + PLOT_WIDTH / 2, _TOP + height + 36, chart.x_title, "middle")
+    box = f"0 0 {WIDTH} {_TOP + height + _BOTTOM}"
     return f'<svg class="barb-chart" role="img" viewBox="{box}" font-size="12" fill="{MUTED}">{body}</svg>'
 
 
 def _panels(chart: Chart) -> str:
-    step = _PLOT / max(len(chart.labels), 5)
-    x = _LEFT + _PLOT / 2 + (np.arange(len(chart.labels)) - (len(chart.labels) - 1) / 2) * step
+    step = PLOT_WIDTH / max(len(chart.labels), 5)
+    x = PLOT_LEFT + PLOT_WIDTH / 2 + (np.arange(len(chart.labels)) - (len(chart.labels) - 1) / 2) * step
     drawn, top = [], _TOP
     for panel in chart.panels:
         drawn.append(_panel(panel, x, step, top))
@@ -102,8 +102,8 @@ def _panel(panel: Panel, x: np.ndarray, step: float, top: int) -> str:
             )
     for level in panel.levels:
         at = float(y(level.value))
-        drawn += [_path(f"M{_LEFT} {at:.0f}h{_PLOT}", level.colour, 1, 'stroke-dasharray="2 3"')]
-        drawn += [_text(_LEFT + 4, at - 4, level.name)]
+        drawn += [_path(f"M{PLOT_LEFT} {at:.0f}h{PLOT_WIDTH}", level.colour, 1, 'stroke-dasharray="2 3"')]
+        drawn += [_text(PLOT_LEFT + 4, at - 4, level.name)]
     return "".join(drawn)
 
 
@@ -120,7 +120,7 @@ def _extent(series: Series) -> Sequence[np.ndarray]:
 def _legend(panel: Panel, y: float) -> str:
     colours = {shortened(one.name, 28): getattr(one, "colour", None) or MUTED for one in panel.series}
     names = [f'<tspan dx="12" fill="{colour}">{escape(name)}</tspan>' for name, colour in colours.items()]
-    return f'<text x="{_LEFT - 12}" y="{y:.0f}">{"".join(names)}</text>'
+    return f'<text x="{PLOT_LEFT - 12}" y="{y:.0f}">{"".join(names)}</text>'
 
 
 def _bars(bars: Bars, x: np.ndarray, width: float, y: _Scale) -> str:
@@ -159,11 +159,11 @@ def _line(line: Line, x: np.ndarray, step: float, y: _Scale) -> str:
 
 def _heatmap(chart: Heatmap) -> str:
     low, high, stops = colour_range(chart)
-    width, height = _PLOT / len(chart.x_labels), chart.height / len(chart.y_labels)
-    x = _LEFT + (np.arange(len(chart.x_labels)) + 0.5) * width
+    width, height = PLOT_WIDTH / len(chart.x_labels), chart.height / len(chart.y_labels)
+    x = PLOT_LEFT + (np.arange(len(chart.x_labels)) + 0.5) * width
     y = _TOP + (np.arange(len(chart.y_labels)) + 0.5) * height
     shades = np.rint((chart.values - low) / (high - low) * 20) / 20
-    drawn = [_text(_LEFT, _TOP - 8, f"{chart.name} by {chart.y_title} and {chart.x_title}")]
+    drawn = [_text(PLOT_LEFT, _TOP - 8, f"{chart.name} by {chart.y_title} and {chart.x_title}")]
     for shade in np.unique(shades[np.isfinite(shades)]):
         down, across = np.nonzero(shades == shade)
         drawn.append(
@@ -176,7 +176,7 @@ def _heatmap(chart: Heatmap) -> str:
         figures = "".join(_text(x[j], y[i] + 4, chart.format(chart.values[i, j]), "middle") for i, j in cells)
         drawn.append(f'<g fill="#1c2026">{figures}</g>')
     for i in range(0, len(y), math.ceil(16 / height)):
-        drawn.append(_text(_LEFT - 6, y[i] + 4, shortened(chart.y_labels[i], 11), "end"))
+        drawn.append(_text(PLOT_LEFT - 6, y[i] + 4, shortened(chart.y_labels[i], 11), "end"))
     return "".join(drawn) + _x_labels(chart.x_labels, x, width, _TOP + chart.height + 18)
 
 
@@ -186,16 +186,16 @@ def _mixed(stops: list[tuple[float, str]], shade: float) -> str:
 
 
 def _scatter(chart: Scatter, height: int) -> str:
-    x, y = _Scale.around([chart.x], _LEFT, _PLOT), _Scale.around([chart.y], _TOP + height, -height)
+    x, y = _Scale.around([chart.x], PLOT_LEFT, PLOT_WIDTH), _Scale.around([chart.y], _TOP + height, -height)
     labels = "".join(_text(at, _TOP + height + 18, text, "middle") for at, text in x.ticks(chart.x_format))
     dots = _dots(x(chart.x), y(chart.y), ACCENT, 5)
-    return _grid(y, chart.y_format) + labels + _text(_LEFT, _TOP - 6, chart.y_title) + dots
+    return _grid(y, chart.y_format) + labels + _text(PLOT_LEFT, _TOP - 6, chart.y_title) + dots
 
 
 def _grid(y: _Scale, shown: Format) -> str:
     ticks = y.ticks(shown)
-    lines = _path("".join(f"M{_LEFT} {at:.0f}h{_PLOT}" for at, _ in ticks), GRID, 1)
-    return lines + "".join(_text(_LEFT - 6, at + 4, text, "end") for at, text in ticks)
+    lines = _path("".join(f"M{PLOT_LEFT} {at:.0f}h{PLOT_WIDTH}" for at, _ in ticks), GRID, 1)
+    return lines + "".join(_text(PLOT_LEFT - 6, at + 4, text, "end") for at, text in ticks)
 
 
 def _x_labels(labels: Sequence[str], x: np.ndarray, step: float, y: float) -> str:

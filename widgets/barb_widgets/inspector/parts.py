@@ -16,7 +16,7 @@ class Parts:
     """Each goes by its `map` name if it has one, and otherwise by its text."""
 
     def __init__(self, trace: Trace, step: int) -> None:
-        self.setting, plan = trace._plan.setting, trace._plan.steps[step - 1]
+        self.setting, plan = trace.plan.setting, trace.plan.steps[step - 1]
         known = set(trace.expressions(step))
         self._all = in_order(plan.roots)
         self._names = {node: node.text for node in self._all if node.text in known - set(plan.mapped)}

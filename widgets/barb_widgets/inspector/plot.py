@@ -8,7 +8,7 @@ import numpy as np
 from barb_notebook.script.kinds import Kind
 from barb_notebook.script.problems import shortened
 from barb_widgets.charts.model import Chart, Level, Line, Panel
-from barb_widgets.charts.svg import _LEFT, _PLOT, _WIDTH, svg
+from barb_widgets.charts.svg import PLOT_LEFT, PLOT_WIDTH, WIDTH, svg
 from barb_widgets.charts.thinning import Buckets
 from barb_widgets.inspector.page import acts
 from barb_widgets.inspector.parts import Parts
@@ -64,9 +64,9 @@ def window(sheet: Sheet, parts: Parts, shown: Sequence[str], subject: str, rows:
 
 def _inset(points: int) -> str:
     """A style that lines a row of equal cells up with a picture's points."""
-    width = _PLOT * min(points / 5, 1)
-    left = _LEFT + (_PLOT - width) / 2
-    return f'style="margin:0 {1 - (left + width) / _WIDTH:.2%} 0 {left / _WIDTH:.2%}"'
+    width = PLOT_WIDTH * min(points / 5, 1)
+    left = PLOT_LEFT + (PLOT_WIDTH - width) / 2
+    return f'style="margin:0 {1 - (left + width) / WIDTH:.2%} 0 {left / WIDTH:.2%}"'
 
 
 def _strip(name: str, values: np.ndarray, inset: str) -> str:
