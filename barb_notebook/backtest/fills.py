@@ -25,6 +25,9 @@ STOP, BREAKEVEN, TRAILING_STOP, TAKE_PROFIT, TARGET, SIGNAL, TIMEOUT, SESSION_CL
 _STILL_OPEN = -1
 _ROWS_A_TURN = 60_000
 BLOCK = 16  # bars whose joint high and low let a long trade pass over them in one step
+# In binary, 70.45 - 0.1 is not quite 70.35. Prices tie where a comparison in a query would call them
+# equal, and large ones within what rounding does to them.
+_TIE_SHARE, _WIDEST_TIE, _ROUNDING_SHARE = 1e-8, 1e-10, 1e-14
 
 # What became of a bar's signal. One that came during a trade is never looked at, and stays UNSEEN.
 UNSEEN, TAKEN, NO_NEXT_BAR, AT_DAY_END, OVER_CAP, NO_LEVEL, TARGET_REACHED = range(7)
@@ -97,6 +100,7 @@ class Levels(NamedTuple):
     stop: float
     target: float
     trail: float  # a distance
+    tie: float  # prices this close together are the same price
 
 
 def fill(
@@ -148,26 +152,33 @@ def _take_signals(prices: Prices, orders: Orders, ledger: Ledger, first: int, pa
         reward = _distance(orders.take_profit, bar, orders.profit_in_percent, entry)
         trail = _distance(orders.trailing_stop, bar, orders.trail_in_percent, entry)
         target = side * _at(orders.exit_target, bar) if len(orders.exit_target) else np.inf
+        tie = _tie_width(entry)
         if orders.flat_at_close and prices.is_intraday and dates[entry_bar] != dates[bar]:
             fate = AT_DAY_END
         elif 0 < orders.max_trades_per_day <= taken_today:
             fate = OVER_CAP
-        elif not (risk > 0 and reward > 0 and trail > 0) or np.isnan(target):
+        elif not (risk > tie and reward > tie and trail > tie) or np.isnan(target):
             fate = NO_LEVEL
-        elif target <= entry:
+        elif target <= entry + tie:
             fate = TARGET_REACHED
         else:
             fate, trade = TAKEN, trades[count]
-            levels = Levels(entry, entry - risk, min(target, entry + reward), trail)
+            levels = Levels(entry, entry - risk, min(target, entry + reward), trail, tie)
             last_bar, last_reason = _last_bar(prices, orders, entry_bar, date_last_bar, stop)
             free_from = _hold(prices, orders, levels, entry_bar, last_bar, last_reason, trade)
-            if trade["reason"] == TARGET and entry + reward <= target:
+            if trade["reason"] == TARGET and entry + reward <= target + tie:
                 trade["reason"] = TAKE_PROFIT
             taken_today += 1
             count += 1
         if len(fates):
             fates[bar - first] = fate
         bar = free_from
+
+
+@borrowing_kernel
+def _tie_width(price: float) -> float:
+    size = abs(price) if price else 1.0
+    return _greater(_lesser(size * _TIE_SHARE, _WIDEST_TIE), size * _ROUNDING_SHARE)
 
 
 @borrowing_kernel
@@ -207,7 +218,9 @@ def _hold(
     trade: Any,
 ) -> int:
     """Follow a trade to its exit and record it. Gives the bar in which it ended."""
-    side, (entry, stop, target, trail) = orders.side, levels
+    side, (entry, stop, target, trail, tie) = orders.side, levels
+    # A price that ties with a level touches it, so each level is watched from that much nearer.
+    near_stop, near_target, near_trail = stop + tie, target - tie, trail - tie
     highs, lows = (prices.high, prices.low) if side > 0 else (prices.low, prices.high)
     row_highs, row_lows = (prices.row_high, prices.row_low) if side > 0 else (prices.row_low, prices.row_high)
     block_highs, block_lows = (
@@ -222,11 +235,11 @@ def _hold(
         if bar % BLOCK == 0 and bar + BLOCK <= last_bar and not watches_closes:
             block = np.uint64(bar // BLOCK)
             high, low = side * block_highs[block], side * block_lows[block]
-            if high < target and low > stop and low > _greater(best, high) - trail:
+            if high < near_target and low > near_stop and low > _greater(best, high) - near_trail:
                 best, worst, bar = _greater(high, best), _lesser(low, worst), bar + BLOCK
                 continue
         high, low = side * highs[np.uint64(bar)], side * lows[np.uint64(bar)]
-        if high < target and low > stop and low > _greater(best, high) - trail:
+        if high < near_target and low > near_stop and low > _greater(best, high) - near_trail:
             best, worst = _greater(high, best), _lesser(low, worst)
             if bar < last_bar and not watches_closes:
                 bar += 1
@@ -236,18 +249,21 @@ def _hold(
             row, stop_row = prices.starts[span], prices.stops[span]
             while True:
                 high, low = side * row_highs[np.uint64(row)], side * row_lows[np.uint64(row)]
-                opened, level = side * prices.row_open[np.uint64(row)], _greater(best - trail, stop)
-                if opened >= target:
+                opened = side * prices.row_open[np.uint64(row)]
+                if opened >= near_target:
                     price, reason = opened, TARGET
                     break
-                if low <= level:
-                    price, reason = _lesser(opened, level), TRAILING_STOP if level > stop else stop_reason
-                    past_stop, touched_both = level - price, opened > level and high >= target
+                if low <= _greater(best - near_trail, near_stop):
+                    level = _greater(best - trail, stop)
+                    price = _lesser(opened, _greater(level, low))
+                    reason = TRAILING_STOP if level > near_stop else stop_reason
+                    past_stop = level - opened if level - opened > tie else 0.0
+                    touched_both = opened > level + tie and high >= near_target
                     best = _greater(opened, best)
                     break
                 worst = _lesser(low, worst)
-                if high >= target:
-                    price, reason = target, TARGET
+                if high >= near_target:
+                    price, reason = _lesser(target, high), TARGET
                     break
                 best, row = _greater(high, best), row + 1
                 if row == stop_row:
@@ -262,8 +278,8 @@ def _hold(
         if bar == last_bar:
             row, reason = prices.stops[_spans_of(prices, bar)[1] - 1] - 1, last_reason
             break
-        if 0 < orders.breakeven_bars <= bar - entry_bar + 1 and price > entry:
-            stop, stop_reason = entry, BREAKEVEN
+        if 0 < orders.breakeven_bars <= bar - entry_bar + 1 and price > entry + tie:
+            stop, near_stop, stop_reason = entry, entry + tie, BREAKEVEN
         bar += 1
         if len(orders.exit) and orders.exit[bar - 1] == 1:
             row, price, reason = prices.starts[_spans_of(prices, bar)[0]], side * prices.open[bar], SIGNAL
@@ -272,7 +288,8 @@ def _hold(
     trade["entry_bar"], trade["bars_held"] = entry_bar, bar - entry_bar + (reason != SIGNAL)
     trade["entry_row"], trade["exit_row"] = prices.starts[_spans_of(prices, entry_bar)[0]], row
     trade["entry_price"], trade["exit_price"] = side * entry, side * (price - orders.slippage)
-    trade["pnl"] = price - orders.slippage - entry - orders.commission
+    pnl = price - orders.slippage - entry - orders.commission
+    trade["pnl"] = pnl if abs(pnl) > tie else 0.0
     trade["mae"], trade["mfe"] = entry - _lesser(price, worst), _greater(price, best) - entry
     trade["side"], trade["reason"] = side, reason
     trade["past_stop"], trade["touched_both"] = past_stop, touched_both

@@ -15,8 +15,8 @@ Metrics = dict[str, Any]
 
 _RESAMPLES = 2_000
 _MOST_BLOCKS = 500
-# Prices such as 0.1 are not exact in binary, so a scratch trade can come out a hair from zero.
-_SCRATCH = 1e-12
+# Prices such as 0.1 are not exact in binary, so wins and losses that cancel leave this share behind.
+_CANCELLED = 1e-9
 
 
 def headline_metrics(window: Window, trades: np.ndarray) -> Metrics:
@@ -30,8 +30,8 @@ def headline_metrics(window: Window, trades: np.ndarray) -> Metrics:
 
 
 def all_metrics(window: Window, trades: np.ndarray, point_money: float) -> Metrics:
-    headline, pnl, signs = headline_metrics(window, trades), trades["pnl"], _signs(trades)
-    wins, losses, total = pnl[signs > 0], pnl[signs < 0], headline["total_points"]
+    headline, pnl = headline_metrics(window, trades), trades["pnl"]
+    wins, losses, total = pnl[pnl > 0], pnl[pnl < 0], headline["total_points"]
     low, high = _bootstrap_interval(pnl)
     held = headline_metrics(window, buy_and_hold(window))
     bars_held = int(trades["bars_held"].sum())
@@ -46,8 +46,8 @@ def all_metrics(window: Window, trades: np.ndarray, point_money: float) -> Metri
         "average_loss": float(losses.mean()) if len(losses) else None,
         "largest_win": float(wins.max()) if len(wins) else None,
         "largest_loss": float(losses.min()) if len(losses) else None,
-        "longest_win_streak": _longest_run(signs > 0),
-        "longest_loss_streak": _longest_run(signs < 0),
+        "longest_win_streak": _longest_run(pnl > 0),
+        "longest_loss_streak": _longest_run(pnl < 0),
         "average_bars_held": bars_held / len(pnl) if len(pnl) else None,
         "exposure": bars_held / window.bar_count,
         "top_three_share": float(np.sort(wins)[-3:].sum()) / total if total > 0 else None,
@@ -76,24 +76,16 @@ def _breakdown(key: str, groups: dict[Any, np.ndarray]) -> pd.DataFrame:
 
 
 def _outcome(trades: np.ndarray) -> Metrics:
-    pnl, signs, count = np.ascontiguousarray(trades["pnl"]), _signs(trades), len(trades)
-    total, gained, lost = (
-        float(pnl.sum()),
-        float((pnl * (signs > 0)).sum()),
-        -float((pnl * (signs < 0)).sum()),
-    )
+    pnl, count = np.ascontiguousarray(trades["pnl"]), len(trades)
+    gained, lost = float(np.maximum(pnl, 0).sum()), -float(np.minimum(pnl, 0).sum())
+    total = gained - lost if abs(gained - lost) > _CANCELLED * gained else 0.0
     return {
         "trades": count,
-        "win_rate": int(np.count_nonzero(signs > 0)) / count if count else None,
+        "win_rate": int(np.count_nonzero(pnl > 0)) / count if count else None,
         "profit_factor": _ratio(gained, lost),
         "total_points": total,
         "expectancy": total / count if count else None,
     }
-
-
-def _signs(trades: np.ndarray) -> np.ndarray:
-    pnl = trades["pnl"]
-    return np.sign(pnl) * (np.abs(pnl) > _SCRATCH * np.abs(trades["entry_price"]))
 
 
 def _ratio(gain: float, risk: float) -> float | None:

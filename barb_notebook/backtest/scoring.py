@@ -17,7 +17,7 @@ from barb_notebook.data.dataset import Dataset
 from barb_notebook.errors import BarbError
 from barb_notebook.executors import run_tasks
 from barb_notebook.markets.catalogue import UserCatalogue, user_catalogue
-from barb_notebook.script.registry import Function, all_functions, register
+from barb_notebook.script.registry import Function, custom_functions_in, register
 from barb_notebook.script.setting import FindDataset
 
 _LEAST_BATCHES = 16
@@ -73,16 +73,16 @@ class _Scorer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         plan, setting = self._plan, self._plan.tape.setting
-        words = set(re.findall(r"\w+", " ".join(plan.query.strategy.values()).lower()))
+        text = " ".join(plan.query.strategy.values())
         return _Traveller, (
             _Recipe(
                 self._reopen or setting.dataset,
                 setting.dataset.fingerprint if self._reopen else None,
-                setting.others if "of" in words else None,
+                setting.others if re.search(r"(?i)\bof\b", text) else None,
                 plan.query,
                 plan.params,
                 self._catalogue,
-                [f for f in all_functions() if f.is_custom and f.name.lower() in words],
+                custom_functions_in(text),
             ),
         )
 

@@ -51,6 +51,13 @@ def test_a_signal_without_usable_levels_is_skipped_and_counted(strategy):
     assert run.trace.outcome(0).startswith("skipped")
 
 
+def test_wins_and_losses_that_cancel_are_no_profit():
+    rows = [(0.1, 0.1, 0.1, 0.1), (0.1, 0.4, 0.1, 0.4), (0.5, 0.5, 0.2, 0.2)]
+    run = daily(rows).backtest({"strategy": {"entry": True, "exit_bars": 1}})
+    assert run.trades["pnl"].sum() > 0  # in binary
+    assert (run.metrics["total_points"], run.metrics["top_three_share"]) == (0, None)
+
+
 def test_a_percentage_is_of_the_size_of_a_negative_price():
     market = daily([(-100, -100, -100, -100), (-100, -99, -120, -101)])
     (trade,) = market.backtest({"strategy": {"entry": True, "stop_loss": "10%"}}).trades.itertuples()

@@ -44,6 +44,24 @@ def test_trades_and_equity_equal_a_plain_simulation(seed):
     assert reasons == set(EXIT_REASONS)
 
 
+@pytest.mark.parametrize("offset", [30.35, -40, 900_000.01])
+def test_binary_rounding_decides_no_fill(offset):
+    """Quarter points are exact in binary and cents are not, so one market in both must trade alike."""
+    frame, market = sample(0)
+    in_cents = market_of(frame.assign(**(frame[PRICES] * 0.04 + offset).round(2)))
+    in_points = ("stop_loss", "take_profit", "trailing_stop", "slippage", "commission")
+    for index, backtest in enumerate(backtests(0, 60, in_points=True)):
+        backtest = changed(backtest, exit_target=(None, "prev(high)", "prev(low)")[index % 3])
+        scaled = {n: round(v * 0.04, 2) for n, v in backtest["strategy"].items() if n in in_points}
+        exact, rounded = market.backtest(backtest), in_cents.backtest(changed(backtest, **scaled))
+        same = ["entry_time", "exit_time", "exit_reason"]
+        pd.testing.assert_frame_equal(rounded.trades[same], exact.trades[same])
+        np.testing.assert_allclose(rounded.trades["pnl"], exact.trades["pnl"] * 0.04, rtol=1e-6)
+        for name in ("wins", "losses", "skipped", "stops_gapped", "touched_both"):
+            assert rounded.metrics[name] == exact.metrics[name]
+        assert np.sign(rounded.metrics["total_points"]) == np.sign(exact.metrics["total_points"])
+
+
 @pytest.mark.parametrize("seed", MARKETS)
 def test_removing_later_bars_never_changes_an_earlier_trade(seed):
     (frame, market), compared = sample(seed), 0
