@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from barb_notebook.backtest.figures import percent, points
+from barb_notebook.backtest.fills import FATES
 from barb_notebook.backtest.rules import DISTANCES
 from barb_notebook.backtest.simulator import Leg
 from barb_notebook.data.dataset import Roll
@@ -158,9 +159,10 @@ def _no_costs(run: Backtest) -> Iterator[str]:
 
 def _why_no_trades(run: Backtest, leg: Leg) -> str:
     if signals := leg.count_entry(1):
+        met = np.unique(leg.fates[leg.values["entry"][leg.bars] == 1], return_counts=True)
+        reasons = "; ".join(f"{count:,} {FATES[fate]}" for fate, count in zip(*met, strict=True))
         return (
-            f"No trades: entry was true on {counted(signals, 'bar')}, but none could be traded. "
-            "trace.signals() gives each one's reason."
+            f"No trades: entry was true on {counted(signals, 'bar')}, but none could be traded ({reasons})."
         )
     evaluator = Evaluator(Scope.of_frame(run.window.tape.frame, leg.bars))
     clauses = _clauses(leg.rules.nodes["entry"])

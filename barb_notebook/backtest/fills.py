@@ -31,6 +31,15 @@ _TIE_SHARE, _WIDEST_TIE, _ROUNDING_SHARE = 1e-8, 1e-10, 1e-14
 
 # What became of a bar's signal. One that came during a trade is never looked at, and stays UNSEEN.
 UNSEEN, TAKEN, NO_NEXT_BAR, AT_DAY_END, OVER_CAP, NO_LEVEL, TARGET_REACHED = range(7)
+FATES = {
+    UNSEEN: "ignored: a trade was open",
+    TAKEN: "entered at the next bar's open",
+    NO_NEXT_BAR: "dropped: the period has no next bar",
+    AT_DAY_END: "dropped: flat_at_close, on the trading date's last bar",
+    OVER_CAP: "dropped: max_trades_per_day was reached",
+    NO_LEVEL: "skipped: a distance or the target was null, or a distance was not above 0",
+    TARGET_REACHED: "skipped: the entry price had already reached exit_target",
+}
 
 TRADE = np.dtype(
     [

@@ -73,6 +73,11 @@ def walk_forward_folds(tape: Tape, period: Period, lengths: Mapping[str, Length]
         folds += [Fold((train,), test)] if _has_bars(tape, train) and _has_bars(tape, test) else []
     else:
         raise BarbError(f"This makes over {MOST_FOLDS} test periods, which is the limit. Lengthen test.")
+    if not folds and index:
+        raise BarbError(
+            f"No whole {tape.setting.timeframe.name} bar fits in both a training period and its test period, "
+            "and one that crosses an edge is not traded. Lengthen train or test."
+        )
     if not folds:
         raise BarbError(
             f"{date_of(first)} to {date_of(last)} leaves no bars to test after training. Shorten train, "

@@ -80,6 +80,8 @@ def plan_backtest(
 def _grid(query: BacktestQuery, variables: Variables, problems: Problems) -> dict[str, list[Value]]:
     grid = {}
     for name, text in query.sweep.items():
+        if not text:
+            continue
         with problems.within(f"sweep.{name}"):
             grid[name] = values_of(text, variables)
             _check_swept(name, query)

@@ -137,7 +137,8 @@ def _read_sweep(block: Any, problems: Problems) -> dict[str, str]:
     named = {str(name).strip().removeprefix("$"): values for name, values in block.items()}
     if len(named) < len(block):
         problems.add("sweep", f"A name is given twice in {shortened(repr(list(block)))}. Keep one.")
-    return _read_each(named, values_text, "sweep.", problems)
+    # A name whose values cannot be read stays, with none, so that it is not also reported as unset.
+    return dict.fromkeys(named, "") | _read_each(named, values_text, "sweep.", problems)
 
 
 def _read_each(

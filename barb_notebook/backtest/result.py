@@ -98,8 +98,10 @@ class Backtest(Result):
 
     def candles(self, trade: int, around: int = 20) -> pd.DataFrame:
         """The strategy's bars during one trade, counted from 0, and `around` more on each side."""
-        if not -len(self.fills) <= trade < len(self.fills):
+        if not isinstance(trade, int | np.integer) or not -len(self.fills) <= trade < len(self.fills):
             raise BarbError(f"There is no trade {trade}. The run has {len(self.fills):,}, counted from 0.")
+        if not isinstance(around, int | np.integer) or around < 0:
+            raise BarbError(f"around must be a whole number of bars, 0 or more, not {around!r}.")
         frame, entered = self.window.tape.frame, int(self.fills["entry_bar"][trade])
         left = int(frame.bar_at(self.fills["exit_row"][[trade]])[0])
         kinds = column_kinds(self.setting.timeframe)

@@ -1,5 +1,6 @@
 """A strategy, checked against the bars that it will run on."""
 
+import itertools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,11 +11,12 @@ from barb_notebook.script.checker import Checker
 from barb_notebook.script.graph import BROKEN, Node
 from barb_notebook.script.kinds import Kind
 from barb_notebook.script.plan import read_switch
-from barb_notebook.script.problems import shortened
+from barb_notebook.script.problems import Mistake, shortened
+from barb_notebook.script.tokens import tokens_of
 
 DISTANCES = ("stop_loss", "take_profit", "trailing_stop")
 _SIDES = {"long": 1, "short": -1}
-_MOST_BARS = 10**9
+_MOST_BARS = _MOST_POINTS = 10**9
 _PERCENT = re.compile(r"[-+]?[0-9.]+\s*%")
 
 
@@ -51,6 +53,11 @@ def check_strategy(strategy: Mapping[str, str], checker: Checker) -> Rules:
             if name in DISTANCES:
                 nodes[name], is_percent = _distance(checker, label, text)
                 in_percent |= {name} if is_percent else set()
+            elif name == "exit_target" and _has_percent_sign(_symbols_of(text)):
+                raise BarbError(
+                    "This is a price, so it takes no percent sign. Write close * 1.01 for 1% above the "
+                    "close, or 'take_profit: 1%' for 1% from the entry."
+                )
             elif name in _EXPRESSIONS:
                 nodes[name] = checker.check(label, text, _EXPRESSIONS[name])
             else:
@@ -62,13 +69,41 @@ def _distance(checker: Checker, label: str, text: str) -> tuple[Node, bool]:
     if variable := re.fullmatch(r"\$(\w+)", text):
         value = checker.variables.value(variable[1])
         text = value.strip() if isinstance(value, str) and _PERCENT.fullmatch(value.strip()) else text
-    node = checker.check(label, text.removesuffix("%").rstrip(), Kind.NUMBER)
+    amount = text.removesuffix("%").rstrip()
+    if "%" in text and _mixes_units(_symbols_of(amount), text.endswith("%")):
+        raise BarbError(
+            "A percent sign goes last and covers the whole distance, as in 2% or ($a + $b)%. To mix "
+            "points with a percentage, write it out, as in 5 + close * 0.01."
+        )
+    node = checker.check(label, amount, Kind.NUMBER)
     if node.is_constant and not _number(node) > 0:
         raise BarbError(
             f"A distance must be above 0, not {_shown(text, node)}. The direction decides which side of "
             "the entry it lies on; leave the field out to go without it."
         )
     return node, text.endswith("%")
+
+
+def _symbols_of(text: str) -> list[str | None]:
+    """Each token's symbol, or None for a value. Text that cannot be read is the checker's to report."""
+    try:
+        return [token.value if token.kind in ("symbol", "end") else None for token in tokens_of(text)]
+    except Mistake:
+        return []
+
+
+def _has_percent_sign(symbols: list[str | None]) -> bool:
+    """Whether a `%` is meant as one. Barb Script would read `1% + 5` as the remainder of 1 over +5."""
+    return any(a == "%" and b not in (None, "(") for a, b in itertools.pairwise(symbols))
+
+
+def _mixes_units(symbols: list[str | None], in_percent: bool) -> bool:
+    depths = itertools.accumulate((symbol == "(") - (symbol == ")") for symbol in symbols)
+    is_sum = any(
+        not depth and before in (None, ")") and symbol in ("+", "-")
+        for depth, (before, symbol) in zip(depths, itertools.pairwise(symbols), strict=False)
+    )
+    return _has_percent_sign(symbols) or (in_percent and is_sum)
 
 
 def _direction(checker: Checker, label: str, text: str) -> int:
@@ -112,7 +147,7 @@ def _shown(text: str, node: Node) -> str:
 
 _EXPRESSIONS = {"entry": Kind.CONDITION, "exit": Kind.CONDITION, "exit_target": Kind.NUMBER}
 _count = _constant("a positive whole number", lambda n: n.is_integer() and 0 < n <= _MOST_BARS, int)
-_cost = _constant("a number of points, 0 or more", lambda points: points >= 0, float)
+_cost = _constant("a number of points, 0 or more and under a billion", lambda n: 0 <= n < _MOST_POINTS, float)
 _FIXED: dict[str, Callable[[Checker, str, str], Any]] = {
     "direction": _direction,
     "exit_bars": _count,

@@ -70,7 +70,7 @@ class Sweep(Result):
 
     def run(self, row: int) -> Backtest:
         """The whole backtest behind one row, counted from 0."""
-        if not -self.combinations <= row < self.combinations:
+        if not isinstance(row, int | np.integer) or not -self.combinations <= row < self.combinations:
             raise BarbError(f"There is no row {row}. The sweep has {self.combinations:,}, counted from 0.")
         return self._backtest(self._windows[0], [row] * len(self._windows[0].runs))
 
@@ -160,8 +160,9 @@ class Sweep(Result):
             )
         if unpicked := sum(not pick for pick in self._picks[1:]):
             yield f"{counted(unpicked, 'test period')} left out: no combination traded in training."
-        if self.out_of_sample and self.out_of_sample.metrics["total_points"] <= 0 < totals[self._picks[0][0]]:
-            made = points(self.out_of_sample.metrics["total_points"])
+        tested = self.out_of_sample
+        if tested and len(tested.fills) and tested.metrics["total_points"] <= 0 < totals[self._picks[0][0]]:
+            made = points(tested.metrics["total_points"])
             yield f"The profit did not carry over: on unseen dates the pick made {made} points."
 
     @property
@@ -213,5 +214,7 @@ def _is_at_edge(value: Any, values: Sequence[Any]) -> bool:
 
 def _chosen(name: str, names: Sequence[str], noun: str) -> str:
     if name not in names:
-        raise BarbError(f"The sweep has no {noun} '{name}'.{did_you_mean(name, names)} It has {list(names)}.")
+        raise BarbError(
+            f"The sweep has no {noun} '{name}'.{did_you_mean(str(name), names)} It has {list(names)}."
+        )
     return name

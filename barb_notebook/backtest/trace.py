@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from barb_notebook.backtest import fills
+from barb_notebook.backtest.fills import FATES
 from barb_notebook.backtest.query import BacktestQuery
 from barb_notebook.backtest.simulator import Leg
 from barb_notebook.backtest.tape import Window
@@ -18,16 +18,6 @@ from barb_notebook.script.plan import Plan, StepPlan
 from barb_notebook.script.query import Query, Step
 from barb_notebook.script.scope import Scope
 from barb_notebook.script.trace import Trace
-
-_FATES = {
-    fills.UNSEEN: "ignored: a trade was open",
-    fills.TAKEN: "entered at the next bar's open",
-    fills.NO_NEXT_BAR: "dropped: the period has no next bar",
-    fills.AT_DAY_END: "dropped: flat_at_close, on the trading date's last bar",
-    fills.OVER_CAP: "dropped: max_trades_per_day was reached",
-    fills.NO_LEVEL: "skipped: a distance or the target was null, or a distance was not above 0",
-    fills.TARGET_REACHED: "skipped: the entry price had already reached exit_target",
-}
 
 
 class BacktestTrace(Trace):
@@ -53,7 +43,7 @@ class BacktestTrace(Trace):
         """Every bar on which `entry` was true, and what came of it."""
         values = self.table("entry", step=step)
         bars = np.flatnonzero(values.numbers("entry") == 1)
-        outcomes = pd.Series(self._legs[step - 1].fates[bars]).map(_FATES).astype("str")
+        outcomes = pd.Series(self._legs[step - 1].fates[bars]).map(FATES).astype("str")
         return values.rows(bars, [self._stamp]).assign(outcome=outcomes)
 
     def outcome(self, at: Any, step: int = 1) -> str:
@@ -61,7 +51,7 @@ class BacktestTrace(Trace):
         entry, leg = self.explain(at, step=step).value, self._legs[step - 1]
         if not entry:
             return f"no signal: entry was {'null' if entry is None else 'false'}"
-        return _FATES[leg.fates[self._row(self._scope(step), at) - leg.bars.start]]
+        return FATES[leg.fates[self._row(self._scope(step), at) - leg.bars.start]]
 
     def _scope(self, step: int) -> Scope:
         self._step(step)

@@ -32,6 +32,13 @@ def problems_of(market, fields, params=None):
         ("stop_loss", -5, "above 0"),
         ("stop_loss", "-2%", "above 0"),
         ("stop_loss", True, "needs a number"),
+        ("stop_loss", "1% + 5", "covers the whole distance"),
+        ("stop_loss", "atr(14) + 0.5%", "covers the whole distance"),
+        ("take_profit", "2% * 2", "covers the whole distance"),
+        ("trailing_stop", "greatest(1%, 20)", "covers the whole distance"),
+        ("exit_target", "close + 1%", "takes no percent sign"),
+        ("exit_target", "close + 1% + 5", "takes no percent sign"),
+        ("slippage", 1e308, "under a billion"),
         ("take_profit", 0, "above 0"),
         ("trailing_stop", [1, 2], "one value"),
         ("exit_bars", 1.5, "whole number"),
@@ -165,3 +172,45 @@ def test_another_symbols_later_close_is_refused(market):
     both = market.beside(market_of(random_minutes(1), "AAPL"))
     problems = problems_of(both, {"strategy": GOOD | {"entry": "of('AAPL', green())"}})
     assert "would look ahead" in problems["strategy.entry"]
+
+
+@pytest.mark.parametrize("text", ["(0.25 + 0.25)%", "2 * 0.25%", "+0.5 %", "abs(0.5 - 1)%", "(2.5 % 2)%"])
+def test_a_percent_sign_covers_a_whole_expression(market, text):
+    runs = [market.backtest({"strategy": {"entry": True, "stop_loss": stop}}) for stop in (text, "0.5%")]
+    assert runs[0].trades.equals(runs[1].trades)
+
+
+def test_unreadable_sweep_values_are_reported_once(market):
+    fields = {"strategy": GOOD | {"stop_loss": "$stop"}, "sweep": {"stop": [10, None]}}
+    assert list(problems_of(market, fields)) == ["sweep.stop"]
+
+
+def test_test_periods_shorter_than_a_bar_are_named(demo):
+    fields = {"from": "monthly", "strategy": GOOD | {"stop_loss": "$stop"}, "sweep": {"stop": [10, 20]}}
+    problems = problems_of(demo, fields | {"walk_forward": {"train": "1y", "test": "2w"}})
+    assert "Lengthen train or test" in problems["walk_forward"]
+
+
+def test_signals_that_made_no_trade_are_accounted_for(market):
+    (warning,) = market.backtest({"strategy": {"entry": True, "exit_target": 100}}).warnings
+    assert "1 dropped: the period has no next bar; 7 skipped: the entry price had already reached" in warning
+
+
+def test_a_holdout_with_no_trades_is_not_called_a_loss(demo):
+    fields = {"strategy": {"entry": "year() < 2025", "exit_bars": "$n"}, "sweep": {"n": [1, 5]}}
+    sweeps = [
+        demo.backtest(fields | {"strategy": fields["strategy"] | {"direction": side}, "holdout": "2025"})
+        for side in ("long", "short")
+    ]
+    sweep = max(sweeps, key=lambda sweep: sweep.best.metrics["total_points"])
+    assert sweep.best.metrics["total_points"] > 0
+    assert "never true" in sweep.summary
+    assert "did not carry over" not in sweep.summary
+
+
+def test_a_bad_row_or_trade_is_a_clear_error(market):
+    sweep = market.backtest({"strategy": GOOD | {"stop_loss": "$stop"}, "sweep": {"stop": [10, 20]}})
+    calls = [(sweep.run, 0.5), (sweep.heatmap, 5), (sweep.best.candles, "a"), (sweep.best.candles, 0, -1)]
+    for method, *arguments in calls:
+        with pytest.raises(barb.BarbError):
+            method(*arguments)
