@@ -57,7 +57,7 @@ class Chat:
         self.agent = check_route(agent)
         self.usage = Usage()
         self.trace = Trace()
-        self._access = Access(api_key=api_key, timeout=timeout)
+        self._access = Access(model, base_url, api_key, timeout, key_model=model)
         self._compact = compact
         self._memory = Memory()
         self._folder = saved.FOLDER.absolute()
@@ -93,6 +93,8 @@ class Chat:
 
     def explain(self, view: Any, **options: Any) -> Answer:
         """A reading of `market.summary()`, made from `view.prompt` alone. Takes the options of `ask`."""
+        if not hasattr(view, "prompt"):
+            raise BarbError(f"explain needs the result of market.summary(), not a {type(view).__name__}.")
         return self.ask(view.prompt, agent="explain", **options)
 
     def dry_run(

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from barb_notebook.agents import ModelError
+from barb_notebook.agents import Chat, ModelError
 from barb_notebook.agents.providers.endpoint import Access
+from barb_notebook.errors import BarbError
 from tests.agents.scripted import KEY
 
 CLAUDE, GEMINI = "claude-sonnet-5-5", "gemini-4-hydrogen"
@@ -45,7 +46,7 @@ def test_an_unreadable_dotenv_file_is_a_clear_error():
 
 
 def test_a_key_given_for_one_company_never_goes_to_the_other():
-    access = Access(model=CLAUDE, api_key=KEY)
+    access = Access(model=CLAUDE, api_key=KEY, key_model=CLAUDE)
     assert (access.endpoint().key, access.endpoint(GEMINI).key) == (KEY, None)
 
 
@@ -77,3 +78,29 @@ def test_importing_chat_loads_no_sdk():
     heavy = "{'anthropic', 'google.genai', 'pydantic', 'genai_prices', 'IPython'}"
     code = f"import sys; from barb_notebook import Chat; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(("first", "later"), [(None, GEMINI), (CLAUDE, GEMINI), (GEMINI, CLAUDE)])
+def test_changing_the_model_does_not_take_the_key_along(claude, gemini, demo, monkeypatch, first, later):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", claude.url)
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", gemini.url)
+    claude.play("Hi.")
+    gemini.play("Hi.")
+    # The servers take no key at all, but would reject this one.
+    chat = Chat(demo, model=first, api_key="dummy-key-of-the-other-company")
+    chat.model = later
+    assert chat.ask("Hi?").text == "Hi."
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"model": 5}, {"api_key": b"k"}, {"base_url": 80}, {"base_url": "http://[::1"}, {"timeout": "9"}],
+)
+def test_a_bad_option_is_named(demo, options):
+    with pytest.raises(BarbError, match=next(iter(options))):
+        Chat(demo, **{"base_url": LOOPBACK, **options}).ask("Hi?")
+
+
+def test_only_a_summary_is_explained(chat):
+    with pytest.raises(BarbError, match=r"market\.summary"):
+        chat.explain("RSI")

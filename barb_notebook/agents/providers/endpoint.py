@@ -2,6 +2,8 @@
 
 import os
 from dataclasses import dataclass, field
+from math import inf
+from numbers import Real
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -43,8 +45,8 @@ class Endpoint:
 
     def check_usable(self) -> None:
         if self.base_url:
-            if not self.base_url.startswith(("http://", "https://")):
-                raise ModelError("base_url must start with http:// or https://.")
+            if not _is_address(self.base_url):
+                raise ModelError("base_url must be an address that starts with http:// or https://.")
         elif self.is_local:
             raise ModelError(
                 f"Unknown model '{self.model[:60]}'. Name a Claude or Gemini model, such as "
@@ -68,6 +70,14 @@ class Access:
     base_url: str | None = field(default=None, repr=False)
     api_key: str | None = field(default=None, repr=False)
     timeout: float | None = None
+    key_model: str | None = None  # the model that `api_key` was given with, since `model` may change later
+
+    def __post_init__(self) -> None:
+        for name in ("model", "base_url", "api_key"):
+            if not isinstance(value := getattr(self, name), str | None):
+                raise ModelError(f"{name} is text, not a {type(value).__name__}.")
+        if self.timeout is not None and not (isinstance(self.timeout, Real) and 0 < self.timeout < inf):
+            raise ModelError("timeout is a number of seconds above zero.")
 
     def endpoint(self, model: str | None = None, prefer: Family | None = None) -> Endpoint:
         """`prefer` counts only where the user has named neither a model nor a server."""
@@ -77,7 +87,8 @@ class Access:
         model = model or own_model
         family = _family(model)
         # A key given for one company is never sent to the other.
-        given_key = self.api_key if self.base_url or family == _family(own_model) else None
+        key_family = _family(self.key_model or self._default_model())
+        given_key = self.api_key if self.base_url or family == key_family else None
         timeout = self.timeout or (_HOSTED_TIMEOUT_SECONDS if _is_hosted(model) else _LOCAL_TIMEOUT_SECONDS)
         key = (given_key or "").strip() or _stored_key(family)
         return Endpoint(family, model, timeout, self._url(family), key)
@@ -97,7 +108,7 @@ class Access:
 
     def _default_model(self) -> str:
         if self.api_key:
-            return DEFAULT_MODELS["gemini" if self.api_key.startswith("AIza") else "claude"]
+            return DEFAULT_MODELS["gemini" if self.api_key.strip().startswith("AIza") else "claude"]
         if _stored_key("claude"):
             return DEFAULT_MODELS["claude"]
         if self._url("claude"):
@@ -107,6 +118,13 @@ class Access:
 
 def _family(model: str) -> Family:
     return "gemini" if model.removeprefix("models/").startswith("gemini") else "claude"
+
+
+def _is_address(url: str) -> bool:
+    try:
+        return url.startswith(("http://", "https://")) and bool(urlsplit(url).hostname)
+    except ValueError:
+        return False
 
 
 def _is_hosted(model: str) -> bool:
