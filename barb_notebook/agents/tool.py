@@ -1,6 +1,9 @@
 """How a tool is declared."""
 
+import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +13,8 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from barb_notebook.agents.turn import Turn
+
+_FENCED = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Tool:
-    """`arguments` only describes the call to the model: `run` gets what was sent, and raises BarbError.
+    """`arguments` only describes the call to the model: `run` must check it, and raises BarbError.
 
     A tool whose arguments have a `title` gets a card in the answer. Any other shows only in the trace.
     """
@@ -36,6 +41,25 @@ class Tool:
     def spec(self, turn: "Turn") -> ToolSpec:
         arguments = self.compact_arguments if turn.compact and self.compact_arguments else self.arguments
         return ToolSpec(self.name, self.describe(turn), json_schema(arguments))
+
+    def tidied(self, arguments: Json) -> Json:
+        """Without the habits of models that change no meaning: blank fields, fences and JSON inside text."""
+        return _tidied(arguments, json_schema(self.arguments))
+
+
+def _tidied(value: Any, schema: Json) -> Any:
+    kinds = {option.get("type") for option in schema.get("anyOf", [schema])}
+    if isinstance(value, str):
+        value = fenced[1] if (fenced := _FENCED.fullmatch(value)) else value
+        if kinds & {"object", "array"} and value.lstrip().startswith(("{", "[")):
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+    if isinstance(value, dict) and "properties" in schema:
+        fields = {name: _tidied(field, schema["properties"].get(name, {})) for name, field in value.items()}
+        return {name: field for name, field in fields.items() if field not in (None, "", [], {})}
+    if isinstance(value, list) and "items" in schema:
+        return [_tidied(item, schema["items"]) for item in value]
+    return value
 
 
 def json_schema(model: "type[BaseModel]") -> Json:

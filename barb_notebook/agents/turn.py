@@ -80,6 +80,7 @@ class Turn:
 
     def run_tool(self, tool: Tool, arguments: Json) -> ToolRun:
         """Runs a tool for the model, or for a route that needs no model to choose the arguments."""
+        arguments = tool.tidied(arguments)
         title = " ".join(str(arguments.get("title") or tool.name).split())[:_TITLE_CHARACTERS]
         has_card = "title" in tool.arguments.model_fields
         if has_card:

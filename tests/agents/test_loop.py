@@ -72,7 +72,7 @@ def test_an_answer_after_nothing_but_errors_says_so(server, chat):
 
 @pytest.mark.parametrize(
     "arguments",
-    [{}, {"query": 5}, {"query": {}}, {"query": DAYS_OF_2024, "where": "green()"}, {"query": {"map": [1]}}],
+    [{}, {"query": 5}, {"query": {}}, {"query": DAYS_OF_2024, "period": "2023"}, {"query": {"map": [1]}}],
 )
 def test_bad_arguments_are_an_error_for_the_model(server, chat, arguments):
     server.play(Say(calls=[Call("run_query", arguments)]), "Sorry.")

@@ -40,7 +40,9 @@ def _client(endpoint: Endpoint) -> anthropic.Anthropic:
 
 def stream(endpoint: Endpoint, request: Request) -> Iterator[str | Reply]:
     body = _body(endpoint, request)
-    with _client(endpoint).messages.stream(**body) as events:
+    # Half a surrogate pair, from a question or an earlier reply, would fail every later call.
+    sendable = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+    with _client(endpoint).messages.stream(**sendable) as events:
         yield from events.text_stream
         message = events.get_final_message()
     if message.stop_reason is None:  # the SDK does not raise when the stream just ends

@@ -110,7 +110,7 @@ class _Collector:
             self._steps.append(step)
             if "error" in step:
                 raise _failure(step["error"])
-            return _text(step.get("content", []))
+            return _output(step)
         if kind == "step.delta":
             return _extend(self._open[event["index"]], event["delta"])
         if interaction := event.get("interaction"):
@@ -134,7 +134,7 @@ class _Collector:
                 step["arguments"] = arguments or {}
                 calls.append(ToolCall(step["id"], step["name"], step["arguments"]))
         return Reply(
-            text="".join(_text(step.get("content", [])) for step in self._steps),
+            text="".join(map(_output, self._steps)),
             calls=tuple(calls),
             thinking="\n\n".join(_text(step["summary"]) for step in self._steps if "summary" in step),
             stop=stop,
@@ -168,7 +168,12 @@ def _arguments(step: Json) -> Json | None:
 
 
 def _can_go_back(step: Json) -> bool:
-    return step["type"] in ("thought", "function_call") or bool(_text(step.get("content", [])))
+    return step["type"] in ("thought", "function_call") or bool(_output(step))
+
+
+def _output(step: Json) -> str:
+    # An interaction's steps may begin with the user's own input.
+    return _text(step.get("content", [])) if step["type"] == "model_output" else ""
 
 
 def _text(contents: list[Json]) -> str:

@@ -1,7 +1,6 @@
 """What the Understander makes of a question, and the checks that it must pass."""
 
 import json
-import re
 from datetime import date, timedelta
 from typing import Any, Literal
 
@@ -17,7 +16,6 @@ from barb_notebook.script.timeframe import DAILY
 from barb_notebook.sql.templates import Granularity, Template, template
 
 _FEWEST_SUGGESTIONS, _MOST_SUGGESTIONS = 2, 4
-_FENCE = re.compile(r"\A\s*```(?:json)?(.*)```\s*\Z", re.DOTALL)
 _IF_AS_ASKED = "If that is what the user asked for, set type to out_of_scope and say in response_text why."
 
 
@@ -103,9 +101,10 @@ class Intent(BaseModel):
 
 def read_intent(reply: str, dataset: Dataset) -> Intent:
     """The BarbError that it raises is worded for the model to act on."""
+    # Models that ignore the reply schema tend to add a fence, a remark, or real line breaks inside the spec.
+    braced = reply[reply.find("{") : reply.rfind("}") + 1]
     try:
-        # Models that ignore the reply schema tend to add a fence, or real line breaks inside the spec.
-        intent = Intent.model_validate(json.loads(_FENCE.sub(r"\1", reply), strict=False))
+        intent = Intent.model_validate(json.loads(braced, strict=False))
     except ValidationError as error:
         raise BarbError("; ".join(map(_problem_text, error.errors())) + ".") from None
     except (ValueError, RecursionError):

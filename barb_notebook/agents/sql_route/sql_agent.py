@@ -1,5 +1,6 @@
 """Running an intent's SQL: from a template, or written and repaired by a model."""
 
+import re
 import time
 from collections.abc import Callable
 
@@ -18,6 +19,8 @@ from barb_notebook.markets.instrument import WHOLE_DAY
 from barb_notebook.sql import SqlResult
 
 _DESCRIPTION = "Runs one DuckDB SELECT. The user sees its whole table under `title`, and you get a summary."
+
+_WRITTEN_SQL = re.compile(r"```sql\s(.+?)```|\A\s*((?:SELECT|select|(?i:with \w+ as))\s.+)", re.DOTALL)
 
 
 class Arguments(BaseModel):
@@ -46,9 +49,15 @@ def run_spec(turn: Turn, intent: Intent, analysis: SqlAnalysis, for_user: bool) 
         return _attempt(analysis, sql, lambda: _checked(turn, intent, sql, is_side_check(arguments)))
 
     assert intent.spec is not None
-    stage = Stage("sql", sql_agent_prompt(turn, intent.spec, for_user), (_sql_tool(run),), shown=for_user)
+    tool = _sql_tool(run)
+    stage = Stage("sql", sql_agent_prompt(turn, intent.spec, for_user), (tool,), shown=for_user)
     earlier = len(turn.trace.tools)
-    exchange = converse(turn, stage, [UserMessage(_assignment(turn, intent))])
+    assignment = UserMessage(_assignment(turn, intent))
+    exchange = converse(turn, stage, [assignment])
+    if not analysis.attempts and (written := _WRITTEN_SQL.search(exchange.text)):
+        ran = turn.run_tool(tool, {"sql": written[1] or written[2], "title": intent.title})
+        report = UserMessage(f"(That SQL was run. Call run_sql for any more. It gave:\n{ran.output})")
+        exchange = converse(turn, stage, [assignment, *exchange.messages, report])
     return [run for run in turn.trace.tools[earlier:] if not run.failed], exchange.text
 
 

@@ -25,7 +25,7 @@ def _run(turn: Turn, arguments: Json) -> Outcome:
         raise BarbError(
             f"indicator_summary has no {', '.join(unknown)}. It takes {', '.join(_FLAGS)}, title."
         )
-    options = {name: str(arguments[name]) for name in _FLAGS if arguments.get(name)}
+    options = {name: str(arguments[name]) for name in _FLAGS if name in arguments}
     view = turn.market.summary(**options)
     flags = [word for name, value in options.items() for word in (_FLAGS[name], value)]
     return Outcome(view.prompt, view, shlex.join(["%barb", "summary", *flags]))

@@ -62,16 +62,22 @@ def _describe(turn: Turn) -> str:
 
 
 def _run(turn: Turn, arguments: Json) -> Outcome:
-    query = arguments.get("query")
-    # A field beside `query` would be ignored, and the result would answer another question.
-    stray = [name for name in arguments if name not in Arguments.model_fields]
+    result = turn.market.query(_with_ordered_maps(_query_in(arguments)))
+    return Outcome(result.summary, result, f"%%barb\n{result.query.text}")
+
+
+def _query_in(arguments: Json) -> Json | str:
+    """With any field that was put beside it: ignoring one would answer another question."""
+    query = arguments.get("query", {})
+    stray = {name: value for name, value in arguments.items() if name not in Arguments.model_fields}
+    if isinstance(query, dict) and not stray.keys() & query.keys():
+        query, stray = {name: value for name, value in (query | stray).items() if name != "title"}, {}
     if stray or not query or not isinstance(query, dict | str):
-        found = f" Move {', '.join(stray)} inside it." if stray else ""
+        found = f" Give {', '.join(stray)} once, inside it." if stray else ""
         raise BarbError(
             f"run_query takes only `title` and `query`, an object with the query's fields.{found}"
         )
-    result = turn.market.query(_with_ordered_maps(query))
-    return Outcome(result.summary, result, f"%%barb\n{result.query.text}")
+    return query
 
 
 def _with_ordered_maps(query: Any) -> Any:
