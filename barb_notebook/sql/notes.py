@@ -1,5 +1,6 @@
 """What a reader should know about a query's rows, judged from the tables and functions that it names."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,11 +11,21 @@ from barb_notebook.markets.events import events_of
 from barb_notebook.script.bar_notes import named_dates
 from barb_notebook.script.problems import counted
 from barb_notebook.sql.macros import events_used
-from barb_notebook.sql.statement import Node, Statement, arguments, column_name, function_name, text_of
+from barb_notebook.sql.statement import (
+    Node,
+    Statement,
+    arguments,
+    column_name,
+    function_name,
+    nodes_under,
+    text_of,
+)
 from barb_notebook.sql.tables import DAYS, EVENTS, MINUTES, ROLLS
 
-_DATE_FUNCTIONS = ("date", "dayname", "dayofweek", "isodow", "weekday")
-_DATE_PARTS = ("day", "dow", "isodow", "dayofweek", "week")
+# A day or longer, as a function, a date part or an interval names it: dayname, 'dow', to_weeks, '1 month'.
+_CALENDAR_UNIT = re.compile(r"day|week|month|quarter|year|^date$|^(iso)?dow$|^doy$", re.IGNORECASE)
+_TAKE_A_UNIT = ("date_trunc", "datetrunc", "date_part", "datepart", "time_bucket")
+_DATE_DIRECTIVE, _CLOCK_DIRECTIVE = re.compile("%-?[aAbBdjmuUVwWxyY]"), re.compile("%-?[HIcX]")
 
 
 def notes_on(statement: Statement, params: dict[str, Any], dataset: Dataset) -> list[str]:
@@ -63,9 +74,13 @@ def _takes_calendar_date(node: Node, params: dict[str, Any]) -> bool:
         target = node.get("type_expr", {}).get("type_name", "")
         return column_name(node["child"]) == "timestamp" and target.lower() == "date"
     given = arguments(node) if node.get("class") == "FUNCTION" else []
-    if not given or column_name(given[-1]) != "timestamp":
+    if "timestamp" not in map(column_name, given):
         return False
-    return function_name(node) in _DATE_FUNCTIONS or (text_of(given[0], params) or "").lower() in _DATE_PARTS
+    name = function_name(node)
+    texts = [text_of(part, params) or function_name(part) for part in nodes_under(given)]
+    if name == "strftime":
+        return any(_DATE_DIRECTIVE.search(text) and not _CLOCK_DIRECTIVE.search(text) for text in texts)
+    return any(map(_CALENDAR_UNIT.search, texts if name in _TAKE_A_UNIT else [name]))
 
 
 def _about_events(statement: Statement, params: dict[str, Any], dataset: Dataset) -> Iterator[str]:
