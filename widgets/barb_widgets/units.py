@@ -129,12 +129,28 @@ def _arithmetic(node: Node, left: Unit, right: Unit) -> Unit:
         ):
             return Unit.PRICE
         return left if left is right and left in (Unit.POINTS, Unit.PERCENT, Unit.COUNT) else Unit.PLAIN
+    if _is_percentage(node) or (node.name == "*" and 100 in constants and Unit.SHARE in (left, right)):
+        return Unit.PERCENT
     if node.name == "/" and node.args[0].name == "+" and constants[1] == 2:
         return Unit.PRICE if all(side.text in PRICES for side in node.args[0].args) else Unit.PLAIN
     unit, factor = (right, constants[0]) if node.name == "*" and constants[0] else (left, constants[1])
     if not isinstance(factor, float):
         return Unit.PLAIN
-    # close * 1.02 is still a level, and 2 * atr() a distance. A share times 100 is neither.
+    # close * 1.02 is still a level, and 2 * atr() a distance.
     if unit is Unit.PRICE and 0.5 < factor < 2:
         return unit
     return unit if unit is Unit.POINTS else Unit.PLAIN
+
+
+def _is_percentage(node: Node) -> bool:
+    """`100 * a / b`, or `a / b * 100`."""
+
+    def is_hundredfold(product: Node) -> bool:
+        return product.name == "*" and any(side.is_constant and side.constant == 100 for side in product.args)
+
+    def is_ratio(quotient: Node) -> bool:
+        return quotient.name == "/" and not any(side.is_constant for side in quotient.args)
+
+    if is_ratio(node):
+        return is_hundredfold(node.args[0])
+    return is_hundredfold(node) and any(map(is_ratio, node.args))

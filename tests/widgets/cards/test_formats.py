@@ -71,6 +71,9 @@ def test_repeated_names_are_numbered():
         ("abs(gap_pct())", Unit.PERCENT),
         ("gap_pct() / 100", Unit.PLAIN),
         ("close / open", Unit.PLAIN),
+        ("(close - open) / open * 100", Unit.PERCENT),
+        ("100 * body() / range()", Unit.PERCENT),
+        ("100 * close / 4", Unit.PLAIN),
         ("close - volume", Unit.PLAIN),
         ("prev(dayofweek())", Unit.WEEKDAY),
         ("dayofweek() + 1", Unit.PLAIN),
@@ -90,5 +93,5 @@ def test_units_pass_through_steps_and_are_not_guessed_from_names(demo):
     ]
     units = units_of(demo.query({"steps": steps}))
     assert [units[name] for name in ("day", "up", "hundredths", "year")] == [
-        *(Unit.WEEKDAY, Unit.SHARE, Unit.PLAIN, Unit.PLAIN)
+        *(Unit.WEEKDAY, Unit.SHARE, Unit.PERCENT, Unit.PLAIN)
     ]

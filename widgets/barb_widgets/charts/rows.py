@@ -17,6 +17,7 @@ from barb_widgets.units import CALENDAR, PRICES, Unit
 MOST_SERIES = 6
 MOST_PANELS = 3
 _LOWER_PANEL = 90
+_LETTER = 7  # pixels
 _DATES_ONLY_FROM = 200  # rows to a point
 
 
@@ -174,7 +175,10 @@ def _line_panel(
 
 def _panel(sheet: Sheet, series: Sequence[Line | Bars], height: int) -> Panel:
     shown = max((sheet.format(one.name) for one in series), key=lambda one: one.decimals)
-    return Panel(series, shown, series[0].name if len(series) == 1 else "", height)
+    first = series[0]
+    # A name too long to stand beside its panel goes in the legend, which needs a colour to point to.
+    is_title = len(series) == 1 and (len(first.name) * _LETTER <= height or first.colour is None)
+    return Panel(series, shown, first.name if is_title else "", height)
 
 
 def _colour(names: Sequence[str], name: str) -> str:

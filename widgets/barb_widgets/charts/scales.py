@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from barb_widgets.charts.model import Chart, Heatmap
+from barb_widgets.charts.model import Candles, Chart, Heatmap
 
 PANEL_GAP = 22
 
@@ -22,7 +22,11 @@ def colour_range(chart: Heatmap) -> tuple[float, float, list[tuple[float, str]]]
 
 
 def has_legend(chart: Chart) -> bool:
-    return any(len(panel.series) > 1 for panel in chart.panels)
+    return any(
+        series.name != panel.title and not isinstance(series, Candles)
+        for panel in chart.panels
+        for series in panel.series
+    )
 
 
 def is_sparse(values: np.ndarray) -> bool:
