@@ -25,7 +25,9 @@ _ZONES = (
 _WEEK = 7 * MINUTES_PER_DAY
 _SATURDAY_NOON = 2 * MINUTES_PER_DAY + 720  # of 1970's first week, which began on a Thursday
 _MOST_WEEKS = 40
+_LEAST_BARS = 20  # for the breaks among them to mean anything
 _LEAST_BREAK = 10
+_LEAST_NIGHT = 6 * 60
 _RUSH = 2.5
 
 
@@ -59,6 +61,7 @@ class _Hours:
     starts_session: np.ndarray  # a bit for each session
     ends_session: np.ndarray
     holds_open: np.ndarray
+    opens_with_auction: bool
 
 
 class _Sample:
@@ -72,8 +75,12 @@ class _Sample:
         self.before_break = np.r_[np.flatnonzero(steps >= bars.minutes + _LEAST_BREAK), len(rows) - 1]
         self.after_break = (self.before_break + 1) % len(rows)
         volume = bars.columns["volume"][rows]
-        busy = volume[1:] > np.nanmedian(volume) if (volume > 0).any() else False
-        self.rushes = 1 + np.flatnonzero((steps == bars.minutes) & (volume[1:] > _RUSH * volume[:-1]) & busy)
+        usual = np.nanmedian(volume) if (volume > 0).any() else np.inf
+        leaps = np.r_[False, (steps == bars.minutes) & (volume[1:] > _RUSH * volume[:-1])] & (volume > usual)
+        if hours.opens_with_auction:  # a file of regular hours has no quiet bar before the open to leap from
+            mornings = np.r_[True, steps >= _LEAST_NIGHT]
+            leaps |= mornings & (volume > _RUSH * usual)
+        self.rushes = np.flatnonzero(leaps)
         # A rush in the last hours of a day's bars may be news, so it cannot speak for another reading.
         next_break = self.before_break[np.searchsorted(self.before_break, self.rushes)]
         self.lasting_rushes = self.rushes[self.utc[next_break] - self.utc[self.rushes] >= 120]
@@ -107,7 +114,9 @@ def clock_doubt(bars: Bars, instrument: Instrument, zone: str | None, at_close: 
     rows = _some_weeks(bars)
     sample = _Sample(bars, rows, hours)
     now = sample.fit(np.zeros(len(sample.weeks), int))
-    if not now.closed and 2 * now.breaks > len(sample.before_break):
+    # A stock that is an hour out for part of the year has no bars in closed hours to show it.
+    enough = 0.9 if instrument.kind == "stocks" else 0.5
+    if not now.closed and now.breaks > enough * len(sample.before_break):
         return None
     if better := _better_reading(sample, now, zone or instrument.zone, at_close):
         # Forex shows its clock only at weekends, and some brokers open an hour early.
@@ -145,11 +154,15 @@ def _hours(instrument: Instrument, bars: Bars) -> _Hours:
         held = (np.array(minutes, int)[:, None] - clock) % MINUTES_PER_DAY < bars.minutes
         return (1 << np.arange(len(minutes))) @ held
 
+    is_stock = instrument.kind == "stocks"
+    last_minutes = holds([session.end - 1 for session in main])
+    closing_auctions = holds([session.end for session in main]) if is_stock else 0
     return _Hours(
         closed=open_so_far[week + bars.minutes] == open_so_far[week],
         starts_session=holds([session.start for session in main]),
-        ends_session=holds([session.end - 1 for session in main]),
+        ends_session=last_minutes | closing_auctions,
         holds_open=holds([session.start for session in main if session is not whole]),
+        opens_with_auction=is_stock,
     )
 
 
@@ -180,12 +193,19 @@ def _better_reading(sample: _Sample, now: _Fit, zone: str, at_close: bool) -> _R
 
 
 def _is_better(fit: _Fit, now: _Fit, sample: _Sample) -> bool:
-    if fit.closed > now.closed or fit.breaks < now.breaks or fit.signs <= 1.5 * now.signs:
+    if fit.closed > now.closed or fit.breaks < now.breaks:
+        return False
+    # Zones that agree for part of the year, as London and UTC do, differ on a minority of days.
+    if fit.rushes >= max(0.9 * sample.days, now.rushes + 5):
+        return True
+    if fit.signs <= 1.5 * now.signs:
         return False
     emptied = now.closed * sample.minutes >= 30 and 4 * fit.closed <= now.closed
+    # Among so many zones, one or two breaks between long bars fit some session by chance.
+    least_breaks = max(1 if sample.minutes <= 15 else 3, min(len(sample.before_break), sample.days) / 3)
     return (
         emptied
-        or (fit.breaks > 2 * now.breaks and 3 * fit.breaks >= min(len(sample.before_break), sample.days))
+        or (fit.breaks > 2 * now.breaks and fit.breaks >= least_breaks and len(sample.utc) >= _LEAST_BARS)
         or (fit.rushes > 2 * now.rushes and fit.rushes >= max(3, sample.days / 2))
     )
 

@@ -83,3 +83,43 @@ def test_vendors_real_files_get_no_clock_warning(shared):
         options = case["load"]
         report = load(shared / "data" / options.pop("file"), **options).report
         assert not re.search("tz|stamp", " ".join(report.warnings)), case["name"]
+
+
+@pytest.mark.parametrize(
+    ("exchange", "zone", "spells"),
+    [
+        ("NYSE", NEW_YORK, ["09:30-16:00"]),  # with the closing auction's bar
+        ("LSE", "Europe/London", ["08:00-16:29", "16:35-16:35"]),
+        ("XTKS", "Asia/Tokyo", ["09:00-11:29", "12:30-14:59"]),  # it has since closed later
+        ("XMOS", "Europe/Moscow", ["10:00-18:39", "19:05-23:49"]),
+    ],
+)
+def test_a_stock_whose_last_bar_is_not_its_sessions_last_minute(exchange, zone, spells):
+    bars = bars_at(pd.date_range("2024-04-08", "2024-04-27", freq="1min", tz=zone))
+    bars = bars[bars.index.day_of_week < 5]
+    bars = pd.concat([bars.between_time(*spell.split("-")) for spell in spells]).sort_index()
+    bars.loc[bars.index.strftime("%H:%M") == spells[0][:5], "volume"] *= 8
+    assert advice(bars, "ABC", zone, exchange=exchange) == []
+    assert advice(bars, "ABC", "UTC", exchange=exchange) == ['tz="UTC"']
+    assert advice(bars, "ABC", zone, later=1, exchange=exchange) == ['stamp="close"']
+
+
+def test_a_zone_that_is_wrong_only_in_summer():
+    bars = bars_at(pd.date_range("2024-02-05", "2024-04-13", freq="5min", tz="Europe/London"))
+    bars = bars[bars.index.day_of_week < 5].between_time("08:00", "16:25")
+    bars.loc[bars.index.strftime("%H:%M") == "08:00", "volume"] *= 8
+    assert advice(bars, "VOD", "Europe/London", exchange="LSE") == []
+    assert advice(bars, "VOD", "UTC", exchange="LSE") == ['tz="UTC"']
+
+
+@pytest.mark.parametrize(
+    ("start", "count", "length"),
+    [("2024-05-30 20:00", 14, "30min"), ("2024-02-27 00:00", 4, "2h"), ("2024-02-26 06:00", 19, "4h")],
+)
+def test_a_few_long_bars_are_not_taken_for_another_zones_session(start, count, length):
+    assert advice(bars_at(pd.date_range(start, periods=count, freq=length, tz=NEW_YORK)), "NQ") == []
+
+
+def test_a_handful_of_typed_rows_gets_no_clock_warning():
+    stamps = [f"2024-01-{day} {clock}" for day in (9, 10) for clock in ("09:31", "15:30", "16:00")]
+    assert advice(bars_at(pd.to_datetime(stamps).tz_localize(NEW_YORK)), "AAPL") == []
