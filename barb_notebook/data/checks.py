@@ -7,7 +7,7 @@ import numpy as np
 
 from barb_notebook.data.bars import Bars
 from barb_notebook.markets.calendars import calendar_of
-from barb_notebook.markets.clock import MINUTES_PER_DAY, clock_text, date_of, day_of
+from barb_notebook.markets.clock import MINUTES_PER_DAY, clock_text, date_of, day_of, is_weekday
 from barb_notebook.markets.instrument import Instrument
 
 _SHOWN = 5
@@ -20,22 +20,27 @@ def bar_text(bars: Bars, row: int) -> str:
     return str(date) if bars.is_daily else f"{date} {clock_text(int(bars.clock[row]))}"
 
 
-def bar_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
-    yield from _calendar_warnings(bars, instrument)
+def bar_warnings(bars: Bars, instrument: Instrument, cause: str = "") -> Iterator[str]:
+    """`cause` is added to a warning that another calendar would explain."""
+    yield from _calendar_warnings(bars, instrument, cause)
     yield from _price_warnings(bars, instrument)
     yield from _coarser_days(bars)
+    yield from _bars_across_dates(bars, instrument)
     yield from _swapped_columns(bars)
     if instrument.kind == "stocks":
         yield from _splits(bars)
 
 
-def _calendar_warnings(bars: Bars, instrument: Instrument) -> Iterator[str]:
+def _calendar_warnings(bars: Bars, instrument: Instrument, cause: str) -> Iterator[str]:
     business = calendar_of(instrument).business_days(bars.first_day, bars.last_day)
     if len(missing := np.setdiff1d(business, bars.days.dates)):
         verb = "is" if len(missing) == 1 else "are"
         yield f"{_count(missing, 'trading day')} {verb} missing: {_dates(missing)}."
-    if bars.is_daily and len(closed := np.setdiff1d(bars.days.dates, business)):
-        yield f"Kept {_count(closed, 'bar')} dated when the market was closed: {_dates(closed)}."
+    closed = np.setdiff1d(bars.days.dates, business)
+    if bars.is_daily and len(closed):
+        yield f"Kept {_count(closed, 'bar')} dated when the market was closed: {_dates(closed)}.{cause}"
+    elif cause and len(holidays := closed[is_weekday(closed)]):  # weekends show in the clock's check
+        yield f"There are bars on {_count(holidays, 'holiday')}: {_dates(holidays)}.{cause}"
     if bars.last_day > day_of(datetime.date.today()) + 7:
         yield f"The bars run to {date_of(bars.last_day)}, which is in the future. Check the dates."
 
@@ -72,6 +77,20 @@ def _coarser_days(bars: Bars) -> Iterator[str]:
     if found:
         days = np.unique(found)
         yield f"Bars are coarser than {bars.timeframe} all through {_count(days, 'day')}: {_dates(days)}."
+
+
+def _bars_across_dates(bars: Bars, instrument: Instrument) -> Iterator[str]:
+    """Long bars on a grid of their own, such as four hours counted from midnight or on UTC's clock."""
+    if bars.is_daily or bars.minutes == 1 or not instrument.day_start:
+        return
+    until_start = (instrument.day_start - bars.clock.astype(int)) % MINUTES_PER_DAY
+    # A day's last bar that was cut short is followed by one at the very start of the next.
+    rows = np.flatnonzero((until_start[:-1] > 0) & (until_start[:-1] < bars.minutes) & (until_start[1:] > 0))
+    if len(rows) > 2:
+        yield (
+            f"{_count(rows, 'bar')} run across {clock_text(instrument.day_start)}, when the trading date "
+            f"changes: {_bars(bars, rows)}. Daily figures will mix two dates, so load finer bars."
+        )
 
 
 def _swapped_columns(bars: Bars) -> Iterator[str]:

@@ -59,3 +59,35 @@ def test_hourly_or_daily_rows_among_minutes():
 
 def test_dates_in_the_future():
     assert "in the future" in warnings(days(3, "2150-03-11"))[-1]
+
+
+def test_long_bars_that_run_across_the_start_of_a_trading_date():
+    def bars_opening_at(*hours):
+        hourly = minutes(96, "2024-01-08 00:00", "1h")
+        return hourly[hourly.index.hour.isin(hours)]
+
+    (warning,) = warnings(bars_opening_at(0, 4, 8, 12, 16, 20))
+    assert warning.startswith("4 bars run across 18:00, when the trading date changes: 2024-01-08 16:00")
+    assert warnings(bars_opening_at(18, 22, 2, 6, 10, 14)) == []
+    assert warnings(bars_opening_at(18, 23, 4, 9, 14)) == []
+
+
+def test_warnings_say_when_the_market_was_only_assumed():
+    hint = "VOD was taken for a US stock. If it is not one, pass kind="
+    london = bars_at(pd.date_range("2024-01-15", "2024-01-20", freq="30min", tz="Europe/London"))
+    london = london.between_time("08:00", "16:00")
+    for bars in (london, london.tz_localize(None), days(5, "2024-01-15")):
+        assert any(hint in warning for warning in warnings(bars, "VOD"))
+        assert load(bars, "VOD", exchange="LSE").report.warnings == []
+        assert hint not in " ".join(load(bars, "VOD", exchange="NYSE").report.warnings)
+
+
+def test_a_future_whose_symbol_is_also_a_shares_says_which_it_was_taken_for():
+    def says_so(bars, symbol, **options):
+        return 'For the share, pass kind="stocks"' in " ".join(load(bars, symbol, **options).report.notes)
+
+    assert says_so(days(), "CL")
+    assert says_so(days().assign(ticker="ES"), None)
+    assert not says_so(days().assign(ticker="CL=F"), None)
+    assert not says_so(days(), "CL", kind="futures")
+    assert not says_so(days(), "NQ")

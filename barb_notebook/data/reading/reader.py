@@ -30,6 +30,8 @@ from barb_notebook.markets.clock import MINUTES_PER_DAY
 from barb_notebook.markets.instrument import Instrument
 
 _FEW_BARS = 10
+_ALSO_US_SHARES = ("BRN", "BTC", "CC", "CL", "ES", "HG", "KC", "MGC", "NG", "PL", "ZS")
+_NAME_THE_MARKET = 'If it is not one, pass kind="futures", "crypto" or "forex", or exchange=.'
 
 
 def read_dataset(
@@ -60,10 +62,15 @@ def read_dataset(
         tables = read_tables(source, options.symbol, findings)
     symbol, sources = pick_symbol(_rows_of(tables, options, findings), options.symbol, findings)
     instrument = _instrument(symbol, kind, exchange, sources, findings)
+    unspecified = kind is None and exchange is None
+    guessed = unspecified and instrument.kind == "stocks" and not is_catalogued(instrument.symbol)
     parts = [timed(rows, instrument, options, findings) for rows in sources]
     names = [rows.source for rows in sources]
+    is_daily = all(part.minutes == MINUTES_PER_DAY for part in parts)
+    if unspecified and is_daily and not contract_of(symbol) and _may_be_a_share(instrument, sources):
+        findings.note(f'{instrument.symbol} was taken for the future. For the share, pass kind="stocks".')
     del sources
-    dataset = _dataset(parts, instrument, options, findings)
+    dataset = _dataset(parts, instrument, options, findings, guessed)
     if simulated := findings.simulated or instrument.symbol == DEMO:
         findings.note("These bars are simulated.")
     return replace(dataset, simulated=simulated, report=_report(dataset, names, findings))
@@ -107,31 +114,46 @@ def _instrument(
             kind = "futures"
         elif exchange is None:
             findings.note(
-                f"{symbol} is not in the catalogue, so it was taken for a US stock. If it is not one, pass "
-                'kind="futures", "crypto" or "forex", or exchange=.'
+                f"{symbol} is not in the catalogue, so it was taken for a US stock. {_NAME_THE_MARKET}"
             )
     return find_instrument(symbol, kind, exchange)
 
 
-def _dataset(parts: list[Timed], instrument: Instrument, options: Options, findings: Findings) -> Dataset:
+def _may_be_a_share(instrument: Instrument, sources: list[Rows]) -> bool:
+    """Daily bars of CL may be Colgate's, unless the source spells a future: CLH24, CL=F or CL1!."""
+    tickers = {ticker.upper() for rows in sources for ticker in tickers_of(rows)}
+    is_shared = instrument.kind == "futures" and instrument.symbol in _ALSO_US_SHARES
+    return is_shared and tickers <= {instrument.symbol, f"{instrument.symbol}.US"}
+
+
+def _dataset(
+    parts: list[Timed], instrument: Instrument, options: Options, findings: Findings, guessed: bool
+) -> Dataset:
     held: list[Stitched] = []
     for minutes, group in _by_timeframe(parts, findings):
         series = joined(group, minutes, instrument, options, findings)
         # A source that names its contract has no hidden rolls, even if it names only one.
         named = all(any(map(contract_of, tickers_of(part.rows))) for part in group)
         stitched = stitch(series, minutes, instrument, named, held[0].followed if held else {}, findings)
-        _check(stitched.bars, group, instrument, "Daily bars: " if held else "", findings)
+        _check(stitched.bars, group, instrument, "Daily bars: " if held else "", findings, guessed)
         held.append(stitched)
     return with_rolls(held, instrument, options.adjust, findings)
 
 
-def _check(bars: Bars, parts: list[Timed], instrument: Instrument, prefix: str, findings: Findings) -> None:
+def _check(
+    bars: Bars, parts: list[Timed], instrument: Instrument, prefix: str, findings: Findings, guessed: bool
+) -> None:
     zone = parts[0].zone if all(part.zone == parts[0].zone for part in parts) else None
-    if not bars.is_daily and (
-        doubt := clock_doubt(bars, instrument, zone.name if zone else None, parts[0].at_close)
-    ):
-        (findings.warn if doubt.strong else findings.note)(doubt.text)
-    for warning in bar_warnings(bars, instrument):
+    doubt = (
+        None
+        if bars.is_daily
+        else clock_doubt(bars, instrument, zone.name if zone else None, parts[0].at_close)
+    )
+    # Another country's share, or a coin, fits New York's clock and holidays in no zone at all.
+    cause = f" {instrument.symbol} was taken for a US stock. {_NAME_THE_MARKET}" if guessed else ""
+    if doubt:
+        (findings.warn if doubt.strong else findings.note)(doubt.text + cause)
+    for warning in bar_warnings(bars, instrument, cause):
         findings.warn(prefix + warning)
 
 
