@@ -8,7 +8,7 @@ VOLUMES = ("volume", "tick_volume", "up", "down")
 
 _NAMES = {
     "open": "open, open price, opening price, opening, o, px open, first, bid open, open bid, eröffnung, "
-    "erster, ouverture, apertura, abertura, открытие, откр",
+    "eröffn, erster, ouverture, ouv, apertura, abertura, открытие, откр",
     "high": "high, high price, highest, h, hi, px high, day high, max, maximum, bid high, high bid, hoch, "
     "plus haut, máximo, máxima, максимум, макс",
     "low": "low, low price, lowest, l, lo, px low, day low, min, minimum, bid low, low bid, tief, plus bas, "
@@ -16,8 +16,8 @@ _NAMES = {
     "close": "close, close price, closing price, closing, close/last, c, px last, bid close, close bid, "
     "schluss, schlusskurs, clôture, cierre, fechamento, закрытие, last, last price, latest, price, settle, "
     "settlement, ltp, zuletzt, dernier, último, цена, adj close, adjusted close",
-    "volume": "volume, vol, v, real volume, total volume, px volume, total traded quantity, tottrdqty, "
-    "ttl trd qnty, shares traded, no of shares, volumen, объём, size, qty, quantity",
+    "volume": "volume, vol, v, real volume, period volume, total volume, px volume, total traded quantity, "
+    "tottrdqty, ttl trd qnty, shares traded, no of shares, volumen, объём, size, qty, quantity",
     "tick_volume": "tick vol, tick volume, tick qty",
     "up": "up, up volume",
     "down": "down, down volume",

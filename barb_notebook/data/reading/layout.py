@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from barb_notebook.data.reading.aliases import ALIASES, PRICES, key_of, words_of
 from barb_notebook.data.reading.calendar_text import looks_like_clock, looks_like_stamp
 from barb_notebook.data.reading.number_text import rough_number
@@ -18,6 +20,8 @@ _ZONE_WORDS = {
     **{"utc": "UTC", "gmt": "UTC", "et": "America/New_York", "ct": "America/Chicago"},
     **{"cet": "Europe/Berlin", "eet": "Europe/Athens", "msk": "Europe/Moscow"},
 }
+_END_WORDS = ("close", "closetime", "closing", "end", "endtime", "ending")
+_MONEY_VOLUME = re.compile(r"volume(usd[tc]?|busd|eur|quote|currency|to)")
 _VALUE_ROLES = (*PRICES, "volume")
 
 Cells = list[list[str]]
@@ -41,6 +45,12 @@ class Layout:
     def name_of(self, role: str) -> str:
         place = self.places[role]
         return (self.names[place].strip() if place < len(self.names) else "") or role
+
+    @property
+    def stamped_at_close(self) -> bool:
+        """NinjaTrader's custom, or a name such as `Bar Ending Time` or `close_time`."""
+        names = (self.name_of(role) for role in ("stamp", "clock") if role in self.places)
+        return self.ninjatrader or any(word in _END_WORDS for name in names for word in words_of(name))
 
     @property
     def databento(self) -> bool:
@@ -78,8 +88,9 @@ def named_layout(names: list[str], sample: Cells, source: str, symbol: str | Non
     if "close" not in found:
         return None
     if "volume" not in found:
-        # Crypto exports name the unit: `Volume BTC`, then `Volume USD`.
+        # Crypto exports name the unit, and `Volume BTC` beats `Volume USD`.
         volumes = [place for place, key in enumerate(keys) if key.startswith("volume")]
+        volumes.sort(key=lambda place: bool(_MONEY_VOLUME.fullmatch(keys[place])))
         found |= {"volume": volumes[0]} if volumes and ticker is None else {}
     if "volume" in found or not {"up", "down"} <= found.keys():
         found = {role: place for role, place in found.items() if role not in ("up", "down")}
@@ -110,6 +121,8 @@ def headless_layout(rows: Cells) -> Layout | None:
         places = {"stamp": date} | {
             role: start + n for n, role in enumerate(_VALUE_ROLES) if start + n < width
         }
+        if not _has_time_of_day(row[date]) and start == date + 1 and _has_adjusted_close(sample, start + 3):
+            places["volume"] += 1
         places |= {"clock": date + 1} if start == date + 2 else {}
         places |= {"ticker": 0} if date and re.search("[A-Za-z]", row[0]) else {}
         # A full row of words above is a header that Barb does not know, which may give another order.
@@ -263,6 +276,18 @@ def _share_of_bars(sample: Cells, start: int) -> float:
     """The share of rows whose four cells from `start` could be an open, a high, a low and a close."""
     rows = [row[start : start + 4] for row in sample if len(row) >= start + 4 and any(row[start : start + 4])]
     return max(sum(_is_bar(row, mark) for row in rows) for mark in ".,") / max(len(rows), 1)
+
+
+def _has_adjusted_close(sample: Cells, close: int) -> bool:
+    """Whether a steady fraction of the close stands between it and a whole volume, as in Yahoo's files."""
+    rows = [[rough_number(cell) for cell in row[close : close + 3]] for row in sample]
+    numbers = np.array([row for row in rows if len(row) == 3 and row[0] and None not in row], float)
+    if len(numbers) < 2:
+        return False
+    closes, adjusted, volumes = numbers.T
+    ratios = adjusted / closes
+    follows_close = 0 < ratios.max() <= min(1.1 * ratios.min(), 1.001)
+    return bool(follows_close and (adjusted % 1).any() and not (volumes % 1).any())
 
 
 def _is_bar(cells: list[str], decimal: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from barb_notebook.data.bars import OHLCV
 from barb_notebook.data.reading.aliases import PRICES, key_of
-from barb_notebook.data.reading.layout import SAMPLE_ROWS, NoBarsError
+from barb_notebook.data.reading.layout import SAMPLE_ROWS, NoBarsError, no_bars_error
 from barb_notebook.data.reading.options import Findings, Options
 from barb_notebook.data.reading.stamps import Stamps
 from barb_notebook.data.reading.table import Table, distinct, texts_of
@@ -48,7 +48,8 @@ class Rows:
     labels: dict[str, Labels]  # ticker, series and contract_id, where the source has them
     ticker: str | None = None  # of every row, where the header or the file's name gives it
     header_zone: str | None = None
-    stamped_at_close: bool = False  # by the layout's custom
+    stamped_at_close: bool = False  # by the layout's custom, or by the column's name
+    ninjatrader: bool = False
     prices_only: bool = False  # one price a row, as ticks have
 
     def __len__(self) -> int:
@@ -86,8 +87,7 @@ def read_rows(table: Table, position: int, stamps: Stamps, options: Options, fin
         raise NoBarsError(f"{table.name} is empty: it has a header and no rows. Export it again.")
     missing = [role for role in PRICES if role not in table.columns]
     if missing and len(missing) < 3:
-        shown = ", ".join(name.strip()[:30] for name in layout.names[:12])
-        raise NoBarsError(f"{table.name} has no {' or '.join(missing)} column. Its columns are: {shown}.")
+        raise no_bars_error(table.name, layout.names)
     values = read_values(table, findings)
     values["volume"] = chosen_volume(values, findings)
     rows = Rows(
@@ -102,7 +102,8 @@ def read_rows(table: Table, position: int, stamps: Stamps, options: Options, fin
         {role: _labels(table, role) for role in ("ticker", "series", "contract_id") if role in table.columns},
         ticker=layout.ticker,
         header_zone=layout.zone,
-        stamped_at_close=layout.ninjatrader,
+        stamped_at_close=layout.stamped_at_close,
+        ninjatrader=layout.ninjatrader,
         prices_only=bool(missing),
     )
     findings.skip(table.name, "titles", np.array(layout.title_rows, int) + 1, table.unit)

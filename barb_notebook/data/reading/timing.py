@@ -65,7 +65,7 @@ def _tell_zone(rows: Rows, zone: Zone, options: Options, findings: Findings) -> 
     if rows.zone is None and (rows.offsets is None or (rows.offsets == NAIVE).any()):
         which = "Stamps name no zone, and" if rows.offsets is None else "Some stamps name no zone. Those"
         findings.note(f"{which} were read as {zone.name} time.")
-        if rows.stamped_at_close and options.zone is None:
+        if rows.ninjatrader and options.zone is None:
             findings.note('NinjaTrader usually exports in UTC. If this file is, pass tz="UTC".')
         return True
     if options.zone and not (rows.zone and rows.zone.name == options.zone.name):

@@ -37,6 +37,13 @@ INTRADAY = {
     "date beside epoch": ("date,time,open,high,low,close,volume", "{t:%F},{s}," + PRICES),
     "trailing separators": ("time,open,high,low,close,volume", "{t:%F %T}," + PRICES + ","),
     "volume in units": ("unix,open,high,low,close,Volume NQ,Volume USD", "{s}," + PRICES + ",1"),
+    "money volume first": ("unix,open,high,low,close,Volume USD,Volume NQ", "{s},{o},{h},{l},{c},1,{v}"),
+    "iqfeed": ("TimeStamp,High,Low,Open,Close,TotalVolume,PeriodVolume", "{t:%F %T},{h},{l},{o},{c},{s},{v}"),
+    "ending time": ("Bar Ending Time,Open,High,Low,Close,Volume", "{end:%F %T}," + PRICES),
+    "close time": ("close_time,open,high,low,close,volume", "{end:%F %T}," + PRICES),
+    "both ends": ("close_time,open_time,open,high,low,close,volume", "{end:%F %T},{t:%F %T}," + PRICES),
+    "end before start": ("end,start,open,high,low,close,volume", "{end:%F %T},{t:%F %T}," + PRICES),
+    "german, abbreviated": ("Datum;Zuletzt;Eröffn.;Hoch;Tief;Vol.", "{t:%d.%m.%Y %H:%M};{c};{o};{h};{l};{v}"),
     "german": ("Datum;Uhrzeit;Eröffnung;Hoch;Tief;Schluss;Volumen", "{t:%d.%m.%Y;%H:%M};{o};{h};{l};{c};{v}"),
     "russian": ("Дата,Время,Цена,Откр.,Макс.,Мин.,Объём", "{t:%d.%m.%Y,%H:%M},{c},{o},{h},{l},{v}"),
 }
@@ -140,3 +147,13 @@ def test_unknown_layouts_are_refused(header, row, words, tmp_path):
 def test_a_headless_file_in_close_high_low_open_order_is_warned_of(tmp_path):
     path = write(tmp_path, lines_of(minutes(100), "{t:%F %T},{c},{h},{l},{o},{v}", None))
     assert "look swapped" in load(path).report.warnings[0]
+
+
+@pytest.mark.parametrize("tail", ["{c},{v}", "{v},7000"], ids=["adjusted close", "open interest"])
+def test_the_volume_is_found_in_seven_columns_with_no_header(tail, tmp_path):
+    assert_bars(load(write(tmp_path, lines_of(days(), "{t:%F},{o},{h},{l},{c}," + tail, None))), days())
+
+
+def test_a_missing_price_column_is_named_with_the_fix():
+    with pytest.raises(BarbError, match=r"DataFrame has no open column\..*Start.*Rename or add one"):
+        load(days().rename(columns={"open": "Start"}))
