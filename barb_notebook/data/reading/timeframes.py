@@ -4,6 +4,7 @@ import numpy as np
 
 from barb_notebook.data.zones import DAY, HOUR, MINUTE, SECOND
 
+_ROUND_MINUTES = (10, 15, 20, 30, 45, 90, 195)  # 195 is half of New York's regular hours
 _COARSE_DAYS = {"weekly": (5, 9), "monthly": (26, 36), "quarterly": (85, 97), "yearly": (360, 371)}
 
 
@@ -45,6 +46,11 @@ def bar_minutes(steps: np.ndarray) -> int | None:
     usual = int(counts.argmax())
     # A session's first or last bar may be short, but two short steps in a row mean shorter bars.
     short = minutes < usual
-    if 2 * counts[usual] > len(minutes) and not (short[1:] & short[:-1]).any():
-        return usual
-    return int(np.gcd.reduce(minutes))
+    is_usual = 2 * counts[usual] > len(minutes) and not (short[1:] & short[:-1]).any()
+    length = usual if is_usual else int(np.gcd.reduce(minutes))
+    # An odd length must show twice running: rows at 09:30 and 15:59 are minutes, not bars of 389.
+    fits = np.rint(steps / MINUTE) == length
+    is_round = length <= 5 or length % 60 == 0 or length in _ROUND_MINUTES
+    if (fits[1:] & fits[:-1]).any() or (is_round and fits.any()):
+        return length
+    return next(shorter for shorter in (60, 30, 15, 5, 1) if length % shorter == 0)

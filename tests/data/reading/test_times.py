@@ -220,3 +220,19 @@ def test_bars_longer_than_a_day_are_refused(freq, word):
 def test_wrong_options(options, words):
     with pytest.raises(BarbError, match=words):
         load(minutes(), **options)
+
+
+@pytest.mark.parametrize(
+    ("clocks", "timeframe"),
+    [
+        ("09:30 15:59", "1m"),
+        ("09:30 10:00 16:14", "1m"),
+        ("09:30 16:00", "30m"),
+        ("09:30 13:30", "4h"),
+        ("09:30 12:45", "195m"),
+        ("09:30 11:40 13:50", "130m"),
+    ],
+)
+def test_an_odd_length_of_bar_needs_evidence(clocks, timeframe):
+    stamps = [f"2024-01-{day} {clock}" for day in (9, 10, 11) for clock in clocks.split()]
+    assert load(bars_at(pd.to_datetime(stamps))).report.timeframe == timeframe
