@@ -75,7 +75,8 @@ def _describe(wanted: str) -> Exchange:
     if wanted not in names:
         raise BarbError(
             f"There is no exchange or calendar '{wanted}'.{did_you_mean(wanted, names.values())} "
-            "Use a pandas_market_calendars name, such as NYSE, LSE, NSE, XETR or XMOS."
+            "Use a pandas_market_calendars name, such as NYSE, LSE, NSE, XETR or XMOS. "
+            'For a coin or a currency pair, pass kind="crypto" or "forex" instead.'
         )
     calendar = pandas_market_calendars.get_calendar(names[wanted])
     business = _days(calendar.valid_days(_FIRST, _LAST, tz=None))

@@ -4,6 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from barb_notebook.errors import BarbError
 from barb_notebook.markets.defaults import NEW_YORK
 from barb_notebook.markets.settings import check_keys, table_of
@@ -17,6 +20,7 @@ _COLUMNS = ("symbol", "type", *_SAME_NAME, "config", *_UNUSED)
 
 def fields_of_row(row: Mapping[str, Any]) -> dict[str, Any]:
     check_keys(row, _COLUMNS)
+    row = {key: _plain(value) for key, value in row.items()}
     config = _config(row.get("config"))
     fields = {"kind": row.get("type")} | {key: row.get(key) for key in _SAME_NAME}
     fields |= {key: config.get(key) for key in _IN_CONFIG}
@@ -31,6 +35,13 @@ def known_part(row: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(config := known.get("config"), Mapping):
         known["config"] = {key: value for key, value in config.items() if key in _IN_CONFIG}
     return known
+
+
+def _plain(value: Any) -> Any:
+    """A row that came through a DataFrame has NaN for null, and perhaps an array for a list."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return None if pd.api.types.is_scalar(value) and pd.isna(value) else value
 
 
 def _config(value: Any) -> Mapping[str, Any]:

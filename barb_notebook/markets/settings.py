@@ -99,7 +99,7 @@ def _parse(path: Path, content: bytes) -> Settings:
             path=path,
             store_root=root,
             postgres=table_of(document["postgres"], "postgres") if "postgres" in document else None,
-            instruments=_named_tables(document, "instruments"),
+            instruments=_instruments(document),
             events=_named_tables(document, "events"),
         )
 
@@ -109,6 +109,19 @@ def _check_version(version: Any) -> None:
         raise BarbError(f"'version' must be a whole number. Write version = {_FORMAT}.")
     if version > _FORMAT:
         raise BarbError(f"this is version {version}, and this Barb reads {_FORMAT}. Upgrade barb-notebook.")
+
+
+def _instruments(document: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    """TOML reads [instruments.BRK.B] as a table within BRK's, which BRK.B would never find."""
+    instruments = _named_tables(document, "instruments")
+    for symbol, fields in instruments.items():
+        for key, value in fields.items():
+            if isinstance(value, Mapping) and not key.lower().startswith("session"):
+                raise BarbError(
+                    f"[instruments.{symbol}] holds a table named '{key[:60]}'. If the symbol has a dot, "
+                    f'put it in quotes: [instruments."{symbol}.{key[:60]}"].'
+                )
+    return instruments
 
 
 def _named_tables(document: Mapping[str, Any], section: str) -> dict[str, Mapping[str, Any]]:

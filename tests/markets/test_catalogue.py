@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from barb_notebook import BarbError
@@ -155,3 +157,20 @@ def test_a_bad_row_is_refused_and_changes_nothing(change, message):
     with pytest.raises(BarbError, match=message):
         register_instrument(ROW | change)
     assert not is_catalogued("NKD")
+
+
+def test_rows_that_came_through_a_dataframe():
+    view = pd.DataFrame(
+        [
+            {"symbol": "AAA", "notes": "Thin.", "events": np.array(["macro"]), "config": {"point_value": 3}},
+            {"symbol": "BBB"},
+        ]
+    )
+    first, second = map(register_instrument, view.to_dict("records"))
+    assert (first.notes, first.event_groups, first.point_value) == ("Thin.", ("macro",), 3)
+    assert (second.notes, second.point_value) == ("", 1)
+
+
+def test_a_crypto_exchange_points_at_kind():
+    with pytest.raises(BarbError, match='kind="crypto"'):
+        find_instrument("SOLUSDT", exchange="Binance")

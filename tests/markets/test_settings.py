@@ -72,3 +72,11 @@ def test_mistakes_name_the_file_and_the_cause(settings, text, message):
     settings(text)
     with pytest.raises(BarbError, match=f"barb.toml.*{message}"):
         find_instrument("NQ")
+
+
+def test_a_symbol_with_a_dot_must_be_quoted(settings):
+    settings("[instruments.BRK.B]\npoint_value = 2")
+    with pytest.raises(BarbError, match=r'in quotes: \[instruments\."BRK\.B"\]'):
+        find_instrument("BRK.B")
+    settings('[instruments."BRK.B"]\npoint_value = 2')
+    assert find_instrument("BRK.B").point_value == 2
