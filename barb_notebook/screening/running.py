@@ -21,7 +21,7 @@ from barb_notebook.screening.selection import select_symbols
 from barb_notebook.script.choice import Context
 from barb_notebook.script.literals import Variables
 from barb_notebook.script.problems import QueryError
-from barb_notebook.script.registry import Function, all_functions, register
+from barb_notebook.script.registry import Function, custom_functions_in, register
 from barb_notebook.script.setting import FindDataset
 
 MOST_ROWS = 10_000_000
@@ -108,10 +108,7 @@ class Screen:
     def _gather(
         self, question: Question, files: list[list[StoredFile]]
     ) -> tuple[dict[str, Part], dict[str, BaseException]]:
-        words = set(re.findall(r"\w+", str(self.fields).lower())) if is_dask_client(self.executor) else set()
-        own = [
-            function for function in all_functions() if function.is_custom and function.name.lower() in words
-        ]
+        own = custom_functions_in(str(self.fields)) if is_dask_client(self.executor) else []
         asker = Asker(question, self.others, user_catalogue(), own)
         parts: dict[str, Part] = {}
         errors: dict[str, BaseException] = {}

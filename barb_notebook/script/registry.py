@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import re
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -113,5 +114,11 @@ def all_functions() -> list[Function]:
 
 
 @cache
+def custom_functions_in(text: str) -> list[Function]:
+    """The user's own functions that the text may call, which a worker in another process must be sent."""
+    words = set(re.findall(r"\w+", text.lower()))
+    return [function for function in all_functions() if function.is_custom and function.name.lower() in words]
+
+
 def _load_built_ins() -> None:
     importlib.import_module("barb_notebook.script.functions")
