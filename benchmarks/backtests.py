@@ -17,7 +17,7 @@ from queries import SHARED_BENCH, first_and_median, load, seconds, table
 import barb_notebook as barb
 
 BREAKOUT = "close > prev(rolling_max(high, 20))"
-ENTRIES = (BREAKOUT, "crossover(ema(close, 9), ema(close, 21))", "rsi(close, 14) < 30")
+ENTRIES = (BREAKOUT, "crossover(ema(close, 9), ema(close, 21))", "rsi(close, 14) < 30", "green()")
 # In percent, and wider than any minute's range, because vectorbt does not watch the minute of entry.
 LEVELS = {"stop": 0.3, "target": 0.5}
 THOUSAND = {"stop": "0.2..1.16 step 0.04", "target": "0.2..1.76 step 0.04"}

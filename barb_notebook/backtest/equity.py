@@ -9,12 +9,12 @@ from barb_notebook.compiled import borrowing_kernel
 
 def equity_at(marks: Marks, trades: np.ndarray) -> np.ndarray:
     equity = np.empty(len(marks.rows))
-    _mark_to_market(marks.rows, marks.closes, marks.blocks, trades, equity)
+    _mark_to_market(marks.rows, marks.closes, marks.blocks, trades, equity, False)
     return equity
 
 
 def max_drawdown(marks: Marks, trades: np.ndarray) -> float:
-    return _mark_to_market(marks.rows, marks.closes, marks.blocks, trades, np.empty(0))
+    return _mark_to_market(marks.rows, marks.closes, marks.blocks, trades, np.empty(0), marks.in_range)
 
 
 def drawdown_of(equity: np.ndarray) -> np.ndarray:
@@ -29,21 +29,27 @@ def _mark_to_market(
     blocks: tuple[np.ndarray, np.ndarray],
     trades: np.ndarray,
     equity: np.ndarray,
+    trusts_excursions: bool,
 ) -> float:
     """Gives the deepest drawdown, and fills `equity` unless it is empty."""
     banked = peak = deepest = 0.0
-    mark = 0
+    mark = last_exit = 0
     for trade in trades:
-        flat_from, entry_row = mark, trade["entry_row"]
+        entry_row, exit_row = trade["entry_row"], trade["exit_row"]
+        # Most trades stay between the peak and the deepest fall from it, and so change neither.
+        if trusts_excursions and banked + trade["mfe"] <= peak and peak - (banked - trade["mae"]) <= deepest:
+            banked, last_exit = banked + trade["pnl"], exit_row
+            continue
+        flat_from = mark
         # The last mark is at or after every trade's last row, so these loops stop.
         while mark + BLOCK < len(rows) and rows[np.uint64(mark + BLOCK)] < entry_row:
             mark += BLOCK
         while rows[np.uint64(mark)] < entry_row:
             mark += 1
-        if mark > flat_from:
+        if mark > 0 and rows[mark - 1] >= last_exit:
             peak, deepest = max(peak, banked), max(deepest, peak - banked)
             equity[flat_from:mark] = banked
-        side, entry, exit_row = float(trade["side"]), trade["entry_price"], trade["exit_row"]
+        side, entry = float(trade["side"]), trade["entry_price"]
         bests, worsts = blocks if side > 0 else (blocks[1], blocks[0])
         while rows[np.uint64(mark)] < exit_row:
             if mark % BLOCK == 0 and not len(equity) and rows[min(mark + BLOCK, len(rows)) - 1] < exit_row:
@@ -58,6 +64,6 @@ def _mark_to_market(
             if len(equity):
                 equity[mark] = value
             mark += 1
-        banked += trade["pnl"]
+        banked, last_exit = banked + trade["pnl"], exit_row
     equity[mark:] = banked
     return max(deepest, peak - banked)

@@ -3,12 +3,13 @@
 Inside the kernels every price is multiplied by the trade's side, so a short is a long on mirrored prices.
 """
 
+import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from barb_notebook.compiled import borrowing_kernel
+from barb_notebook.compiled import F, borrowing_kernel, kernel
 
 EXIT_REASONS = (
     "stop",
@@ -112,30 +113,52 @@ class Levels(NamedTuple):
     tie: float  # prices this close together are the same price
 
 
+class Spare(threading.local):
+    """Each thread's room for trades. Writing to new memory can cost as much as finding the trades."""
+
+    def __init__(self) -> None:
+        self.trades: dict[int, np.ndarray] = {}
+
+
 def fill(
-    prices: Prices, strategies: Sequence[Orders], bars: slice, traced: bool
+    prices: Prices, strategies: Sequence[Orders], bars: slice, traced: bool, spare: Spare | None = None
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each strategy, its trades within these bars, and if `traced` what became of each bar's signal.
 
     Reading the prices is most of the cost, so the strategies take turns on a stretch that fits the cache.
+    Trades written to `spare` last only until it is next used.
     """
     first, stop = bars.start, bars.stop
     ledgers = [
         Ledger(
-            np.empty(np.count_nonzero(orders.entry[bars]), TRADE),
+            _room(int(np.count_nonzero(orders.entry[bars])), place, spare),
             np.zeros(stop - first if traced else 0, np.int8),
             np.array([0, first, 0, 0], np.int64),
         )
-        for orders in strategies
+        for place, orders in enumerate(strategies)
     ]
     turn = max(_ROWS_A_TURN * len(prices.dates) // len(prices.row_open), 1) if len(ledgers) > 1 else stop
     for start in range(first, stop, turn):
         for orders, ledger in zip(strategies, ledgers, strict=True):
             _take_signals(prices, orders, ledger, first, min(start + turn, stop - 1), stop)
     for trades, fates, progress in ledgers:
-        trades.resize(progress[0], refcheck=False)
+        if spare is None:
+            trades.resize(progress[0], refcheck=False)
         fates[progress[1] - first :] = NO_NEXT_BAR
-    return [(ledger.trades, ledger.fates) for ledger in ledgers]
+    return [(trades[: progress[0]], fates) for trades, fates, progress in ledgers]
+
+
+def _room(count: int, place: int, spare: Spare | None) -> np.ndarray:
+    if spare is None:
+        return np.empty(count, TRADE)
+    if place not in spare.trades or len(spare.trades[place]) < count:
+        spare.trades[place] = np.empty(count, TRADE)
+    return spare.trades[place]
+
+
+def _inlined(function: F) -> F:
+    """A part of the fill loop. A call would copy every field of `Prices` and `Orders`, for each trade."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 @borrowing_kernel
@@ -184,25 +207,25 @@ def _take_signals(prices: Prices, orders: Orders, ledger: Ledger, first: int, pa
         bar = free_from
 
 
-@borrowing_kernel
+@_inlined
 def _tie_width(price: float) -> float:
     size = abs(price) if price else 1.0
     return _greater(_lesser(size * _TIE_SHARE, _WIDEST_TIE), size * _ROUNDING_SHARE)
 
 
-@borrowing_kernel
+@_inlined
 def _at(values: np.ndarray, bar: int) -> float:
     return values[bar if len(values) > 1 else 0]
 
 
-@borrowing_kernel
+@_inlined
 def _distance(values: np.ndarray, bar: int, in_percent: bool, entry: float) -> float:
     if not len(values):
         return np.inf
     return abs(entry) * _at(values, bar) / 100 if in_percent else _at(values, bar)
 
 
-@borrowing_kernel
+@_inlined
 def _last_bar(
     prices: Prices, orders: Orders, entry_bar: int, date_last_bar: int, stop: int
 ) -> tuple[int, int]:
@@ -216,7 +239,7 @@ def _last_bar(
     return last, reason
 
 
-@borrowing_kernel
+@_inlined
 def _hold(
     prices: Prices,
     orders: Orders,
@@ -305,17 +328,17 @@ def _hold(
     return bar
 
 
-@borrowing_kernel
+@_inlined
 def _spans_of(prices: Prices, bar: int) -> tuple[int, int]:
     return (bar, bar + 1) if prices.is_intraday else (prices.bounds[bar], prices.bounds[bar + 1])
 
 
 # Unlike max and min these do not look for NaN, so each is one instruction.
-@borrowing_kernel
+@_inlined
 def _greater(a: float, b: float) -> float:
     return a if a > b else b
 
 
-@borrowing_kernel
+@_inlined
 def _lesser(a: float, b: float) -> float:
     return a if a < b else b

@@ -122,6 +122,7 @@ def buy_and_hold(window: Window) -> np.ndarray:
     starts, stops = starts[np.append(True, ~joined)], stops[np.append(~joined, True)]
     trades = np.zeros(len(starts), TRADE)
     trades["side"], trades["entry_row"], trades["exit_row"] = 1, starts, stops - 1
+    trades["mae"] = trades["mfe"] = np.inf  # not measured, so a drawdown must read every close
     trades["entry_price"] = loaded["open"][starts]
     trades["pnl"] = loaded["close"][stops - 1] - trades["entry_price"]
     return trades

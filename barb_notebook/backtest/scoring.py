@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+from barb_notebook.backtest.fills import Spare
 from barb_notebook.backtest.metrics import Metrics, headline_metrics
 from barb_notebook.backtest.plan import BacktestPlan, plan_backtest
 from barb_notebook.backtest.query import BacktestQuery
@@ -64,6 +65,7 @@ class _Scorer:
         self._plan, self._reopen = plan, reopen
         self._simulator = Simulator(plan.tape, remembers=True)
         self._windows = scored_windows(plan)
+        self._spares = (Spare(), Spare())  # a window has a run on each side of a holdout, at most
         self._catalogue = user_catalogue()
 
     def __call__(self, rows: Sequence[int]) -> list[list[Metrics]]:
@@ -87,7 +89,10 @@ class _Scorer:
         )
 
     def _score(self, strategies: Sequence[Rules], window: Window) -> list[Metrics]:
-        by_run = [self._simulator.run(strategies, run, traced=False) for run in window.runs]
+        by_run = [
+            self._simulator.run(strategies, run, traced=False, spare=self._spares[index])
+            for index, run in enumerate(window.runs)
+        ]
         return [headline_metrics(window, trades_of(legs)) for legs in zip(*by_run, strict=True)]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from barb_notebook.backtest.fills import Orders, fill
+from barb_notebook.backtest.fills import Orders, Spare, fill
 from barb_notebook.backtest.rules import DISTANCES, Rules
 from barb_notebook.backtest.tape import Tape
 from barb_notebook.script.evaluator import Evaluator, per_row
@@ -53,13 +53,15 @@ class Simulator:
         self._kept: dict[tuple[Node, int | None], np.ndarray] = {}
         self._lock = threading.Lock()
 
-    def run(self, strategies: Sequence[Rules], bars: slice, traced: bool = True) -> list[Leg]:
+    def run(
+        self, strategies: Sequence[Rules], bars: slice, traced: bool = True, spare: Spare | None = None
+    ) -> list[Leg]:
         started = time.perf_counter()
         scope = Scope.of_frame(self.tape.frame, bars, causal=True)
         with self._lock:
             values = [self._field_values(rules, scope) for rules in strategies]
         signalled = time.perf_counter()
-        filled = fill(self.tape.prices, list(map(_orders, strategies, values)), bars, traced)
+        filled = fill(self.tape.prices, list(map(_orders, strategies, values)), bars, traced, spare)
         seconds = (signalled - started, time.perf_counter() - signalled)
         return [
             Leg(rules, bars, trades, fates, fields, scope.notes, seconds)

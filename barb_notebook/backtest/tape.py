@@ -23,11 +23,13 @@ class Marks:
     rows: np.ndarray  # the last loaded row before each
     closes: np.ndarray
     stamps: np.ndarray  # of the bar that closes: UTC minutes, or a trading date
+    in_range: bool  # every close lies between its high and low, which a settlement price need not
 
     @classmethod
     def of(cls, frame: Frame) -> "Marks":
         stamps = frame.column("timestamp" if frame.setting.timeframe.is_intraday else "date")
-        return cls(frame.last_rows, frame.column("close"), stamps)
+        low, close, high = (frame.column(name) for name in ("low", "close", "high"))
+        return cls(frame.last_rows, close, stamps, bool((low <= close).all() and (close <= high).all()))
 
     @cached_property
     def blocks(self) -> tuple[np.ndarray, np.ndarray]:
@@ -38,7 +40,8 @@ class Marks:
         parts = (
             [values[start:stop] for start, stop in edges] for values in (self.rows, self.closes, self.stamps)
         )
-        return Marks(*(np.concatenate(part) if len(part) > 1 else part[0] for part in parts))
+        rows, closes, stamps = (np.concatenate(part) if len(part) > 1 else part[0] for part in parts)
+        return Marks(rows, closes, stamps, self.in_range)
 
 
 class Tape:

@@ -183,3 +183,10 @@ def test_stops_unwatched_outside_the_session(demo, session, strategy, warned):
 def test_no_trades_names_the_clause(entry, words):
     (warning,) = one_day_trades([1, -2, 3], entry=entry).warnings
     assert words in warning
+
+
+def test_the_drawdown_reads_a_settlement_price_outside_its_bars_range():
+    flat, dip, settled_low = (100, 100, 100, 100), (100, 100, 95, 95), (100, 100, 100, 80)
+    market = daily([flat, dip, flat, settled_low, flat])
+    run = market.backtest({"strategy": {"entry": True, "exit_bars": 2}})
+    assert run.metrics["max_drawdown"] == 20
