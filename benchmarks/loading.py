@@ -1,6 +1,7 @@
 """Loading 18 years of simulated minutes from CSV, beside pyarrow.csv.read_csv: python benchmarks/loading.py
 
-Times are the best of several runs. Memory is the growth of a fresh process's peak, on Linux or macOS.
+Times are the best of --runs. --all-layouts adds three more ways to write the stamps.
+Memory is the growth of a fresh process's peak, on Linux or macOS.
 """
 
 import argparse
@@ -89,24 +90,29 @@ def megabytes(path: Path, warm_up: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3)
-    runs = parser.parse_args().runs
+    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--all-layouts", action="store_true")
+    arguments = parser.parse_args()
+    usual, *others = LAYOUTS
     bars = simulated_dataset("SIM", 7, FIRST, LAST).finest.to_frame()
     print(f"{len(bars):,} simulated bars\n")
     print("| stamps | Barb, s | read_csv, s | ratio |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for layout in LAYOUTS:
-            path = write(bars, layout, folder / "all.csv")
-            pd.testing.assert_frame_equal(load(path).bars, bars)
-            ours, arrow = best_seconds(path, runs)
+        # The usual layout is last, so that its file and its time serve the second table too.
+        for layout in [*(others if arguments.all_layouts else []), usual]:
+            whole = write(bars, layout, folder / "all.csv")
+            pd.testing.assert_frame_equal(load(whole).bars, bars, check_exact=True)
+            ours, arrow = best_seconds(whole, arguments.runs)
             print(f"| {layout} | {ours:.2f} | {arrow:.2f} | {ours / arrow:.2f} |", flush=True)
         print("\n| rows | Barb, s | peak, MB |\n| --- | --- | --- |")
-        layout = next(iter(LAYOUTS))
-        warm_up = write(bars[:100], layout, folder / "few.csv")
-        for rows in (len(bars) // 10, len(bars)):
-            path = write(bars[:rows], layout, folder / "all.csv")
-            print(f"| {rows:,} | {best_seconds(path, runs)[0]:.2f} | {megabytes(path, warm_up):.0f} |")
+        warm_up = write(bars[:100], usual, folder / "few.csv")
+        tenth = write(bars[: len(bars) // 10], usual, folder / "tenth.csv")
+        for rows, path, seconds in (
+            (len(bars) // 10, tenth, best_seconds(tenth, arguments.runs)[0]),
+            (len(bars), whole, ours),
+        ):
+            print(f"| {rows:,} | {seconds:.2f} | {megabytes(path, warm_up):.0f} |")
 
 
 if __name__ == "__main__":
