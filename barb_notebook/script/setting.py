@@ -54,7 +54,8 @@ def checked_session(dataset: Dataset, name: str) -> Session:
     closes_the_day = session in dataset.instrument.sessions and is_within(opens, session).all()
     for edge in (session.start,) if closes_the_day else (session.start, session.end):
         into = (edge - opens) % MINUTES_PER_DAY
-        if ((into > 0) & (into < bars.minutes)).any() and edge not in opens:
+        # One opening time just before the edge is a short bar, if the next opens on the edge itself.
+        if ((into > 0) & (into < bars.minutes)).sum() > (edge in opens):
             raise BarbError(
                 f"The loaded {bars.timeframe} bars are too coarse for {session_label(session)}: "
                 f"{clock_text(edge)} falls inside a bar. Load finer bars, or choose hours that they fit."

@@ -149,3 +149,9 @@ def test_events_count_trading_dates(futures):
 def test_an_event_on_a_closed_day_counts_on_the_next_trading_date():
     market = market_of(daily=random_bars(pd.bdate_range("2023-04-03", "2023-04-12").drop("2023-04-07")))
     assert dates(market.query("where: is_event('NFP')")) == ["04-10"]  # released on Good Friday
+
+
+def test_bars_on_a_drifting_grid_are_too_coarse_although_some_open_on_the_edge():
+    frame = random_bars(pd.date_range("2024-03-04", periods=3000, freq="7min", tz=NEW_YORK))
+    with pytest.raises(barb.BarbError, match="too coarse"):
+        market_of(frame, minutes=7).query("session: RTH")
