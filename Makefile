@@ -16,11 +16,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.dev $(VENV)/.bench
-	$(BIN)/python benchmarks/queries.py
-	$(BIN)/python benchmarks/backtests.py
-	$(BIN)/python benchmarks/loading.py
-	$(BIN)/python benchmarks/startup.py
+# In an environment of its own, so that the peers are installed only here.
+bench:
+	$(MAKE) VENV=.venv-bench .venv-bench/.bench
+	for name in queries backtests loading startup; do .venv-bench/bin/python benchmarks/$$name.py || exit; done
 
 docs: $(VENV)/.dev
 	$(BIN)/python docs/write_functions.py

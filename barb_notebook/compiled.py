@@ -26,7 +26,7 @@ def kernel(function: F, **options: Any) -> F:
     """Compile `function` on first use and keep the machine code on disk.
 
     Give a kernel writable, contiguous arrays: each other layout is compiled separately.
-    Allocate large outputs with NumPy and pass them in, because NumPy asks for huge pages.
+    Allocate large outputs with `buffers.empty` and pass them in.
     """
     compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # This is what `cache=True` does. It fails if neither the install nor the user's cache folder is writable.

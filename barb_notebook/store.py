@@ -19,12 +19,12 @@ from barb_notebook.market import LoadWarning, Market
 from barb_notebook.markets.catalogue import user_catalogue
 from barb_notebook.markets.definitions import clean_symbol
 from barb_notebook.markets.settings import current_settings
-from barb_notebook.screening.queries import QueryScreen, screen_query
-from barb_notebook.screening.running import Screen
 from barb_notebook.script.text import read_fields
 
 if TYPE_CHECKING:
     from barb_notebook.screening.backtests import BacktestScreen
+    from barb_notebook.screening.queries import QueryScreen
+    from barb_notebook.screening.running import Screen
 
 _SYMBOLS_KEPT_OPEN = 3
 LISTING_COLUMNS = ["symbol", "kind", "timeframe", "bars", "first", "last", "simulated", "problem"]
@@ -78,11 +78,13 @@ class Store:
 
     def query(
         self, query: str | Mapping[str, Any], params: Mapping[str, Any] | None = None, executor: Any = None
-    ) -> QueryScreen:
+    ) -> "QueryScreen":
         """Run a query on each of its `symbols`: a list, a pattern or `all`.
 
         The last `sort` and `limit` apply across symbols. It runs on threads, or on a Dask `Client`.
         """
+        from barb_notebook.screening.queries import screen_query
+
         return screen_query(self._screen(query, params, executor))
 
     def backtest(
@@ -95,7 +97,9 @@ class Store:
 
     def _screen(
         self, query: str | Mapping[str, Any], params: Mapping[str, Any] | None, executor: Any
-    ) -> Screen:
+    ) -> "Screen":
+        from barb_notebook.screening.running import Screen
+
         fields = read_fields(query)
         return Screen(self.root, self._dataset, fields.pop("symbols", None), fields, params, executor)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from queries import SHARED_BENCH, first_and_median, load, seconds, table
+from common import BAR, first_and_median, load, seconds, simulated_minutes, table
 
 import barb_notebook as barb
 
@@ -32,8 +32,7 @@ def backtest(entry: str = BREAKOUT, **fields: Any) -> dict[str, Any]:
 
 
 def resampled(frame: pd.DataFrame) -> pd.DataFrame:
-    ways = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum"}
-    return frame.resample("5min").agg(ways).dropna()
+    return frame.resample("5min").agg(BAR).dropna()
 
 
 def with_vectorbt(frame: pd.DataFrame, levels: list[tuple[float, float]]) -> pd.DataFrame:
@@ -127,10 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=9)
     repeats = parser.parse_args().repeats
-    if not SHARED_BENCH.is_dir():
-        sys.exit("This benchmark makes its bars with ../shared/bench, which is missing.")
-    sys.path.append(str(SHARED_BENCH))
-    frame = importlib.import_module("synthetic").globex_minutes()
+    frame = simulated_minutes()
     market = load(frame)
     compare_with_resampling(market, frame, repeats)
     header = ["1,000 combinations of", "one run (ms)", "first (ms)", "repeated (ms)", "in single runs"]

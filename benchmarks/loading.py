@@ -10,7 +10,6 @@ import resource
 import sys
 import tempfile
 import time
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -19,9 +18,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from common import load
 from pyarrow import csv
 
-import barb_notebook as barb
 from barb_notebook.data.simulated import simulated_dataset
 
 FIRST, LAST = "2007-10-01", "2026-02-12"
@@ -51,11 +50,6 @@ def write(bars: pd.DataFrame, layout: str, path: Path) -> Path:
     table = pa.table({"timestamp": LAYOUTS[layout](bars), **{name: bars[name].to_numpy() for name in bars}})
     csv.write_csv(table, path, csv.WriteOptions(quoting_style="none"))
     return path
-
-
-def load(path: Path) -> barb.Market:
-    with warnings.catch_warnings(action="ignore", category=barb.LoadWarning):
-        return barb.load(path, symbol="NQ")
 
 
 def best_seconds(path: Path, runs: int) -> np.ndarray:

@@ -6,26 +6,21 @@ afresh. The peers are handed trading days and clock minutes ready-made, as Barb 
 
 import argparse
 import datetime
-import importlib
 import statistics
-import sys
-import time
 import tracemalloc
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from common import first_and_median, load, shared_module, simulated_minutes, table
 
 import barb_notebook as barb
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.markets.calendars import WEEKDAYS
 
-SHARED_BENCH = Path(__file__).resolve().parents[2] / "shared" / "bench"
 COLUMNS_READ = {
     "range_by_weekday": ("high", "low"),
     "rsi_1m": ("close",),
@@ -38,27 +33,12 @@ COLUMNS_READ = {
 WARM_UP_ALLOWANCE = {"signal_5m": 3}
 
 
-def seconds(run: Callable[[], Any]) -> float:
-    started = time.perf_counter()
-    run()
-    return time.perf_counter() - started
-
-
-def first_and_median(run: Callable[[], Any], repeats: int) -> tuple[float, float]:
-    return seconds(run), statistics.median(seconds(run) for _ in range(repeats))
-
-
 def peak_bytes(run: Callable[[], Any]) -> int:
     tracemalloc.start()
     run()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
-
-
-def load(frame: pd.DataFrame) -> barb.Market:
-    with warnings.catch_warnings(action="ignore", category=barb.LoadWarning):
-        return barb.load(frame, symbol="NQ")
 
 
 def without_holidays(market: barb.Market) -> barb.Market:
@@ -89,10 +69,6 @@ def check_answer(name: str, peer: str, theirs: Any, ours: pd.DataFrame) -> None:
     np.testing.assert_allclose(
         got, expected, rtol=1e-9, atol=WARM_UP_ALLOWANCE.get(name, 0), err_msg=f"{name}, {peer}"
     )
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)) + "\n"
 
 
 def compare_with_peers(market: barb.Market, frame: pd.DataFrame, peers: Any, repeats: int) -> None:
@@ -142,10 +118,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=9)
     repeats = parser.parse_args().repeats
-    if not SHARED_BENCH.is_dir():
-        sys.exit("This benchmark reads its questions and peers from ../shared/bench, which is missing.")
-    sys.path.append(str(SHARED_BENCH))
-    peers, frame = importlib.import_module("peers"), importlib.import_module("synthetic").globex_minutes()
+    peers, frame = shared_module("peers"), simulated_minutes()
     market = load(frame)
     print(f"{len(frame):,} simulated bars. A first run includes loading, or compiling, its kernels.\n")
     compare_with_peers(market, frame, peers, repeats)

@@ -5,6 +5,7 @@ Each timing is of a fresh Jupyter kernel, with Barb's kernels already compiled.
 
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 
@@ -22,7 +23,7 @@ CARDS = {
 def seconds(cells: list[str], folder: str) -> float:
     # An installed package has its bytecode on disk, as pandas does here.
     settings = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    with run_kernel(cwd=folder, env=settings) as kernel:
+    with run_kernel(cwd=folder, env=settings, stderr=subprocess.DEVNULL) as kernel:
         kernel.execute_interactive("pass")
         started = time.perf_counter()
         for cell in cells:

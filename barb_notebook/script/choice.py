@@ -11,7 +11,6 @@ from barb_notebook.script.literals import Variables
 from barb_notebook.script.period import Period, parse_period
 from barb_notebook.script.problems import Problems
 from barb_notebook.script.setting import Setting, check_timeframe, checked_session, session_label
-from barb_notebook.script.stretches import stretches_of
 from barb_notebook.script.timeframe import parse_timeframe
 
 
@@ -65,11 +64,18 @@ def choose_bars(
     setting, dates = default, Period()
     if session is not None:
         with problems.within("session"):
-            setting = _with_session(setting, variables.setting(session))
+            setting = replace(setting, session=checked_session(setting.dataset, variables.setting(session)))
     with problems.within("from"):
         if timeframe is not None:
             setting = replace(setting, timeframe=parse_timeframe(variables.setting(timeframe)))
         check_timeframe(setting)
+    if not len(setting.stretches):
+        problems.add(
+            "session",
+            f"{setting.instrument.symbol} has no bars in the hours {setting.hours.hours}. "
+            "Choose another session, or load bars that cover this one.",
+        )
+        setting = replace(setting, session=default.session)
     if period is not None:
         with problems.within("period"):
             dates = checked_period(setting, variables.setting(period))
@@ -78,7 +84,7 @@ def choose_bars(
 
 def checked_period(setting: Setting, text: str) -> Period:
     bars, dataset = setting.bars, setting.dataset
-    period = parse_period(text, stretches_of(bars, setting.instrument, setting.session).dates)
+    period = parse_period(text, setting.stretches.dates)
     first, last = period.within(bars.first_day, bars.last_day)
     if first <= last:
         return period
@@ -105,14 +111,3 @@ def without_history(setting: Setting, period: Period) -> Setting:
         return dataset.between(*days)
 
     return replace(setting, dataset=cut(setting.dataset), others=others and (lambda name: cut(others(name))))
-
-
-def _with_session(setting: Setting, name: str) -> Setting:
-    session = checked_session(setting.dataset, name)
-    setting = replace(setting, session=session)
-    if not len(stretches_of(setting.bars, setting.instrument, session)):
-        raise BarbError(
-            f"{setting.instrument.symbol} has no bars in the hours {session.hours}. "
-            "Choose another session, or load bars that cover this one."
-        )
-    return setting

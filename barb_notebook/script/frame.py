@@ -10,7 +10,7 @@ from barb_notebook.markets.clock import MINUTES_PER_DAY
 from barb_notebook.script.kinds import Kind
 from barb_notebook.script.resampling import cut_into_buckets, gather, reduce_ranges, rows_of_extremes
 from barb_notebook.script.setting import Setting
-from barb_notebook.script.stretches import Stretches, stretches_of
+from barb_notebook.script.stretches import Stretches
 from barb_notebook.script.timeframe import Timeframe
 
 
@@ -20,7 +20,7 @@ def column_kinds(timeframe: Timeframe) -> dict[str, Kind]:
 
 
 def build_frame(setting: Setting) -> "Frame":
-    stretches = stretches_of(setting.bars, setting.instrument, setting.session)
+    stretches = setting.stretches
     if not setting.timeframe.is_intraday:
         return DateFrame(setting, stretches)
     if setting.timeframe.minutes == setting.bars.minutes:

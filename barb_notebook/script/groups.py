@@ -1,7 +1,7 @@
 """Rows sorted into groups, and the totals that aggregates are built from."""
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -140,19 +140,22 @@ def _slots_of(key: np.ndarray) -> tuple[np.ndarray, int]:
     return slots, len(distinct)
 
 
-@kernel
+# Letting the additions go in any order lets the processor do several at once.
+@partial(kernel, fastmath={"reassoc"})
 def _add_up(slots: np.ndarray, values: np.ndarray, null: float, out: np.ndarray) -> None:
     # Neighbouring rows usually share a slot, so each run is totalled in registers first.
-    row, stop, one = np.uint64(0), np.uint64(len(slots)), np.uint64(1)
-    while row < stop:
-        slot, start, known, total = slots[row], row, 0, 0.0
-        while row < stop and slots[row] == slot:
+    stop, count = np.uint64(0), np.uint64(len(slots))
+    while stop < count:
+        start, slot = stop, slots[stop]
+        while stop < count and slots[stop] == slot:
+            stop += np.uint64(1)
+        known, total = 0, 0.0
+        for row in range(start, stop):
             is_known = (values[row] == values[row]) & (values[row] != null)
             known += is_known
             total += values[row] if is_known else 0.0
-            row += one
         if slot >= 0:
-            out[0, slot] += row - start
+            out[0, slot] += stop - start
             out[1, slot] += known
             out[2, slot] += total
 

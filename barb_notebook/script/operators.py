@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from barb_notebook.buffers import empty
 from barb_notebook.compiled import in_parts, kernel
 from barb_notebook.script.kinds import NULL_CONDITION, as_condition, as_floats, is_condition, nulls_of
 
@@ -30,7 +31,7 @@ _TIE_SHARE, _WIDEST_TIE = 1e-8, 1e-10
 def arithmetic(operator: str, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Division by zero and overflow give null, so no value is ever infinite."""
     left, right = as_floats(left), as_floats(right)
-    out = np.empty(left.shape or right.shape)
+    out = empty(left.size if left.ndim else right.size).reshape(left.shape or right.shape)
 
     def compute(start: int, stop: int) -> None:
         a, b, part = (v[start:stop] if v.ndim else v for v in (left, right, out))
@@ -61,7 +62,7 @@ def compare(operator: str, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         left, right, outcomes = right, left, outcomes[::-1]
     if not left.ndim:
         return compare(operator, right.reshape(1), left).reshape(())
-    out = np.empty(len(left), np.int8)
+    out = empty(len(left), np.int8)
     if right.ndim:
         in_parts(lambda a, b: _compare_arrays(left[a:b], right[a:b], *outcomes, out[a:b]), len(out))
     else:

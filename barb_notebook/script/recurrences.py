@@ -1,15 +1,19 @@
 """Exponential averages. Each is null where its input is, then carries on from where it was."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from barb_notebook.buffers import empty
 from barb_notebook.compiled import in_parts, kernel
 
 # After this many multiples of its length, an average has forgotten its start to the last bit.
 _LENGTHS_TO_FORGET = 60
 _SMALLEST_KEPT = 1e-200
+# Each row waits for the one before it, and a fused multiply-add shortens the wait.
+_fused_kernel = partial(kernel, fastmath={"contract"})
 
 
 def smoothed(values: np.ndarray, n: int, weight: float, seed_count: int) -> np.ndarray:
@@ -27,7 +31,7 @@ def _recur(step: Callable[..., None], values: np.ndarray, n: int, *options: Any)
     Each part first replays enough earlier rows to reach the state that the part before it will end in.
     If the two states then differ at all, the part is run again from the true one.
     """
-    out = np.empty(len(values))
+    out = empty(len(values))
 
     def run(start: int, stop: int) -> tuple[slice, np.ndarray, np.ndarray]:
         state = np.zeros(4)
@@ -46,7 +50,7 @@ def _recur(step: Callable[..., None], values: np.ndarray, n: int, *options: Any)
     return out
 
 
-@kernel
+@_fused_kernel
 def _smooth(values: np.ndarray, weight: float, seed_count: int, state: np.ndarray, out: np.ndarray) -> None:
     seen, average = int(state[0]), state[1]
     for row in range(len(values)):
@@ -63,7 +67,7 @@ def _smooth(values: np.ndarray, weight: float, seed_count: int, state: np.ndarra
     state[0], state[1] = seen, average
 
 
-@kernel
+@_fused_kernel
 def _relative_strength(values: np.ndarray, n: int, state: np.ndarray, out: np.ndarray) -> None:
     # `gains` and `losses` are n times Wilder's averages, which leaves their ratio unchanged.
     seen, gains, losses = int(state[0]), state[1], state[2]

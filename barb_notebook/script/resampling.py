@@ -1,8 +1,13 @@
 """Kernels that turn ranges of loaded rows into longer bars."""
 
+from functools import partial
+
 import numpy as np
 
+from barb_notebook.buffers import empty
 from barb_notebook.compiled import in_parts, kernel
+
+_BLOCK = 128
 
 
 def cut_into_buckets(
@@ -15,7 +20,7 @@ def cut_into_buckets(
     spanned = (utc[stops - 1] - anchors) // length - (utc[starts] - anchors) // length + 1
     room = np.minimum(spanned, stops - starts)
     offsets = np.concatenate([[0], np.cumsum(room)])
-    buckets = np.empty((3, offsets[-1]), np.int32)
+    buckets = empty(3 * int(offsets[-1]), np.int32).reshape(3, offsets[-1])
     counts = np.empty(len(starts), np.int64)
 
     def cut(first: int, stop: int) -> None:
@@ -42,7 +47,7 @@ def gather(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndar
 
 def reduce_ranges(name: str, values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """The open, high, low, close or volume of each range of rows."""
-    out = np.empty(len(starts))
+    out = empty(len(starts))
     reduce = {"open": _firsts, "high": _highs, "low": _lows, "close": _lasts, "volume": _sums}[name]
     in_parts(lambda a, b: reduce(values, starts[a:b], stops[a:b], out[a:b]), len(out), _extent(starts, stops))
     return out
@@ -108,22 +113,31 @@ def _lasts(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.nd
 
 
 # Unsigned rows spare the loops below a check for negative indexes.
+@partial(kernel, inline="always")
+def _greatest(values: np.ndarray, sign: float, row: np.uint64, stop: np.uint64) -> float:
+    # Four running maxima do not wait for each other, as one would for itself.
+    a = b = c = d = -np.inf
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    while row + four <= stop:
+        a, b = max(a, sign * values[row]), max(b, sign * values[row + one])
+        c, d = max(c, sign * values[row + two]), max(d, sign * values[row + three])
+        row += four
+    while row < stop:
+        a = max(a, sign * values[row])
+        row += one
+    return max(max(a, b), max(c, d))
+
+
 @kernel
 def _highs(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.ndarray) -> None:
     for index in range(len(out)):
-        best = -np.inf
-        for row in range(np.uint64(starts[index]), np.uint64(stops[index])):
-            best = values[row] if values[row] > best else best
-        out[index] = best
+        out[index] = _greatest(values, 1.0, np.uint64(starts[index]), np.uint64(stops[index]))
 
 
 @kernel
 def _lows(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.ndarray) -> None:
     for index in range(len(out)):
-        best = np.inf
-        for row in range(np.uint64(starts[index]), np.uint64(stops[index])):
-            best = values[row] if values[row] < best else best
-        out[index] = best
+        out[index] = -_greatest(values, -1.0, np.uint64(starts[index]), np.uint64(stops[index]))
 
 
 @kernel
@@ -140,8 +154,12 @@ def _extreme_rows(
     values: np.ndarray, sign: float, starts: np.ndarray, stops: np.ndarray, out: np.ndarray
 ) -> None:
     for index in range(len(out)):
-        best = -np.inf
-        for row in range(np.uint64(starts[index]), np.uint64(stops[index])):
-            if sign * values[row] > best:
-                best = sign * values[row]
-                out[index] = row
+        # Find the best block of rows at full speed, and then the row within it.
+        best, found, stop = -np.inf, np.uint64(starts[index]), np.uint64(stops[index])
+        for start in range(found, stop, np.uint64(_BLOCK)):
+            value = _greatest(values, sign, start, min(start + np.uint64(_BLOCK), stop))
+            if value > best:
+                best, found = value, start
+        while found + np.uint64(1) < stop and sign * values[found] != best:
+            found += np.uint64(1)
+        out[index] = found

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from barb_notebook.data.dataset import Dataset
 from barb_notebook.errors import BarbError
 from barb_notebook.markets.clock import MINUTES_PER_DAY, clock_text
 from barb_notebook.markets.instrument import Instrument, Session
+from barb_notebook.script.stretches import Stretches, stretches_of
 from barb_notebook.script.timeframe import DAILY, Timeframe
 
 FindDataset = Callable[[str], Dataset]
@@ -37,6 +39,10 @@ class Setting:
         """The loaded bars that this setting's bars are built from."""
         wants_daily = self.use_settlement and self.session is None and not self.timeframe.is_intraday
         return self.dataset.daily if wants_daily and self.dataset.daily is not None else self.dataset.finest
+
+    @cached_property
+    def stretches(self) -> Stretches:
+        return stretches_of(self.bars, self.instrument, self.session)
 
 
 def finest_timeframe(dataset: Dataset) -> Timeframe:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from barb_notebook.buffers import empty
 from barb_notebook.compiled import in_parts, kernel
 
 # Running sums are worked out afresh this often, or once a window if that is longer, so errors never build up.
@@ -37,7 +38,7 @@ def window_weighted_mean(values: np.ndarray, n: int) -> np.ndarray:
 
 def _slide(compute: Callable[..., None], values: np.ndarray, n: int, *options: Any) -> np.ndarray:
     """`compute` writes `out[i]` for the window `values[i : i + n]`."""
-    out = np.empty(len(values))
+    out = empty(len(values))
     out[: n - 1] = np.nan
     if len(values) >= n:
         full = out[n - 1 :]

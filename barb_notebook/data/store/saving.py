@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from dataclasses import replace as changed
 from pathlib import Path
 
-import filelock
 import numpy as np
 
 from barb_notebook.data.dataset import Dataset
@@ -125,6 +124,8 @@ def _check_writable(paths: Sequence[Path]) -> None:
 @contextlib.contextmanager
 def _locked(root: Path, symbol: str) -> Iterator[None]:
     """The system releases the lock when its process dies, so a crash leaves none behind."""
+    import filelock  # slow to import, and only a save needs it
+
     path = root / ".locks" / f"{file_stem(symbol)}.lock"
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 
+from barb_notebook.buffers import empty
 from barb_notebook.compiled import in_parts, kernel
 from barb_notebook.script.kinds import pick
 from barb_notebook.script.parameters import Conditions, Numbers, Offset, Term, Values, Window
@@ -14,7 +15,7 @@ formula = declare("Pattern", "formula")
 @series
 def streak(cond: Conditions) -> Numbers:
     """How many bars in a row have met the condition, this one included. Null counts as false."""
-    out = np.empty(len(cond), np.int32)
+    out = empty(len(cond), np.int32)
     in_parts(lambda start, stop: _streaks(cond[:start], cond[start:stop], out[start:stop]), len(out))
     return out
 

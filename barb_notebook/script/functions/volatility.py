@@ -1,5 +1,6 @@
 import numpy as np
 
+from barb_notebook.buffers import empty
 from barb_notebook.compiled import in_parts, kernel
 from barb_notebook.script.parameters import Numbers, Positive, Term, Window
 from barb_notebook.script.registry import declare
@@ -10,7 +11,7 @@ formula = declare("Volatility", "formula")
 @declare("Volatility")
 def tr(*, high: Numbers, low: Numbers, close: Numbers) -> Numbers:
     """The true range: the range stretched to take in the previous close. On the first bar, the range."""
-    out = np.empty(len(close))
+    out = empty(len(close))
     out[:1] = high[:1] - low[:1]
     highs, lows, later = high[1:], low[1:], out[1:]
     in_parts(lambda a, b: _true_ranges(highs[a:b], lows[a:b], close[a:b], later[a:b]), len(later))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from barb_notebook import BarbError
@@ -130,3 +131,13 @@ def test_a_file_cut_anywhere_in_its_last_line_never_passes_in_silence(row, tmp_p
                 load(path)
         else:
             assert "check its last bar" in str(load(path).report)
+
+
+@pytest.mark.parametrize(
+    "prices", [[111.22, 111.23, 98.07], [1.08455, 1.0846, 1.085], [130.515625, 130.53125, 131.0]]
+)
+def test_single_precision_prices_load_as_the_prices_that_they_stand_for(prices):
+    frame = pd.DataFrame(
+        dict.fromkeys(["open", "high", "low", "close"], prices), pd.bdate_range("2024-03-04", periods=3)
+    )
+    assert load(frame.astype("float32")).finest.columns["close"].tolist() == prices

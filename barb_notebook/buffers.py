@@ -1,0 +1,49 @@
+"""Large working arrays whose memory is reused.
+
+Fresh memory costs more than most kernels do, because the system must map and clear each page of it.
+"""
+
+import weakref
+from collections import deque
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+_SMALLEST_BYTES = 1 << 20
+_MOST_SPARE_BYTES = 128 << 20
+
+# A deque needs no lock, which matters because a finalizer can run at any moment, on any thread.
+_spare: deque[np.ndarray] = deque()
+
+
+def empty(length: int, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Like `np.empty`. Its memory is offered again once the array and all views of it are gone."""
+    size = length * np.dtype(dtype).itemsize
+    if size < _SMALLEST_BYTES:
+        return np.empty(length, dtype)
+    memory = _take(size)
+    # Through a memoryview, so that NumPy makes `array`, not `memory`, the base of every view.
+    array = np.frombuffer(memory.data, dtype, length)
+    weakref.finalize(array, _give_back, memory).atexit = False
+    return array
+
+
+def _take(size: int) -> np.ndarray:
+    for _ in range(len(_spare)):
+        try:
+            memory = _spare.popleft()
+        except IndexError:
+            break
+        if size <= len(memory) <= size * 1.25:
+            return memory
+        _spare.append(memory)
+    return np.empty(size, np.uint8)
+
+
+def _give_back(memory: np.ndarray) -> None:
+    _spare.append(memory)
+    try:
+        while sum(map(len, _spare.copy())) > _MOST_SPARE_BYTES:
+            _spare.popleft()
+    except IndexError:
+        return
