@@ -4,8 +4,10 @@ import contextlib
 import os
 import tempfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
 _CHECKSUM_BYTES = 4
@@ -26,12 +28,32 @@ def read_cached(name: str) -> bytes | None:
 
 
 def write_cached(name: str, content: bytes) -> None:
+    _write(name, _checksum(content) + content)
+
+
+def cached_floats(name: str, recipe: bytes, make: Callable[[], np.ndarray]) -> np.ndarray:
+    """The flat float64 array that `make` gives, mapped from disk if it was kept under the same `recipe`."""
+    with contextlib.suppress(OSError, ValueError):
+        stored = np.asarray(np.memmap(cache_folder() / name, np.uint64, mode="c"))
+        if np.array_equal(stored[:2], _seal(recipe, stored[2:])):
+            return stored[2:].view(np.float64)
+    values = make()
+    _write(name, _seal(recipe, values.view(np.uint64)).tobytes() + values.tobytes())
+    return values
+
+
+def _seal(recipe: bytes, words: np.ndarray) -> np.ndarray:
+    # A plain sum, because a CRC of this many bytes would cost much of the time that is saved.
+    return np.array([zlib.crc32(recipe), words.sum()], np.uint64)
+
+
+def _write(name: str, stored: bytes) -> None:
     folder = cache_folder()
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             draft = Path(scratch, name)
-            draft.write_bytes(_checksum(content) + content)
+            draft.write_bytes(stored)
             draft.replace(folder / name)
 
 

@@ -17,6 +17,7 @@ import pandas as pd
 from common import first_and_median, load, shared_module, simulated_minutes, table
 
 import barb_notebook as barb
+from barb_notebook import buffers
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.markets.calendars import WEEKDAYS
@@ -34,6 +35,7 @@ WARM_UP_ALLOWANCE = {"signal_5m": 3}
 
 
 def peak_bytes(run: Callable[[], Any]) -> int:
+    buffers._spare.clear()  # reused memory would go uncounted
     tracemalloc.start()
     run()
     peak = tracemalloc.get_traced_memory()[1]

@@ -7,12 +7,14 @@ exactly. NumPy's distributions, `exp` and `log` can differ between versions and 
 import datetime
 from dataclasses import replace
 from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from barb_notebook.data.bars import Bars, DayIndex
+from barb_notebook.data.bars import OHLCV, Bars, DayIndex
 from barb_notebook.data.dataset import Dataset
+from barb_notebook.disk_cache import cached_floats
 from barb_notebook.errors import BarbError
 from barb_notebook.markets.calendars import calendar_of
 from barb_notebook.markets.catalogue import find_instrument
@@ -63,7 +65,7 @@ def simulated_dataset(symbol: str, seed: int, first: Day, last: Day) -> Dataset:
         utc=local + np.repeat(_minutes_behind_utc(opened, instrument.zone), lengths),
         local=local,
         clock=np.broadcast_to(((minute - _EVENING) % MINUTES_PER_DAY).astype(np.int16), traded.shape)[traded],
-        columns=_columns(seed, opened, starts, traded),
+        columns=dict(zip(OHLCV, _prices(seed, opened, starts, traded, symbol == DEMO), strict=True)),
         days=DayIndex(starts, opened, calendar_of(instrument).trading_dates(opened)),
     )
     return Dataset(instrument, intraday=bars, simulated=True)
@@ -105,7 +107,17 @@ def _minutes_behind_utc(days: np.ndarray, zone: str) -> np.ndarray:
     return np.asarray((noon.tz_localize(zone).tz_convert(None) - noon) // pd.Timedelta(minutes=1), np.int32)
 
 
-def _columns(seed: int, opened: np.ndarray, starts: np.ndarray, traded: np.ndarray) -> dict[str, np.ndarray]:
+def _prices(seed: int, opened: np.ndarray, starts: np.ndarray, traded: np.ndarray, keep: bool) -> np.ndarray:
+    """A row for each of OHLCV. DEMO's are kept on disk, because every new notebook starts with them."""
+    if not keep:
+        return _walk(seed, opened, starts, traded)
+    inputs = (np.array([seed]), opened, starts, *(event.days for event in shipped_releases().values()))
+    recipe = Path(__file__).read_bytes() + b"".join(values.tobytes() for values in inputs)
+    kept = cached_floats("demo-1.bin", recipe, lambda: _walk(seed, opened, starts, traded).ravel())
+    return kept.reshape(len(OHLCV), -1)
+
+
+def _walk(seed: int, opened: np.ndarray, starts: np.ndarray, traded: np.ndarray) -> np.ndarray:
     daily_bits, minute_bits = np.random.PCG64([seed, 0]), np.random.PCG64([seed, 1])
     mood, gap, busy, _ = _draws(daily_bits, len(opened))
     regime = _regimes(mood, is_holiday=~np.isin(opened, calendar_of(_template()).trading_dates(opened)))
@@ -113,7 +125,7 @@ def _columns(seed: int, opened: np.ndarray, starts: np.ndarray, traded: np.ndarr
     gaps = gap * regime * np.where(after_weekend, 2.2e-3, 4e-4)
     day_volume = _MINUTE_VOLUME * (1 + 0.1 * busy) / regime
 
-    columns = {name: np.empty(starts[-1]) for name in ("open", "high", "low", "close", "volume")}
+    columns = np.empty((len(OHLCV), starts[-1]))
     price = _FIRST_PRICE / _TICK
     for first in range(0, len(opened), _DAYS_AT_ONCE):
         days = slice(first, first + _DAYS_AT_ONCE)
@@ -122,7 +134,7 @@ def _columns(seed: int, opened: np.ndarray, starts: np.ndarray, traded: np.ndarr
         jumps = np.zeros(len(activity))
         jumps[day_starts[:-1] - day_starts[0]] = gaps[days]
         usual_volume = np.repeat(day_volume[days], np.diff(day_starts))
-        part = {name: values[day_starts[0] : day_starts[-1]] for name, values in columns.items()}
+        part = dict(zip(OHLCV, columns[:, day_starts[0] : day_starts[-1]], strict=True))
         price = _fill(part, price, activity, jumps, usual_volume, minute_bits)
     return columns
 

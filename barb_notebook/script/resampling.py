@@ -1,6 +1,7 @@
 """Kernels that turn ranges of loaded rows into longer bars."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -114,7 +115,7 @@ def _lasts(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.nd
 
 # Unsigned rows spare the loops below a check for negative indexes.
 @partial(kernel, inline="always")
-def _greatest(values: np.ndarray, sign: float, row: np.uint64, stop: np.uint64) -> float:
+def _greatest(values: np.ndarray, sign: float, row: Any, stop: Any) -> float:
     # Four running maxima do not wait for each other, as one would for itself.
     a = b = c = d = -np.inf
     one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
@@ -159,7 +160,7 @@ def _extreme_rows(
         for start in range(found, stop, np.uint64(_BLOCK)):
             value = _greatest(values, sign, start, min(start + np.uint64(_BLOCK), stop))
             if value > best:
-                best, found = value, start
+                best, found = value, np.uint64(start)
         while found + np.uint64(1) < stop and sign * values[found] != best:
             found += np.uint64(1)
         out[index] = found

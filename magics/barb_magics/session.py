@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -80,26 +77,13 @@ class Session:
 
     @cached_property
     def _workspace(self) -> Workspace:
-        with _collector_paused():
-            from barb_notebook.workspace import Workspace
+        from barb_notebook.workspace import Workspace
 
         return Workspace()
 
     def _note_load(self, market: Market) -> None:
         self._loaded_in_python[market.symbol] = self._latest_load = market
         self._warned_in_this_cell = True
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Importing pandas and Numba makes many objects and frees few, so looking for garbage only slows it."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def is_market(value: Any) -> bool:

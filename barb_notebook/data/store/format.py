@@ -1,15 +1,16 @@
 """One stored file: Parquet bars, with what Barb knows about them as JSON in its metadata."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from barb_notebook.data.bars import OHLCV, Bars
 from barb_notebook.data.dataset import Roll
@@ -18,6 +19,9 @@ from barb_notebook.errors import BarbError
 from barb_notebook.markets.catalogue import customised, find_instrument
 from barb_notebook.markets.defaults import fits, shipped_instrument
 from barb_notebook.markets.instrument import Instrument, Session
+
+if TYPE_CHECKING:
+    import pyarrow.parquet as pq  # slow to import, and an empty store never needs it
 
 _FORMAT = 1
 _METADATA_KEY = b"barb"
@@ -53,6 +57,8 @@ class Header:
 
 
 def write_series(series: Series, file: IO[bytes]) -> None:
+    import pyarrow.parquet as pq
+
     bars, instrument = series.bars, series.instrument
     about = {
         "version": _FORMAT,
@@ -108,6 +114,8 @@ def read_header(file: StoredFile) -> Header:
 @contextmanager
 def _opened(file: StoredFile) -> Iterator[tuple[pq.ParquetFile, dict[str, Any] | None]]:
     """One handle for footer and bars, so that a save by another process cannot come between them."""
+    import pyarrow.parquet as pq
+
     try:
         with (
             pa.OSFile(str(file.path)) as handle,
