@@ -4,8 +4,9 @@ BIN := $(VENV)/bin
 
 .PHONY: lab test lint bench docs
 
+# Jupyter refuses to start as root, as in a container, unless it is told to.
 lab: $(VENV)/.lab
-	$(BIN)/jupyter lab examples/01_tour.ipynb $(LAB_FLAGS)
+	$(BIN)/jupyter lab examples/01_tour.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_FLAGS)
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile --nbval-lax --nbval-current-env tests examples
