@@ -6,7 +6,8 @@ BIN := $(VENV)/bin
 
 # Jupyter refuses to start as root, as in a container, unless it is told to.
 lab: $(VENV)/.lab
-	$(BIN)/jupyter lab examples/01_tour.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_FLAGS)
+	$(BIN)/jupyter lab examples --LabApp.default_url=/lab/tree/01_tour.ipynb \
+		$(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_FLAGS)
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile --nbval-lax --nbval-current-env tests examples
