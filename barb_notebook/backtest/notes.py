@@ -59,7 +59,7 @@ def _on_strategy(query: BacktestQuery, window: Window, legs: Sequence[Leg]) -> I
     if not any(leg.rules.has_exit for leg in legs):
         yield "The strategy has no exit, so its first trade is held to the end."
     if unknown := sum(leg.count_entry(NULL_CONDITION) for leg in legs):
-        yield f"entry is null, and so not met, on {counted(unknown, 'bar')}."
+        yield f"entry is null on {counted(unknown, 'bar')}, where it gives no signal."
 
 
 def _on_fills(window: Window, legs: Sequence[Leg], trades: np.ndarray) -> Iterator[str]:

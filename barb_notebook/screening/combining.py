@@ -60,9 +60,18 @@ def common_notes(answers: Answers) -> list[str]:
         notes += joined_texts(
             {symbol: [message] for symbol, message in answers.failures.items()}, total, "failures"
         )
-    own = {symbol: part.notes for symbol, part in answers.parts.items()}
+    own = {symbol: [_unnamed(note, symbol) for note in part.notes] for symbol, part in answers.parts.items()}
     contexts = {symbol: part.context for symbol, part in answers.parts.items()}
     return [*notes, *_differences(contexts), *joined_texts(own, len(own), "notes_by_symbol")]
+
+
+def _unnamed(note: str, symbol: str) -> str:
+    """Without its symbol, the same note about many is said once, and crowds no other note out."""
+    return (
+        f"The market{note.removeprefix(symbol)}"
+        if note.startswith((f"{symbol} is ", f"{symbol} has "))
+        else note
+    )
 
 
 def _differences(contexts: Mapping[str, Context]) -> list[str]:

@@ -206,3 +206,8 @@ def test_nq_against_es_matches_pandas(shared):
     for found in (store.market("NQ").query(query).df, screened[screened.symbol == "NQ"]):
         np.testing.assert_array_equal(found["date"], expected.index)
         np.testing.assert_allclose(found[list(columns)], expected[list(columns)], rtol=1e-9, atol=1e-10)
+
+
+def test_a_note_that_names_each_symbol_is_said_once(store):
+    notes = store.query({"symbols": "all", "from": "daily", "select": "count()"}).notes
+    assert notes == ["Every symbol: The market is simulated: these are not market prices."]
