@@ -38,12 +38,8 @@ def test_ctrl_c_stops_the_wait_and_starts_nothing_more():
             os.kill(os.getpid(), signal.SIGINT)
         release.wait(10)
 
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
-    try:
-        with pytest.raises(KeyboardInterrupt), closing(run_tasks(work, range(500))) as outcomes:
-            list(outcomes)
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    with pytest.raises(KeyboardInterrupt), closing(run_tasks(work, range(500))) as outcomes:
+        list(outcomes)
     release.set()
     time.sleep(0.1)
     assert len(started) <= core_count()

@@ -102,12 +102,8 @@ def test_ctrl_c_while_waiting_for_the_model(server, chat):
             threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
 
     server.play(query(DAYS_OF_2024), Say("So far", breaks="stall"))
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(Interrupted, match="Stopped"):
-            chat.ask("How many?", listener=PressCtrlC())
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(Interrupted, match="Stopped"):
+        chat.ask("How many?", listener=PressCtrlC())
     assert_next_question_works(server, chat)
 
 

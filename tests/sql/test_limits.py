@@ -57,10 +57,7 @@ def test_exactly_the_limit_is_not_cut(demo):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX signal")
-def test_ctrl_c_stops_the_query(demo, request):
-    # A process started in the background ignores the signal unless told otherwise.
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+def test_ctrl_c_stops_the_query(demo):
     assert still_works(demo)
     worker = psutil.Process(sandbox()._process.pid)
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
