@@ -18,8 +18,13 @@ def date_of(day: int) -> datetime.date:
     return datetime.date.fromordinal(int(day) + _EPOCH_ORDINAL)
 
 
+def weekday_of(days: np.ndarray) -> np.ndarray:
+    """Monday is 0."""
+    return (days + 3) % 7  # day 0 was a Thursday
+
+
 def is_weekday(days: np.ndarray) -> np.ndarray:
-    return (days + 3) % 7 < 5  # day 0 was a Thursday
+    return weekday_of(days) < 5
 
 
 def parse_clock(text: str) -> int | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from barb_notebook.errors import BarbError, did_you_mean
-from barb_notebook.markets.clock import MINUTES_PER_DAY
+from barb_notebook.markets.clock import MINUTES_PER_DAY, weekday_of
 from barb_notebook.script.problems import shortened
 
 _NOMINAL_DAYS = {"daily": 1, "weekly": 7, "monthly": 31, "quarterly": 92, "yearly": 366}
@@ -14,7 +14,6 @@ _MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
 _ALIASES = {"1d": "daily", "1w": "weekly", "1mo": "monthly", "hourly": "1h"}
 _MONTHS_ELSEWHERE = ("1M", "3M", "6M", "12M")
 _INTRADAY = re.compile(r"([0-9]{1,6}) ?(m|min|h)")
-_EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday
 
 
 @dataclass(frozen=True)
@@ -67,11 +66,6 @@ def parse_timeframe(text: str) -> Timeframe:
         f"'{shortened(text)}' is not a timeframe.{did_you_mean(name, _NOMINAL_DAYS)} "
         f"Use minutes or hours from 1m to 24h, or {', '.join(_NOMINAL_DAYS)}."
     )
-
-
-def weekday_of(days: np.ndarray) -> np.ndarray:
-    """Monday is 0."""
-    return (days + _EPOCH_WEEKDAY) % 7
 
 
 def _first_day_of(months: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from barb_notebook.data.bars import OHLCV, Bars
+from barb_notebook.data.checks import bar_text
 from barb_notebook.data.dataset import Roll
 from barb_notebook.data.rolls import suspected_rolls
 from barb_notebook.data.store.format import Series
-from barb_notebook.data.store.opening import stamp_text
 from barb_notebook.errors import BarbError
 
 CONFLICT_RULES = ("error", "keep", "overwrite")
@@ -129,7 +129,7 @@ def _conflict_error(
     )
     return BarbError(
         f"{len(old_rows):,} of the {shared:,} {new.bars.timeframe} bars of {new.instrument.symbol} that the "
-        f"store already has are different. The first is {stamp_text(stored.bars, old_rows[0])}, where the "
+        f"store already has are different. The first is {bar_text(stored.bars, old_rows[0])}, where the "
         f"stored {name} is {was[name]:.10g} and the new one {now[name]:.10g}.{likely} Nothing was saved. Add "
         "them with conflicts='keep' to prefer the stored bars, conflicts='overwrite' to prefer the new "
         "ones, or replace=True to discard the stored ones."
@@ -142,7 +142,7 @@ def _seam_warnings(bars: Bars, is_new: np.ndarray) -> tuple[str, ...]:
     days = bars.days.dates[np.searchsorted(bars.days.starts, [rows - 1, rows], side="right") - 1]
     jumps = np.abs(after - before) > _SUSPICIOUS_SEAM * np.maximum(np.abs(before), np.abs(after))
     return tuple(
-        f"The price goes from {before[at]:.10g} to {after[at]:.10g} at {stamp_text(bars, rows[at])}, where "
+        f"The price goes from {before[at]:.10g} to {after[at]:.10g} at {bar_text(bars, rows[at])}, where "
         "two loads meet. If a split lies between them, load the whole history and add it with replace=True."
         for at in np.flatnonzero(jumps & (days[1] - days[0] <= _DAYS_OF_A_SEAM))[:1]
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from barb_notebook.data.bars import Bars, stamps_of
+from barb_notebook.data.checks import bar_text
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.data.report import LoadReport
 from barb_notebook.data.store.format import Header, Series, read_header, read_series
@@ -72,11 +72,6 @@ def listing_row(file: StoredFile) -> dict[str, Any]:
     }
 
 
-def stamp_text(bars: Bars, row: int) -> str:
-    stamp = stamps_of(bars.local[[row]], None)[0]
-    return stamp.strftime("%Y-%m-%d" if bars.is_daily else "%Y-%m-%d %H:%M")
-
-
 def _span(file: StoredFile, header: Header) -> tuple[int, int]:
     """The first and last trading date."""
     ends, instrument = header.ends, header.instrument
@@ -98,7 +93,7 @@ def _report(files: Sequence[StoredFile], held: Sequence[Series]) -> LoadReport:
     report = LoadReport(
         symbol=finest.instrument.symbol,
         bars=len(bars),
-        span=(stamp_text(bars, 0), stamp_text(bars, -1)),
+        span=(bar_text(bars, 0), bar_text(bars, -1)),
         timeframe=bars.timeframe,
         zone=bars.zone,
         sources=[str(file.path) for file in files],
@@ -107,7 +102,7 @@ def _report(files: Sequence[StoredFile], held: Sequence[Series]) -> LoadReport:
     if finest.simulated:
         report.notes.append("These bars are simulated.")
     if coarsest is not finest:
-        first, last = stamp_text(coarsest.bars, 0), stamp_text(coarsest.bars, -1)
+        first, last = bar_text(coarsest.bars, 0), bar_text(coarsest.bars, -1)
         report.notes.append(
             f"{len(coarsest.bars):,} daily bars, {first} to {last}, answer daily queries with no session."
         )

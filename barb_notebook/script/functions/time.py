@@ -3,10 +3,10 @@ from typing import Any
 
 import numpy as np
 
+from barb_notebook.markets.clock import weekday_of
 from barb_notebook.script.kinds import pick
 from barb_notebook.script.parameters import Dates, Numbers, SameAs, Texts, Times
 from barb_notebook.script.registry import declare
-from barb_notebook.script.timeframe import weekday_of
 
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTH_NAMES = (
