@@ -1,7 +1,6 @@
 """A run's ledger, from which its positions, equity and account derive."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,20 +9,7 @@ from barb_notebook.backtest.records import TRADE
 from barb_notebook.backtest.strategy.rules import Rules
 from barb_notebook.backtest.traded_bars import Marks, Window
 from barb_notebook.frames.setting import Setting
-
-T = TypeVar("T")
-
-
-class once(Generic[T]):
-    """A `cached_property` without its lock, which in Python 3.11 makes a sweep's threads take turns."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
-
-    def __get__(self, holder: Any, _: Any = None) -> T:
-        if holder is None:
-            return self  # type: ignore[return-value]
-        return holder.__dict__.setdefault(self._compute.__name__, self._compute(holder))
+from barb_notebook.runtime.memo import once
 
 
 def has_account(rules: Rules, setting: Setting) -> bool:

@@ -8,13 +8,14 @@ import numpy as np
 
 from barb_notebook.backtest import account
 from barb_notebook.backtest.account import ratio_of
-from barb_notebook.backtest.ledger import Ledger, has_account, joined, once
+from barb_notebook.backtest.ledger import Ledger, has_account, joined
 from barb_notebook.backtest.records import DROPPED, SKIPPED
 from barb_notebook.backtest.simulator import StrategyRun
 from barb_notebook.backtest.traded_bars import Window
 from barb_notebook.instruments.calendars import EVERY_DAY
 from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.results.units import Unit
+from barb_notebook.runtime.memo import once
 
 Metrics = dict[str, Any]
 

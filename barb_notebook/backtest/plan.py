@@ -3,11 +3,10 @@
 import itertools
 import math
 import re
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 from barb_notebook.backtest.evaluation import Trial, check_trial
 from barb_notebook.backtest.ledger import has_account
@@ -38,10 +37,11 @@ from barb_notebook.frames.period import Period
 from barb_notebook.frames.reported import checked_period
 from barb_notebook.frames.setting import FindDataset, Setting
 from barb_notebook.frames.timeframe import DAILY
-from barb_notebook.script import Checker, Problems, Variables, choose_bars
+from barb_notebook.script import Checker, Problems, Variables, checked_once, choose_bars
 from barb_notebook.wording import did_you_mean, shortened
 
 MOST_RUNS = 200_000
+_MOST_COMBINATIONS_KEPT = 200
 _FOLD_COLUMNS = ("train", "test", "train_score")
 
 
@@ -76,6 +76,41 @@ def plan_backtest(
     default = Setting(dataset, None, DAILY, use_settlement=False, others=others)
     setting, period = choose_bars(default, query.session, query.timeframe, query.period, variables, problems)
 
+    check = partial(_check, query, grid, setting, variables, problems)
+    is_small = math.prod(map(len, grid.values())) <= _MOST_COMBINATIONS_KEPT
+    checked = (
+        checked_once(repr((query.values, grid)), setting, variables, problems, check) if is_small else check()
+    )
+
+    traded_bars = TradedBars(setting)
+    combinations, columns = list(map(dict, checked.combinations)), list(checked.columns)
+    search = Search(
+        query, variables.used, period, grid, combinations, checked.rank_by, columns, checked.min_trades, []
+    )
+    with problems.within("period"):
+        tradable(calendar := _calendar(traded_bars), period)
+        search = search if in_portfolio else with_folds(search, calendar, variables, problems)
+    problems.raise_any()
+    return BacktestPlan(search, traded_bars, checked.rules, checked.allocations, checked.trial)
+
+
+class _Checked(NamedTuple):
+    combinations: list[dict[str, Value]]
+    rules: list[Rules]
+    allocations: list[Allocation]
+    trial: Trial | None
+    min_trades: int
+    rank_by: str
+    columns: list[str]
+
+
+def _check(
+    query: BacktestQuery,
+    grid: dict[str, list[Value]],
+    setting: Setting,
+    variables: Variables,
+    problems: Problems,
+) -> _Checked:
     combinations = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     # One checker for every combination, so that an indicator which they share is one node.
     checker, rules, allocations = Checker(setting, variables, problems, causal=True), [], []
@@ -84,7 +119,7 @@ def plan_backtest(
         _without(one, unread) for one in (query.strategy, query.map, query.portfolio)
     )
     for combination in combinations:
-        checker.variables = Variables(ChainMap(combination, cast(Any, {} if params is None else params)))
+        checker.variables = variables.under(combination)
         mapped = define_names(definitions, checker)
         if portfolio:
             allocations.append(Allocation.checked(portfolio, checker))
@@ -99,14 +134,7 @@ def plan_backtest(
     rank_by, columns = _ranking(query, rules, checker)
     for name in grid.keys() & {*columns, *_FOLD_COLUMNS}:
         problems.add(f"sweep.{name}", "The sweep's table has a column of this name. Rename the variable.")
-
-    traded_bars = TradedBars(setting)
-    search = Search(query, variables.used, period, grid, combinations, rank_by, columns, min_trades, [])
-    with problems.within("period"):
-        tradable(calendar := _calendar(traded_bars), period)
-        search = search if in_portfolio else with_folds(search, calendar, variables, problems)
-    problems.raise_any()
-    return BacktestPlan(search, traded_bars, rules, allocations, trial)
+    return _Checked(combinations, rules, allocations, trial, min_trades, rank_by, columns)
 
 
 def with_folds(search: Search, calendar: Calendar, variables: Variables, problems: Problems) -> Search:

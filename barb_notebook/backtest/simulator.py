@@ -56,7 +56,7 @@ class Simulator:
     """Safe to share between threads. With `remembers`, indicators are kept from one run to the next."""
 
     def __init__(self, traded_bars: TradedBars, remembers: bool = False) -> None:
-        self.traded_bars = traded_bars
+        self.traded_bars, _ = traded_bars, traded_bars.prices  # laid out before any thread or timer starts
         self._remembers = remembers
         self._kept: dict[tuple[Node, int | None], np.ndarray] = {}
         self._lock = threading.Lock()

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from barb_notebook.frames.resampling import reduce_ranges
 from barb_notebook.frames.roll_bars import roll_rows
 from barb_notebook.frames.setting import Setting
 from barb_notebook.frames.timeframe import DAILY
+from barb_notebook.runtime.memo import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Marks:
         low, close, high = (frame.column(name) for name in ("low", "close", "high"))
         return cls(frame.last_rows, close, stamps, bool((low <= close).all() and (close <= high).all()))
 
-    @cached_property
+    @once
     def blocks(self) -> tuple[np.ndarray, np.ndarray]:
         return _block_extremes(self.closes, self.closes)
 
@@ -53,33 +53,39 @@ class TradedBars:
         self.setting = setting
         self.frame = frame = build_frame(setting)
         self.bar_count, self.dates = len(frame), frame.column("date")
-        self._arrays = _price_arrays(frame)  # `prices` holds only their addresses
-        self.prices = np.zeros((), PRICES)
-        for name, values in self._arrays.items():
-            self.prices[name] = values.ctypes.data
-        self.prices["tick"] = setting.instrument.tick_size or 0.0
-        self.prices["bar_count"], self.prices["is_intraday"] = len(frame), setting.timeframe.is_intraday
-        self.prices["whole_units"] = setting.instrument.kind not in ("crypto", "forex")
-        self.prices["last_bar_is_cut"], self.prices["last_date_is_cut"] = _cut_short(frame)
         self.seconds = time.perf_counter() - started
 
-    @cached_property
+    @once
+    def prices(self) -> np.ndarray:
+        started, frame, setting = time.perf_counter(), self.frame, self.setting
+        prices = np.zeros((), PRICES)
+        # It holds only their addresses. Should two threads come here at once, both use the first's arrays.
+        for name, values in vars(self).setdefault("_arrays", _price_arrays(frame)).items():
+            prices[name] = values.ctypes.data
+        prices["tick"] = setting.instrument.tick_size or 0.0
+        prices["bar_count"], prices["is_intraday"] = len(frame), setting.timeframe.is_intraday
+        prices["whole_units"] = setting.instrument.kind not in ("crypto", "forex")
+        prices["last_bar_is_cut"], prices["last_date_is_cut"] = _cut_short(frame)
+        self.seconds += time.perf_counter() - started
+        return prices
+
+    @once
     def daily_marks(self) -> Marks:
         return Marks.of(build_frame(replace(self.setting, timeframe=DAILY)))
 
-    @cached_property
+    @once
     def marks(self) -> Marks:
         """Every bar's close, and at least every day's, since a monthly close hides a month's drawdown."""
         return Marks.of(self.frame) if self.setting.timeframe.is_intraday else self.daily_marks
 
-    @cached_property
+    @once
     def jumps(self) -> list[Roll]:
         """The contract rolls whose jump is in the prices."""
         return sorted(
             (roll for roll in self.setting.dataset.rolls if not roll.adjusted), key=lambda roll: roll.utc
         )
 
-    @cached_property
+    @once
     def rolls(self) -> np.ndarray:
         """The gap, first row and bar of each of `jumps`."""
         rolls = np.zeros(len(self.jumps), ROLL)
@@ -129,15 +135,15 @@ class Window:
     def extent(self) -> slice:
         return slice(self.runs[0].start, self.runs[-1].stop)
 
-    @cached_property
+    @once
     def marks(self) -> Marks:
         return self.traded_bars.marks.within(self.row_ranges)
 
-    @cached_property
+    @once
     def daily_marks(self) -> Marks:
         return self.traded_bars.daily_marks.within(self.row_ranges)
 
-    @cached_property
+    @once
     def marks_without_rolls(self) -> tuple[Marks, Marks]:
         """`marks` and `daily_marks`, as if the contract had never changed."""
         bars, days = (

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from barb_notebook.data.bars import Bars
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.memo import kept_with
 
 _BARS_EITHER_SIDE = 10
 _TIMES_USUAL_RANGE = 10
@@ -28,16 +28,12 @@ class BadPrices:
 
     @property
     def rows(self) -> np.ndarray:
-        return np.unique(np.concatenate(list(vars(self).values())))
-
-
-_found: WeakKeyDictionary[Bars, tuple[Instrument, BadPrices]] = WeakKeyDictionary()
+        rows = np.concatenate([self.inverted, self.zero, self.negative, self.spikes])
+        return np.unique(rows) if len(rows) else rows
 
 
 def bad_prices(bars: Bars, instrument: Instrument) -> BadPrices:
-    if bars not in _found or _found[bars][0] != instrument:
-        _found[bars] = instrument, _find(bars, instrument)
-    return _found[bars][1]
+    return kept_with(bars, ("bad prices", instrument), lambda: _find(bars, instrument))
 
 
 def _find(bars: Bars, instrument: Instrument) -> BadPrices:
@@ -47,6 +43,8 @@ def _find(bars: Bars, instrument: Instrument) -> BadPrices:
     highs, lows, closes = (bars.columns[name] for name in ("high", "low", "close"))
     limit = _most_times(instrument)[bars.is_daily]
     rows = _rows_in_wide_blocks(highs, lows, limit)
+    if len(rows) > _BLOCK and _are_all_ordinary(bars, limit):  # days move far within a block, but not at once
+        return BadPrices(none, none, none, none)
     return BadPrices(
         inverted=np.flatnonzero(highs < lows),
         zero=np.union1d(rows[lows[rows] == 0], np.flatnonzero(closes == 0)),
@@ -70,6 +68,14 @@ def _rows_in_wide_blocks(highs: np.ndarray, lows: np.ndarray, limit: float) -> n
     wide = starts[(tops > limit * bottoms) | (bottoms <= 0)]
     rows = (wide[:, None] + np.arange(_BLOCK)).ravel()
     return rows[rows < len(highs)]
+
+
+def _are_all_ordinary(bars: Bars, limit: float) -> bool:
+    """Whether every bar is positive, in order, and within the limit of the close before it."""
+    opens, highs, lows, closes = (bars.columns[name] for name in ("open", "high", "low", "close"))
+    before = np.concatenate([opens[:1], closes[:-1]])
+    is_odd = (highs < lows) | (lows <= 0) | (closes <= 0) | (highs > limit * before) | (limit * lows < before)
+    return not is_odd.any()
 
 
 def _spikes(bars: Bars, rows: np.ndarray, limit: float) -> Iterator[int]:

@@ -10,6 +10,7 @@ import pandas as pd
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.memo import once
 
 OHLCV = ("open", "high", "low", "close", "volume")
 # What a longer bar takes from the values of an extra column.
@@ -101,11 +102,11 @@ class Bars:
             return "1d"
         return f"{self.minutes // 60}h" if self.minutes % 60 == 0 else f"{self.minutes}m"
 
-    @property
+    @once
     def first_day(self) -> int:
         return int(self.days.dates[0])
 
-    @property
+    @once
     def last_day(self) -> int:
         return int(self.days.dates[-1])
 

@@ -11,6 +11,7 @@ from barb_notebook.data.splits import Split
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.memo import once
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Dataset:
     def finest(self) -> Bars:
         return self.held[0]
 
-    @property
+    @once
     def timeframes(self) -> list[Bars]:
         """Every set of bars, in use or not, finest first."""
         others = [*(reserve.finest for reserve in self.reserves), *(self.passed_over or ())]

@@ -6,7 +6,6 @@ day, and hours that changed over the years raise no alarm.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from barb_notebook.data.bars import Bars
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, clock_text, date_of
 from barb_notebook.instruments.instrument import Instrument, Session
+from barb_notebook.runtime.memo import kept_with
 from barb_notebook.wording import listed
 
 SHORTEST_HOLE = 30
@@ -56,7 +56,7 @@ class Holes:
         return listed(texts, _MOST_NAMED, len(self))
 
     def between(self, first_day: int, last_day: int) -> "Holes":
-        return self[(first_day <= self.dates) & (self.dates <= last_day)]
+        return self[(first_day <= self.dates) & (self.dates <= last_day)] if len(self.dates) else self
 
     def overlaps(self, session: Session | None) -> np.ndarray:
         """Which holes take minutes from this session."""
@@ -68,14 +68,9 @@ class Holes:
         )
 
 
-_found: WeakKeyDictionary[Bars, tuple[Instrument, Holes]] = WeakKeyDictionary()
-
-
 def holes_of(bars: Bars, instrument: Instrument) -> Holes:
     """Missing trading dates, and silences of 30 minutes or more, between the first bar and the last."""
-    if bars not in _found or _found[bars][0] != instrument:
-        _found[bars] = instrument, _find(bars, instrument)
-    return _found[bars][1]
+    return kept_with(bars, ("holes", instrument), lambda: _find(bars, instrument))
 
 
 def hole_warning(holes: Holes) -> list[str]:
@@ -88,7 +83,8 @@ def _find(bars: Bars, instrument: Instrument) -> Holes:
     business = calendar_of(instrument).due_days(bars.first_day, bars.last_day)
     if bars.one_value:  # a weekly yield misses nothing on the other days
         return Holes(business[:0], business[:0], business[:0], business[:0], np.empty(0, bool))
-    is_held = np.isin(business, bars.days.opened)
+    is_whole = len(business) == len(bars.days.opened) and bool((business == bars.days.opened).all())
+    is_held = np.ones(len(business), bool) if is_whole else np.isin(business, bars.days.opened)
     dates = business[~is_held]
     if bars.is_daily:
         starts = dates * MINUTES_PER_DAY

@@ -9,12 +9,14 @@ from barb_notebook.data.bad_prices import bad_prices
 from barb_notebook.data.bars import Bars
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.memo import kept_with
 from barb_notebook.wording import listed
 
 SPLIT, DIVIDEND, ADJUSTED_CLOSE = "split", "dividend", "adj_close"  # the extra columns that tell of them
 _USUAL_RATIOS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100])
 _INDEXES = ("VIX", "VVIX", "VXN", "VIX9D", "VIX1D", "SPX", "NDX", "RUT")
 _PLAIN = np.log(1.25)  # a smaller split hides among ordinary gaps
+_ORDINARY_GAP = 0.19  # as a share of the price before, which is under that either way
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ def named_splits(splits: list[Split], most: int = 5) -> str:
 
 def unadjusted_splits(bars: Bars, instrument: Instrument) -> list[Split]:
     """The splits whose jumps are in these prices, named by the source or suspected."""
-    return [split for split in splits_in(bars, instrument) if not split.adjusted]
+    splits = kept_with(bars, ("splits", instrument), lambda: splits_in(bars, instrument))
+    return [split for split in splits if not split.adjusted]
 
 
 def splits_in(bars: Bars, instrument: Instrument) -> list[Split]:
@@ -45,7 +48,12 @@ def splits_in(bars: Bars, instrument: Instrument) -> list[Split]:
     if instrument.kind != "stocks" or is_index or len(bars.days.dates) < 2:
         return []
     firsts = bars.days.starts[1:-1]
-    before, after = bars.columns["close"][firsts - 1], bars.columns["open"][firsts]
+    closes, opens = bars.columns["close"], bars.columns["open"]
+    before, after = (
+        (closes[:-1], opens[1:]) if len(firsts) == len(bars) - 1 else (closes[firsts - 1], opens[firsts])
+    )
+    if SPLIT not in bars.extras and (np.abs(before - after) < _ORDINARY_GAP * before).all():
+        return []
     with np.errstate(all="ignore"):
         jumps = np.where((before > 0) & (after > 0), np.log(before / after), 0)
     named, is_covered = _named(bars, jumps)

@@ -1,5 +1,7 @@
 """Matching the bars of one frame with those of another, and when each bar closes."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from barb_notebook.frames.frame import Frame, IntradayFrame
@@ -9,6 +11,9 @@ from barb_notebook.frames.stretches import restarts_after_lunch
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.hours import lunch_times, session_times
+from barb_notebook.instruments.instrument import Instrument, Session
+
+_DAYS_A_TABLE = 2048
 
 
 def matching_bars(frame: Frame, other: Frame) -> np.ndarray:
@@ -19,6 +24,10 @@ def matching_bars(frame: Frame, other: Frame) -> np.ndarray:
 def positions_of(wanted: np.ndarray, ascending: np.ndarray) -> np.ndarray:
     if not len(ascending):
         return np.full(len(wanted), -1)
+    if len(wanted):
+        start = int(ascending.searchsorted(wanted[0]))
+        if np.array_equal(wanted, ascending[start : start + len(wanted)]):
+            return np.arange(start, start + len(wanted))
     found = np.searchsorted(ascending, wanted).clip(max=len(ascending) - 1)
     return np.where(ascending[found] == wanted, found, -1)
 
@@ -32,7 +41,12 @@ def closing_times(frame: Frame) -> np.ndarray:
         return np.empty(0, np.int64)
     setting, bars = frame.setting, frame.bars
     if bars.is_daily:
-        return in_utc(session_closes(setting, last_due_dates(frame)), setting.instrument.zone)
+        dates = last_due_dates(frame)
+        first, stop = (
+            int(dates[0]) // _DAYS_A_TABLE * _DAYS_A_TABLE,
+            (int(dates[-1]) // _DAYS_A_TABLE + 1) * _DAYS_A_TABLE,
+        )
+        return _closes_in_utc(setting.instrument.unnamed, setting.hours, first, stop)[dates - first]
     last_rows = frame.last_rows
     ahead = bars.local[last_rows] - bars.utc[last_rows]
     traded_until = bars.utc[last_rows].astype(np.int64) + bars.minutes
@@ -63,7 +77,16 @@ def last_due_dates(frame: Frame) -> np.ndarray:
 
 def session_closes(setting: Setting, dates: np.ndarray) -> np.ndarray:
     """The local minute at which the session is due to end on each trading date, early closes included."""
-    instrument, hours = setting.instrument, setting.hours
+    return _closes(setting.instrument, setting.hours, dates)
+
+
+@lru_cache(maxsize=64)
+def _closes_in_utc(instrument: Instrument, hours: Session, first: int, stop: int) -> np.ndarray:
+    """For every day of a span, because converting is slow and the symbols of a screen share their hours."""
+    return in_utc(_closes(instrument, hours, np.arange(first, stop)), instrument.zone)
+
+
+def _closes(instrument: Instrument, hours: Session, dates: np.ndarray) -> np.ndarray:
     day_ends = (dates + 1) * MINUTES_PER_DAY - instrument.evening_minutes
     closes = np.minimum(session_times(instrument, hours, dates)[1], day_ends)
     early = calendar_of(instrument).early_closes(int(dates[0]), int(dates[-1]))

@@ -77,6 +77,8 @@ def choice_notes(setting: Setting, period: Period | None) -> Iterator[Note]:
     `period` is None for SQL, whose dates are in its own text.
     """
     read, dataset = setting.bars, setting.dataset
+    if len(dataset.timeframes) == 1:
+        return
     settles = setting.use_settlement and setting.session is None and not setting.timeframe.is_intraday
     rivals = [bars for bars in dataset.timeframes if settles or not bars.is_daily or bars is read]
     usual = rivals[-1] if settles and rivals[-1].is_daily else rivals[0]

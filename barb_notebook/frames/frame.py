@@ -1,7 +1,6 @@
 """The bars of one session and timeframe, as ranges of loaded rows. A column is built when first read."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 
@@ -9,12 +8,16 @@ from barb_notebook.frames.resampling import cut_into_buckets, gather, reduce_ran
 from barb_notebook.frames.setting import Setting
 from barb_notebook.frames.stretches import Stretches, cut_at_lunch
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
+from barb_notebook.runtime.memo import once
 
 
 def build_frame(setting: Setting) -> "Frame":
     stretches = setting.stretches
     if not setting.timeframe.is_intraday:
-        return DateFrame(setting, stretches)
+        is_as_loaded = not setting.timeframe.spans_dates and setting.bars.is_daily
+        return (LoadedDays if is_as_loaded and len(stretches) == len(setting.bars) else DateFrame)(
+            setting, stretches
+        )
     if setting.timeframe.minutes == setting.bars.minutes:
         return RowFrame(setting, stretches)
     return BucketFrame(setting, stretches)
@@ -65,12 +68,15 @@ class Frame(ABC):
         """The bars that overlap these trading dates."""
 
     @abstractmethod
+    def _stretches_of(self, bars: slice) -> slice: ...
+
     def stretches_in(self, bars: slice) -> Stretches:
         """The stretches that these bars are made from."""
+        return self.stretches[self._stretches_of(bars)]
 
     def dates_of(self, bars: slice) -> tuple[int, int] | None:
         """The first and last trading date of these bars, or None if there are no bars."""
-        dates = self.stretches_in(bars).dates
+        dates = self.stretches.dates[self._stretches_of(bars)]
         return (int(dates[0]), int(dates[-1])) if len(dates) else None
 
     @abstractmethod
@@ -99,11 +105,7 @@ class Frame(ABC):
 
 class IntradayFrame(Frame):
     counts: np.ndarray  # the bars in each stretch
-
-    @cached_property
-    def offsets(self) -> np.ndarray:
-        """The first bar of each stretch, then the count of bars."""
-        return np.concatenate([[0], np.cumsum(self.counts)])
+    offsets: np.ndarray  # the first bar of each stretch, then the count of bars
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
@@ -127,11 +129,11 @@ class IntradayFrame(Frame):
         start, stop = self.offsets[np.searchsorted(self.stretches.dates, [first_day, last_day + 1])]
         return slice(int(start), int(max(start, stop)))
 
-    def stretches_in(self, bars: slice) -> Stretches:
+    def _stretches_of(self, bars: slice) -> slice:
         if bars.start >= bars.stop:
-            return self.stretches[:0]
-        first, last = np.searchsorted(self.offsets, [bars.start, bars.stop - 1], side="right") - 1
-        return self.stretches[first : last + 1]
+            return slice(0)
+        first, last = self.offsets.searchsorted([bars.start, bars.stop - 1], "right").tolist()
+        return slice(first - 1, last)
 
 
 class RowFrame(IntradayFrame):
@@ -139,9 +141,9 @@ class RowFrame(IntradayFrame):
 
     def __init__(self, setting: Setting, stretches: Stretches) -> None:
         super().__init__(setting, stretches)
-        self.counts = stretches.stops - stretches.starts
+        self.counts, self.offsets = stretches.sizes, stretches.offsets
 
-    @cached_property
+    @once
     def spans(self) -> tuple[np.ndarray, np.ndarray]:
         rows = self._in_session(np.arange(len(self.bars), dtype=np.int32))
         return rows, rows + 1
@@ -161,7 +163,10 @@ class RowFrame(IntradayFrame):
         return self._in_session(loaded[name])
 
     def _in_session(self, values: np.ndarray) -> np.ndarray:
-        return gather(values, self.stretches.starts, self.stretches.stops)
+        stretches = self.stretches
+        if len(stretches) and stretches.touch:
+            return values[stretches.starts[0] : stretches.stops[-1]]
+        return gather(values, stretches.starts, stretches.stops)
 
 
 class BucketFrame(IntradayFrame):
@@ -176,6 +181,7 @@ class BucketFrame(IntradayFrame):
             bars.utc, parts.starts, parts.stops, anchors, minutes
         )
         self.counts = np.add.reduceat(counts, first_parts)
+        self.offsets = np.concatenate([[0], np.cumsum(self.counts)])
 
     @property
     def spans(self) -> tuple[np.ndarray, np.ndarray]:
@@ -204,11 +210,11 @@ class DateFrame(Frame):
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    @cached_property
+    @once
     def spans(self) -> tuple[np.ndarray, np.ndarray]:
         return self.stretches.starts.astype(np.int32), self.stretches.stops.astype(np.int32)
 
-    @cached_property
+    @once
     def bounds(self) -> np.ndarray:
         keys, _ = self.setting.timeframe.days_around(self.stretches.dates)
         return np.append(np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1)), len(keys))
@@ -217,16 +223,16 @@ class DateFrame(Frame):
     def last_rows(self) -> np.ndarray:
         return self.spans[1][self.bounds[1:] - 1] - 1
 
-    @property
+    @once
     def last_dates(self) -> np.ndarray:
         return self.stretches.dates[self.bounds[1:] - 1].astype(np.int32)
 
     def between(self, first_day: int, last_day: int) -> slice:
-        start = int(np.searchsorted(self.last_dates, first_day))
-        return slice(start, max(start, int(np.searchsorted(self.column("date"), last_day, side="right"))))
+        start = int(self.last_dates.searchsorted(np.int32(first_day)))
+        return slice(start, max(start, int(self.column("date").searchsorted(np.int32(last_day), "right"))))
 
-    def stretches_in(self, bars: slice) -> Stretches:
-        return self.stretches[self.bounds[bars.start] : self.bounds[bars.stop]]
+    def _stretches_of(self, bars: slice) -> slice:
+        return slice(self.bounds[bars.start], self.bounds[bars.stop])
 
     def extreme_rows(self, name: str) -> np.ndarray:
         values = self.bars.columns[name]
@@ -246,3 +252,24 @@ class DateFrame(Frame):
             return self.stretches.dates[self.bounds[:-1]].astype(np.int32)
         per_span = self._reduced(name, self.bars.columns[name], *self.spans)
         return self._reduced(name, per_span, *self._spans_of_bars)
+
+
+class LoadedDays(DateFrame):
+    """Daily bars that were loaded as such, and so need no building."""
+
+    def __len__(self) -> int:
+        return len(self.bars)
+
+    @once
+    def bounds(self) -> np.ndarray:
+        return np.arange(len(self) + 1)
+
+    @once
+    def last_dates(self) -> np.ndarray:
+        return self.column("date")
+
+    def _stretches_of(self, bars: slice) -> slice:
+        return bars
+
+    def _build(self, name: str) -> np.ndarray:
+        return self.stretches.dates.astype(np.int32) if name == "date" else self.bars.columns[name]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from barb_notebook.frames.stretches import Stretches, stretches_of
 from barb_notebook.frames.timeframe import DAILY, Timeframe
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, clock_text
 from barb_notebook.instruments.instrument import Instrument, Session
+from barb_notebook.runtime.memo import kept_with, once
 
 FindDataset = Callable[[str], Dataset]
 
@@ -25,6 +26,7 @@ class Setting:
     # Backtests turn this off, because nobody can trade at a settlement price.
     use_settlement: bool = True
     others: FindDataset | None = None
+    round: Any = None  # this symbol's run of a question that is put to many
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "timeframe", self.timeframe.in_weeks_of(self.instrument))
@@ -38,14 +40,22 @@ class Setting:
         return self.session or self.instrument.whole_day
 
     @property
+    def choice(self) -> tuple[Session | None, Timeframe, bool]:
+        """All that decides which of the dataset's bars are read."""
+        return self.session, self.timeframe, self.use_settlement
+
+    @property
     def bars(self) -> Bars:
         """The loaded bars that this setting's bars are built from."""
         wants_daily = self.use_settlement and self.session is None and not self.timeframe.is_intraday
         return self.dataset.daily if wants_daily and self.dataset.daily is not None else self.dataset.finest
 
-    @cached_property
+    @once
     def stretches(self) -> Stretches:
-        return stretches_of(self.bars, self.instrument, self.session)
+        bars, instrument, session = self.bars, self.instrument, self.session
+        return kept_with(
+            bars, ("stretches", instrument, session), lambda: stretches_of(bars, instrument, session)
+        )
 
 
 def finest_timeframe(dataset: Dataset) -> Timeframe:

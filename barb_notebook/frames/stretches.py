@@ -8,6 +8,7 @@ from barb_notebook.data.bars import Bars
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.hours import lunch_times, session_times
 from barb_notebook.instruments.instrument import WHOLE_DAY, Instrument, Session
+from barb_notebook.runtime.memo import once
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,22 @@ class Stretches:
         return len(self.starts)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Stretches":
-        return Stretches(*(values[chosen] for values in vars(self).values()))
+        every = (self.starts, self.stops, self.dates, self.opens, self.closes, self.on_holiday)
+        return Stretches(*[values[chosen] for values in every])
+
+    @once
+    def sizes(self) -> np.ndarray:
+        return self.stops - self.starts
+
+    @once
+    def offsets(self) -> np.ndarray:
+        """Where each would start if they were laid end to end, and then their count of rows."""
+        return np.concatenate([[0], np.cumsum(self.sizes)])
+
+    @once
+    def touch(self) -> bool:
+        """Whether no row lies between any two."""
+        return bool((self.starts[1:] == self.stops[:-1]).all())
 
 
 def stretches_of(bars: Bars, instrument: Instrument, session: Session | None) -> Stretches:

@@ -1,5 +1,6 @@
 """barb.toml: the user's instruments, events, store and PostgreSQL catalogue."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -37,20 +38,24 @@ def current_barb_toml() -> BarbToml:
     if pinned := pinned_settings.get():
         return pinned
     try:
-        here = Path.cwd()
+        here = os.getcwd()
     except OSError:  # the working folder has been deleted
         return _NO_SETTINGS
-    for folder in (here, *here.parents):
-        path = folder / FILE_NAME
+    for path in _places_from(here):
         try:
-            with path.open("rb") as file:
+            with open(path, "rb") as file:
                 content = file.read(_LARGEST_FILE + 1)
         except FileNotFoundError:
             continue
         except OSError as error:
             raise BarbError(f"{path} cannot be read: {error.strerror}. Fix it or remove it.") from None
-        return _parse(path, content)
+        return _parse(Path(path), content)
     return _NO_SETTINGS
+
+
+@lru_cache(maxsize=8)
+def _places_from(here: str) -> list[str]:
+    return [str(folder / FILE_NAME) for folder in (Path(here), *Path(here).parents)]
 
 
 @contextmanager

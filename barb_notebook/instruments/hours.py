@@ -19,7 +19,7 @@ def session_times(
     instrument: Instrument, session: Session, dates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The local minutes since 1970 at which the session opens and closes on each date of full length."""
-    firsts, into_day, lengths = _era_table(instrument, session)
+    firsts, into_day, lengths = _era_table(instrument.unnamed, session)
     era = np.searchsorted(firsts, dates, side="right") - 1 if len(firsts) > 1 else 0
     opens = np.asarray(dates, np.int64) * MINUTES_PER_DAY - instrument.evening_minutes + into_day[era]
     return opens, opens + lengths[era]
@@ -27,7 +27,7 @@ def session_times(
 
 def eras_between(instrument: Instrument, session: Session, first: int, last: int) -> list[Era]:
     """The hours in force on these dates, each from its first date among them."""
-    eras = _eras(instrument, session)
+    eras = _eras(instrument.unnamed, session)
     start, stop = np.searchsorted([day for day, _ in eras], [first, last], side="right")
     return [(max(day, first), hours) for day, hours in eras[start - 1 : stop]]
 

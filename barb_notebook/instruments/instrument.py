@@ -1,10 +1,12 @@
 """What is traded, and when."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Any, Literal
 
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, clock_text, parse_clock
+from barb_notebook.runtime.memo import once
 from barb_notebook.wording import did_you_mean
 
 AssetKind = Literal["futures", "stocks", "crypto", "forex"]
@@ -55,6 +57,14 @@ class Instrument:
     event_groups: tuple[str, ...] = ()
     notes: str = ""
 
+    def __hash__(self) -> int:
+        return hash((self.symbol, self.calendar))  # it is the key of many small caches
+
+    @once
+    def unnamed(self) -> "Instrument":
+        """What it has in common with others, as a stock does with thousands."""
+        return _unnamed(*(getattr(self, field.name) for field in fields(self)[2:]))
+
     @property
     def tick_value(self) -> float | None:
         return None if self.tick_size is None else self.tick_size * self.point_value
@@ -81,3 +91,8 @@ class Instrument:
             f"{self.symbol} has no session '{wanted[:60]}'.{did_you_mean(wanted, names)} "
             f"Use one of {', '.join(names)}, or hours such as 09:30-10:00."
         )
+
+
+@lru_cache(maxsize=256)
+def _unnamed(*facts: Any) -> Instrument:
+    return Instrument("", "", *facts)

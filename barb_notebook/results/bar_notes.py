@@ -16,6 +16,7 @@ from barb_notebook.frames.stretches import crosses_day_start
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, clock_text, date_of, named_dates
 from barb_notebook.notes import Note, caution, detail
+from barb_notebook.runtime.memo import kept_with
 from barb_notebook.wording import counted, listed
 
 _NEIGHBOURS = 5
@@ -23,7 +24,13 @@ _NEIGHBOURS = 5
 _SLACK_MINUTES = 15
 
 
-def bar_notes(frame: Frame, reported: slice, period: Period) -> Iterator[Note]:
+def bar_notes(frame: Frame, reported: slice, period: Period) -> tuple[Note, ...]:
+    setting = frame.setting
+    key = ("bar notes", *setting.choice, reported.start, reported.stop, period)
+    return kept_with(setting.dataset, key, lambda: tuple(_bar_notes(frame, reported, period)))
+
+
+def _bar_notes(frame: Frame, reported: slice, period: Period) -> Iterator[Note]:
     setting = frame.setting
     instrument, session = setting.instrument, setting.session
     if setting.dataset.simulated:
@@ -54,7 +61,8 @@ def bar_notes(frame: Frame, reported: slice, period: Period) -> Iterator[Note]:
     asked = period.within(frame.bars.first_day, frame.bars.last_day)
     read = asked if days is None else (min(asked[0], days[0]), max(asked[1], days[1]))
     holes = holes_of(frame.bars, instrument).between(*read)
-    yield from hole_notes(holes[holes.overlaps(session)])
+    if len(holes):
+        yield from hole_notes(holes[holes.overlaps(session)])
     if days is None:
         yield (caution("empty_period", "The period has no bars in this session."))
         return
@@ -78,8 +86,9 @@ def hole_notes(holes: Holes) -> Iterator[Note]:
 def _price_notes(frame: Frame, reported: slice, first_day: int, last_day: int) -> Iterator[Note]:
     """A load warns of these once, and a store's bars are questioned long after."""
     bars, instrument = frame.bars, frame.setting.instrument
-    rows, read = bad_prices(bars, instrument).rows, frame.stretches_in(reported)
-    rows = rows[np.searchsorted(read.starts, rows, "right") > np.searchsorted(read.stops, rows, "right")]
+    if len(rows := bad_prices(bars, instrument).rows):
+        read = frame.stretches_in(reported)
+        rows = rows[np.searchsorted(read.starts, rows, "right") > np.searchsorted(read.stops, rows, "right")]
     if len(rows):
         named = listed([bar_text(bars, row) for row in rows[:3]], total=len(rows))
         yield caution("bad_prices", f"These bars include prices that cannot have traded: {named}.")
@@ -114,9 +123,11 @@ def partial_ends(frame: Frame, first_day: int, last_day: int) -> tuple[bool, boo
     """Whether the data begins, and whether it ends, part of the way through these dates or their bars."""
     bars, setting, stretches = frame.bars, frame.setting, frame.stretches
     timeframe, calendar = setting.timeframe, calendar_of(setting.instrument)
-    (opens_on, _), (_, closes_on) = timeframe.days_around(np.array([first_day, last_day]))
-    starts_late = len(calendar.business_days(opens_on, bars.first_day - 1)) > 0
-    ends_early = len(calendar.business_days(bars.last_day + 1, closes_on)) > 0
+    (opens_on, _), (_, closes_on) = map(
+        np.ndarray.tolist, timeframe.days_around(np.array([first_day, last_day]))
+    )
+    starts_late = opens_on < bars.first_day and len(calendar.business_days(opens_on, bars.first_day - 1)) > 0
+    ends_early = bars.last_day < closes_on and len(calendar.business_days(bars.last_day + 1, closes_on)) > 0
     if not bars.is_daily:
         # Many files hold only part of each day, so the neighbouring days show what a whole one is.
         head, tail = stretches[: _NEIGHBOURS + 1], stretches[-_NEIGHBOURS - 1 :]

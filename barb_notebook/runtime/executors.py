@@ -32,7 +32,11 @@ class FinishedTask:
 
 
 def run_tasks(
-    work: Callable[[Any], Any], items: Sequence[Any], executor: Any = None, description: str = ""
+    work: Callable[[Any], Any],
+    items: Sequence[Any],
+    executor: Any = None,
+    description: str = "",
+    size_of: Callable[[Any], int] = lambda _: 1,
 ) -> Generator[FinishedTask, None, None]:
     """Call `work(item)` for each item, with a progress bar, and yield the outcomes as they finish.
 
@@ -51,10 +55,10 @@ def run_tasks(
             f"executor cannot be {repr(executor)[:60]}. Leave it out to use threads, "
             "or pass a Dask Client or a concurrent.futures executor."
         )
-    with closing(finished), progress_bar(description, len(items)) as progress:
+    with closing(finished), progress_bar(description, sum(map(size_of, items))) as progress:
         try:
             for index, result, error in finished:
-                progress.update()
+                progress.update(size_of(items[index]))
                 yield FinishedTask(index, items[index], result, error)
         except KeyboardInterrupt:
             raise Interrupted() from None
@@ -156,10 +160,10 @@ def _run_item(index: int, job: _Job) -> tuple[Any, BaseException | None]:
     try:
         return job.work(job.items[index]), None
     except Exception as error:
-        return None, _portable(error)
+        return None, portable(error)
 
 
-def _portable(error: Exception) -> Exception:
+def portable(error: Exception) -> Exception:
     """The error, or a plain one with its message if it would not survive pickling."""
     try:
         if str(pickle.loads(pickle.dumps(error))) == str(error):

@@ -17,7 +17,8 @@ from barb_notebook.results.units import Unit
 from barb_notebook.screening.combining import SYMBOL, joined_texts, stacked
 from barb_notebook.screening.portfolios import screen_portfolio
 from barb_notebook.screening.results import ScreenResult
-from barb_notebook.screening.running import Answers, Part, Screen
+from barb_notebook.screening.running import Answers, Screen
+from barb_notebook.screening.tasks import Part, Question
 from barb_notebook.script import Round, Step, Variables, parse_query, read_count
 from barb_notebook.wording import counted, did_you_mean, shortened
 
@@ -200,7 +201,7 @@ def screen_backtest(screen: Screen) -> BacktestScreen | SweepScreen | Portfolio 
     _check_names(arranging, [SYMBOL, *query.sweep, *METRICS, *trial])
     question = _Question(query, screen.named_params)
     return (SweepScreen if query.sweep else BacktestScreen)(
-        question, screen.ask(question), screen, arranging, limit
+        question, screen.ask(Question(question)), screen, arranging, limit
     )
 
 

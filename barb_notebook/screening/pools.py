@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
-
 from barb_notebook.market import Market
 from barb_notebook.screening.combining import common_context, common_notes
-from barb_notebook.screening.running import Answers, Part, Screen
+from barb_notebook.screening.running import Answers, Screen
+from barb_notebook.screening.tasks import NO_ROWS, Part, Question
 from barb_notebook.script import Plan, Query, QueryResult, Share, plan_query, pooled_plan, share_of
 
 
@@ -29,9 +28,9 @@ class _Question:
     query: Query
     params: dict[str, Any]
 
-    def __call__(self, market: Market) -> _PoolPart:
-        share = share_of(self.plan(market))
-        return _PoolPart(frame=pd.DataFrame(), context=share.context, notes=share.notes, share=share)
+    def answer(self, plan: Plan) -> _PoolPart:
+        share = share_of(plan)
+        return _PoolPart(frame=NO_ROWS, context=share.context, notes=share.notes, share=share)
 
     def plan(self, market: Market) -> Plan:
         return plan_query(market.dataset, self.query, self.params, market.others)
@@ -53,7 +52,7 @@ class PooledResult(QueryResult):
 
 def pool_query(screen: Screen, as_written: Query, by_symbol: Query) -> PooledResult:
     question = _Question(by_symbol, screen.named_params)
-    answers = screen.ask(question)
+    answers = screen.ask(Question(question.answer, question.plan))
     first = next(iter(answers.parts))
     with answers.rounds[first].in_force():
         plan = question.plan(Market(screen.others(first), screen.others))

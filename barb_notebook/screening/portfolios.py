@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from barb_notebook.backtest import (
     BacktestQuery,
     Member,
@@ -16,10 +14,9 @@ from barb_notebook.backtest import (
 )
 from barb_notebook.market import Market
 from barb_notebook.screening.combining import common_context, common_notes
-from barb_notebook.screening.running import Part, Screen
+from barb_notebook.screening.running import Screen
+from barb_notebook.screening.tasks import NO_ROWS, Part, Question
 from barb_notebook.script import Round
-
-_NO_ROWS = pd.DataFrame()
 
 
 @dataclass(kw_only=True)
@@ -36,9 +33,10 @@ class _Question:
     query: BacktestQuery
     params: dict[str, Any]
 
-    def __call__(self, market: Market) -> _MemberPart:
-        member = member_of(self.plan(market))
-        return _MemberPart(frame=_NO_ROWS, context=member.context, notes=list(member.notes), member=member)
+    def answer(self, plan: Any) -> _MemberPart | None:
+        if (member := member_of(plan)) is None:
+            return None
+        return _MemberPart(frame=NO_ROWS, context=member.context, notes=list(member.notes), member=member)
 
     def plan(self, market: Market) -> Any:
         return plan_backtest(market.dataset, self.query, self.params, market.others, in_portfolio=True)
@@ -46,7 +44,7 @@ class _Question:
 
 def screen_portfolio(screen: Screen, query: BacktestQuery) -> Portfolio | Sweep:
     question = _Question(query, screen.named_params)
-    answers = screen.ask(question)
+    answers = screen.ask(Question(question.answer, question.plan))
 
     def plan_of(symbol: str) -> Any:
         asked = answers.rounds[symbol]

@@ -14,8 +14,18 @@ from barb_notebook.results.units import Unit
 from barb_notebook.screening.combining import SYMBOL, stacked
 from barb_notebook.screening.pools import PooledResult, pool_query
 from barb_notebook.screening.results import ScreenResult
-from barb_notebook.screening.running import MOST_ROWS, Answers, Part, Screen
-from barb_notebook.script import Query, QueryResult, Step, Variables, parse_query, plan_query, read_count
+from barb_notebook.screening.running import MOST_ROWS, Answers, Screen
+from barb_notebook.screening.tasks import Part, Question
+from barb_notebook.script import (
+    Plan,
+    Query,
+    QueryResult,
+    Step,
+    Variables,
+    parse_query,
+    plan_query,
+    read_count,
+)
 
 
 @dataclass(kw_only=True)
@@ -31,8 +41,8 @@ class _Question:
     query: Query
     params: dict[str, Any]
 
-    def __call__(self, market: Market) -> _QueryPart:
-        result, shown = self.answer(market)
+    def answer(self, planned: tuple[Plan, list[str]]) -> _QueryPart:
+        result, shown = QueryResult(planned[0]), planned[1]
         return _QueryPart(
             frame=result.table.rows(names=shown),
             context=result.context,
@@ -43,12 +53,12 @@ class _Question:
             units=result.units,
         )
 
-    def answer(self, market: Market) -> tuple[QueryResult, list[str]]:
-        """The result with its sort columns added, and the columns that were asked for."""
+    def plan(self, market: Market) -> tuple[Plan, list[str]]:
+        """The plan with its sort columns added, and the columns that were asked for."""
         plan = plan_query(market.dataset, self.query, self.params, market.others)
         *earlier, last = plan.steps
         columns = list(dict.fromkeys([*last.columns, *(name for name, _ in last.sort)]))
-        return QueryResult(replace(plan, steps=[*earlier, replace(last, columns=columns)])), last.columns
+        return replace(plan, steps=[*earlier, replace(last, columns=columns)]), last.columns
 
 
 class QueryScreen(ScreenResult):
@@ -95,7 +105,7 @@ class QueryScreen(ScreenResult):
             SYMBOL, sort=False
         ):
             with self._rounds[symbol].in_force():
-                result, _ = self._question.answer(Market(self._find(symbol), self._find))
+                result = QueryResult(self._question.plan(Market(self._find(symbol), self._find))[0])
             if not np.array_equal(np.asarray(result.row_counts), self._counts_by_symbol[symbol]):
                 raise BarbError(f"{symbol} has changed in the store since this result. Run the query again.")
             rows = [None] if len(origins) == len(result.table) else origins["row"].tolist()
@@ -110,7 +120,7 @@ def screen_query(screen: Screen) -> QueryScreen | PooledResult:
     if alone < len(query.steps):
         return pool_query(screen, query, by_symbol)
     question = _Question(by_symbol, screen.named_params)
-    return QueryScreen(query, question, screen.ask(question), screen.others)
+    return QueryScreen(query, question, screen.ask(Question(question.answer, question.plan)), screen.others)
 
 
 def _within_one_symbol(step: Step) -> Step:

@@ -1,11 +1,12 @@
 """Barb Script: text is parsed, checked into a typed graph, then run on arrays."""
 
-from barb_notebook.script.across import Offer, Round, Settled, settle, symbols_asked
+from barb_notebook.script.across import Offer, Round, Settled, settle
 from barb_notebook.script.annotating import annotate
 from barb_notebook.script.checking.checker import Checker
 from barb_notebook.script.checking.choice import choose_bars
 from barb_notebook.script.checking.literals import Variables
 from barb_notebook.script.checking.plan import Plan, StepPlan, plan_query, read_count
+from barb_notebook.script.checking.reuse import checked_once
 from barb_notebook.script.custom import function
 from barb_notebook.script.defining import define
 from barb_notebook.script.functions.time import DAY_NAMES, MONTH_NAMES
@@ -81,6 +82,7 @@ __all__ = [
     "bars_a_date",
     "bars_ahead",
     "built_ins_first",
+    "checked_once",
     "choose_bars",
     "define",
     "find_function",
@@ -101,7 +103,6 @@ __all__ = [
     "settle",
     "share_of",
     "split_items",
-    "symbols_asked",
     "tie_of",
     "tokens_of",
     "unquoted",

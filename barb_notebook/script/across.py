@@ -18,7 +18,10 @@ from barb_notebook.frames.alignment import closing_times, positions_of
 from barb_notebook.frames.setting import Setting
 from barb_notebook.notes import caution
 from barb_notebook.results.kinds import NULL_CONDITION, Kind, as_condition, as_floats, pick
-from barb_notebook.script.graph import Node, Varies, in_order, per_row
+from barb_notebook.runtime.compiled import kernel
+from barb_notebook.script.blocks.scanning import columns_of
+from barb_notebook.script.blocks.streams import stream_of
+from barb_notebook.script.graph import Node, Varies, in_order
 from barb_notebook.script.kernels.groups import Groups
 from barb_notebook.script.registry import find_built_in
 from barb_notebook.script.scope import Scope
@@ -58,33 +61,31 @@ class Round:
     symbols: Sequence[str]  # all that were asked for, in alphabetical order
     settled: Mapping[str, Settled] = field(default_factory=dict)
     offers: dict[str, Offer] = field(default_factory=dict)
-    _steps: dict[str, list[object]] = field(default_factory=dict)
-    _open_step: object = None
+    _open_place: str | None = None
 
     @contextmanager
     def in_force(self) -> Iterator[None]:
-        """Expressions that are checked inside the block keep this round, whenever they are run."""
+        """Questions that are planned inside the block keep this round, whenever they are run."""
         token = _round.set(self)
         try:
             yield
         finally:
             _round.reset(token)
 
-    def key_for(self, node: Node, step: object) -> str:
-        """The same in every symbol's process. One text can mean other rows in another step."""
-        meaning = hashlib.sha256(repr(_meaning(node)).encode()).hexdigest()
-        steps = self._steps.setdefault(meaning, [])
-        if step not in steps:
-            steps.append(step)
-        return f"{meaning} {steps.index(step)}"
+    def begin_again(self, settled: Mapping[str, Settled]) -> None:
+        self.settled, self.offers, self._open_place = settled, {}, None
 
-    def may_offer(self, waits_for: list[str], step: object) -> bool:
+    def may_offer(self, waits_for: list[str], place: str) -> bool:
         """Not while an argument, or the choice of rows in an earlier step, still hangs on an open one."""
-        self._open_step = self._open_step or step
-        return step is self._open_step and all(key in self.settled for key in waits_for)
+        self._open_place = place if self._open_place is None else self._open_place
+        return place == self._open_place and all(key in self.settled for key in waits_for)
 
 
 _round: ContextVar[Round | None] = ContextVar("round", default=None)
+
+
+def current_round() -> Round | None:
+    return _round.get()
 
 
 def symbols_asked() -> Sequence[str]:
@@ -92,50 +93,57 @@ def symbols_asked() -> Sequence[str]:
     return current.symbols if (current := _round.get()) else ()
 
 
-def across_symbols(plain: Node, setting: Setting, step: object) -> Node:
-    """`plain`'s function, taken over the symbols' values at each stamp. `step` tells steps apart."""
+def across_symbols(plain: Node, place: str, elsewhere: Setting | None) -> Node:
+    """`plain`'s function, taken over the symbols' values at each stamp.
+
+    `place` tells steps apart, and `elsewhere` has the bars of the on(), of() or asof() that it stands in.
+    """
     current = _round.get()
     if current is None:
         raise BarbError(
             f"{shortened(plain.text)} compares symbols, and there is only one here. "
             "Add 'symbols: all', or a list, to run on the store's."
         )
-    if setting.instrument.symbol != current.symbol:
+    if elsewhere and elsewhere.instrument.symbol != current.symbol:
         raise BarbError(f"{shortened(plain.text)} cannot stand inside of() or asof(). Move it outside.")
     waits_for = [node.options["across"] for node in _under(plain) if "across" in node.options]
-    key = current.key_for(plain, step)
-    compute = _Comparison(plain, current, key, waits_for, step)
+    # The key is the same in every symbol's process. One text can mean other rows in another step.
+    key = f"{hashlib.sha256(repr(_meaning(plain)).encode()).hexdigest()} {place}"
+    compute = _Comparison(plain, key, waits_for, place)
     return replace(plain, compute=compute, varies=Varies.BY_ROW, options={**plain.options, "across": key})
 
 
 @dataclass(frozen=True)
 class _Comparison:
     plain: Node
-    round: Round
     key: str
     waits_for: list[str]
-    step: object
+    place: str
+    takes_streams = True  # once it is settled, they are never run
 
-    def __call__(self, scope: Scope, *arrays: np.ndarray) -> np.ndarray:
-        stamps = _stamps(scope)
+    def __call__(self, scope: Scope, *arrays: Any) -> np.ndarray:
+        stamps, this_round = _stamps(scope), scope.setting.round
         closes = closing_times(scope.bars)[scope.rows].astype(np.int32)
-        if (settled := self.round.settled.get(self.key)) is None:
-            if self.round.may_offer(self.waits_for, self.step):
-                self.round.offers.setdefault(self.key, self._offer(scope, arrays, stamps, closes))
+        if (settled := this_round.settled.get(self.key)) is None:
+            if this_round.may_offer(self.waits_for, self.place) and self.key not in this_round.offers:
+                this_round.offers[self.key] = self._offer(scope, arrays, stamps, closes)
             is_condition = self.plain.kind is Kind.CONDITION
             return np.full(scope.length, np.int8(NULL_CONDITION) if is_condition else np.nan)
         places = positions_of(stamps, settled.stamps)
         if (places < 0).any() or not (settled.by_stamp or len(settled.values) == scope.length):
-            raise BarbError(f"{self.round.symbol} changed in the store during the query. Run it again.")
+            raise BarbError(f"{this_round.symbol} changed in the store during the query. Run it again.")
         if (settled.last_closes[places] > closes)[scope.period].any():
             self._say_it_looks_ahead(scope)
         values = pick(settled.values, places) if settled.by_stamp else settled.values
         return as_condition(values) if self.plain.kind is Kind.CONDITION else values
 
-    def _offer(self, scope: Scope, arrays: tuple[np.ndarray, ...], *when: np.ndarray) -> Offer:
+    def _offer(self, scope: Scope, arrays: tuple[Any, ...], *when: np.ndarray) -> Offer:
         function = find_built_in(self.plain.name)
         assert function is not None
-        given, options = (per_row(values, scope.length) for values in arrays), self.plain.options
+        given, options = (
+            iter(columns_of([stream_of(values, scope.length) for values in arrays])),
+            self.plain.options,
+        )
         # Copied, because a view would keep all of the symbol's bars in memory.
         arguments = {
             p.name: options[p.name] if p.name in options else next(given).copy() for p in function.parameters
@@ -163,13 +171,10 @@ def settle(offers: Mapping[str, Offer]) -> dict[str, Settled]:
         )
     function = find_built_in(each[0].function)
     assert function is not None
-    stamped = np.concatenate([offer.stamps for offer in each])
-    groups = Groups([stamped], len(stamped))
-    closes = np.concatenate([offer.closes for offer in each])
-    (stamps,), filled = groups.key_values(), groups.filled
+    groups = Groups.of_whole_numbers(np.concatenate([offer.stamps for offer in each]))
+    (stamps,) = groups.key_values()
     last_closes = np.zeros(groups.size, np.int32)
-    np.maximum.at(last_closes, groups.slots, closes)
-    last_closes = last_closes[filled]
+    _note_latest(groups.slots, np.concatenate([offer.closes for offer in each]), last_closes)
     arguments = [
         np.concatenate([offer.arguments[name] for offer in each]) if isinstance(value, np.ndarray) else value
         for name, value in each[0].arguments.items()
@@ -177,18 +182,26 @@ def settle(offers: Mapping[str, Offer]) -> dict[str, Settled]:
     with np.errstate(all="ignore"):
         values = (function.across or function.run)(*arguments, groups=groups)
     if function.form == "aggregate":
-        return dict.fromkeys(symbols, Settled(stamps, last_closes, as_floats(values)[filled], True))
+        return dict.fromkeys(symbols, Settled(stamps, last_closes, as_floats(values), True))
     parts = np.split(values, np.cumsum([len(offer.stamps) for offer in each[:-1]], dtype=np.int64))
     return {
         symbol: Settled(stamps, last_closes, part, False) for symbol, part in zip(symbols, parts, strict=True)
     }
 
 
+@kernel
+def _note_latest(slots: np.ndarray, closes: np.ndarray, latest: np.ndarray) -> None:
+    for row in range(len(slots)):
+        slot = np.uint32(slots[row])
+        latest[slot] = max(latest[slot], closes[row])
+
+
 def _stamps(scope: Scope) -> np.ndarray:
     timeframe = scope.setting.timeframe
     if timeframe.is_intraday:
         return scope.bar_column("timestamp").astype(np.int32)
-    return timeframe.days_around(scope.bar_column("date"))[0].astype(np.int32)
+    dates = scope.bar_column("date")
+    return (timeframe.days_around(dates)[0] if timeframe.spans_dates else dates).astype(np.int32)
 
 
 def _under(root: Node) -> list[Node]:

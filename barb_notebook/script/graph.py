@@ -9,6 +9,7 @@ import numpy as np
 
 from barb_notebook.results.kinds import NULL_CONDITION, Kind, is_condition, nulls_of
 from barb_notebook.results.table import Column
+from barb_notebook.runtime.memo import once
 from barb_notebook.script.blocks.scanning import in_blocks, takes_streams
 
 
@@ -30,9 +31,28 @@ class Node:
     labels: tuple[str, ...] = ()
     name: str = ""  # of the function or operator
     options: Mapping[str, Any] = field(default_factory=dict)  # the function's fixed arguments
+    # The one node without arguments that it follows from row by row, if all its other inputs are constants.
+    sole_source: "Node | None" = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        if self.pointwise:
+            sources = {one.sole_source if one.args else one for one in self.args if not one.is_constant}
+            object.__setattr__(self, "sole_source", sources.pop() if len(sources) == 1 else None)
 
     def __repr__(self) -> str:
         return f"Node({self.text!r})"
+
+    @once
+    def parts(self) -> dict["Node", None]:
+        """Every node under it, each after its arguments."""
+        ordered: dict[Node, None] = {}
+        for argument in self.args:
+            _add_in_order(argument, ordered, ())
+        return ordered
+
+    @once
+    def takes_streams(self) -> bool:
+        return takes_streams(self.compute)
 
     @property
     def is_constant(self) -> bool:
@@ -120,14 +140,23 @@ class Graph:
 def in_order(roots: Iterable[Node], stop_at: Container[Node] = ()) -> list[Node]:
     """Every node under `roots`, each after its arguments. Nothing under a `stop_at` node is visited."""
     ordered: dict[Node, None] = {}
-    pending = [(root, False) for root in reversed(list(roots))]
+    for root in roots:
+        if stop_at or ordered:
+            _add_in_order(root, ordered, stop_at)
+        else:
+            ordered = root.parts | {root: None}
+    return list(ordered)
+
+
+def _add_in_order(root: Node, ordered: dict[Node, None], stop_at: Container[Node]) -> None:
+    pending = [(root, False)]
     while pending:
         node, opened = pending.pop()
         if opened or node in stop_at:
             ordered[node] = None
         elif node not in ordered:
-            pending += [(node, True), *((argument, False) for argument in reversed(node.args))]
-    return list(ordered)
+            pending.append((node, True))
+            pending += [(argument, False) for argument in reversed(node.args)]
 
 
 def per_row(values: np.ndarray, length: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from barb_notebook.frames.frame import build_frame
 from barb_notebook.notes import detail
 from barb_notebook.results.kinds import Kind, as_condition, as_floats, is_condition, pick
 from barb_notebook.runtime.buffers import taken
+from barb_notebook.runtime.memo import once
 from barb_notebook.script.blocks.scanning import column_of, in_blocks, takes_streams
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import CONDITION, NUMBER, Stream
@@ -31,7 +32,7 @@ class Invocation:
     inputs: tuple[str, ...]  # the names of the arguments that are arrays, in the node's order
     options: Mapping[str, Any]
 
-    @property
+    @once
     def takes_streams(self) -> bool:
         return takes_streams(self.function.run) or fold_of(self.function.run) is not None
 
@@ -47,16 +48,23 @@ class Invocation:
                 return values if is_wanted else column_of(values)[scope.rows]
             return taken(values, scope.rows)
         if self.takes_streams:
+            if np.ndarray not in map(type, arrays):
+                return self._run(arrays, scope=scope)
             return in_blocks(lambda *streams: self._run(streams, scope=scope))(*arrays)
         return self._run(arrays, scope=scope)
 
     def converted(self, *arrays: Any) -> list[Any]:
         """The arguments as the function takes them."""
-        rules = {parameter.name: parameter.rule for parameter in self.function.parameters}
+        function = self.function
         return [
-            _converted(values, rule, self.function) if isinstance(rule := rules.get(name), PerRow) else values
-            for name, values in zip(self.inputs, arrays, strict=True)
+            _converted(values, rule, function) if rule else values
+            for rule, values in zip(self._rules, arrays, strict=True)
         ]
+
+    @once
+    def _rules(self) -> list[PerRow | None]:
+        rules = {parameter.name: parameter.rule for parameter in self.function.parameters}
+        return [rule if isinstance(rule := rules.get(name), PerRow) else None for name in self.inputs]
 
     def per_group(self, scope: Scope, groups: Groups, *arrays: Any) -> np.ndarray:
         values = self._run(arrays, groups=groups)
@@ -89,17 +97,15 @@ class Invocation:
         with np.errstate(all="ignore"):
             values = function.run(*arguments, **{name: given[name] for name in function.needs})
         values = values if isinstance(values, Stream) else np.asarray(values)
-        if not self._gives_conditions(dict(zip(self.inputs, arrays, strict=True))):
+        if not self._gives_conditions(arrays):
             return values
         return values.held_as(CONDITION) if isinstance(values, Stream) else as_condition(values)
 
-    def _gives_conditions(self, given: Mapping[str, Any]) -> bool:
+    def _gives_conditions(self, arrays: tuple[Any, ...]) -> bool:
         if self.kind is not Kind.NUMBER_OR_CONDITION:
             return self.kind is Kind.CONDITION
         followed = [
-            given[parameter.name]
-            for parameter in self.function.parameters
-            if parameter.name in given and isinstance(parameter.rule, PerRow) and parameter.rule.kind is None
+            values for rule, values in zip(self._rules, arrays, strict=True) if rule and rule.kind is None
         ]
         return bool(followed) and all(map(is_condition, followed))
 

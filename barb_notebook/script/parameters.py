@@ -28,7 +28,7 @@ class Fixed:
     """An argument that is the same on every row. `read` gives None for a value that will not do."""
 
     wanted: str
-    read: Callable[[Any, Setting], Any]
+    read: Callable[[Any, Callable[[], Setting]], Any]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ Rule = PerRow | Fixed | Unchecked
 
 
 def whole_number(least: int, most: int = LONGEST_WINDOW) -> Fixed:
-    def read(value: Any, _: Setting) -> int | None:
+    def read(value: Any, _: Any) -> int | None:
         return (
             int(value) if isinstance(value, float) and value.is_integer() and least <= value <= most else None
         )
@@ -70,12 +70,14 @@ def number(wanted: str, accepts: Callable[[float], bool]) -> Fixed:
 
 
 def quoted(wanted: str, read: Callable[[str, Setting], Any]) -> Fixed:
-    return Fixed(wanted, lambda value, setting: read(value, setting) if isinstance(value, str) else None)
+    return Fixed(wanted, lambda value, setting: read(value, setting()) if isinstance(value, str) else None)
 
 
 def one_of(*choices: str) -> Fixed:
     wanted = " or ".join(map(repr, choices))
-    return quoted(wanted, lambda text, _: text.lower() if text.lower() in choices else None)
+    return Fixed(
+        wanted, lambda text, _: text.lower() if isinstance(text, str) and text.lower() in choices else None
+    )
 
 
 Numbers = Annotated[np.ndarray, PerRow(Kind.NUMBER)]

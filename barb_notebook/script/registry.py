@@ -5,7 +5,7 @@ import inspect
 import re
 import threading
 import typing
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
@@ -203,6 +203,14 @@ def reread_definitions() -> None:
     _in_force.from_file = _definitions_in(current_barb_toml())
 
 
+def words_in_force() -> Hashable:
+    """Equal for as long as every name means the same function."""
+    _load_built_ins()
+    reread_definitions()
+    own = [function for function in _own().values() if function.is_custom]
+    return _in_force.built_ins_first, *own, None, *_from_file().values()
+
+
 @lru_cache(maxsize=8)
 def _definitions_in(settings: BarbToml) -> dict[str, Function]:
     with errors_in(settings.path):
@@ -232,6 +240,8 @@ def only_own(functions: Iterable[Function]) -> Iterator[None]:
 
 def find_function(name: str) -> Function | None:
     """What a name means to the user: the notebook's word, else barb.toml's, else the built-in function."""
+    if not name[:1].isalpha() and name[:1] != "_":  # a column's node or an operator's
+        return None
     _load_built_ins()
     if _in_force.built_ins_first and (built_in := find_built_in(name)):
         return built_in

@@ -1,5 +1,6 @@
 """The rows that one step sees."""
 
+from barb_notebook.runtime.memo import once
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -33,7 +34,7 @@ class Scope:
         assert self.frame is not None, "the checker refuses to read bars from groups"
         return self.frame
 
-    @property
+    @once
     def is_whole_history(self) -> bool:
         return self.frame is not None and isinstance(self.rows, slice) and self.length == len(self.frame)
 
@@ -45,7 +46,9 @@ class Scope:
         return np.unique(self.bar_column("date")[self.period])
 
     def note(self, *notes: Note) -> None:
-        self.notes.extend(note for note in notes if note not in self.notes)
+        for note in notes:
+            if note not in self.notes:
+                self.notes.append(note)
 
     def bar_column(self, name: str) -> np.ndarray:
         return self.bars.column(name)[self.rows]
@@ -63,9 +66,7 @@ class Scope:
         return replace(self, length=length, period=slice(0, length), rows=rows, columns=columns)
 
     def of_groups(self, count: int, columns: dict[str, Column]) -> "Scope":
-        return replace(
-            self, length=count, period=slice(0, count), frame=None, rows=slice(None), columns=columns
-        )
+        return Scope(self.setting, count, slice(0, count), None, slice(None), columns, self.notes, self.causal)
 
     def frame_rows(self, chosen: Rows) -> Rows:
         if not isinstance(self.rows, slice):

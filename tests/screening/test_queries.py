@@ -1,3 +1,4 @@
+from barb_notebook.screening import tasks
 import shutil
 import weakref
 
@@ -27,14 +28,14 @@ def daily(store):
 @pytest.fixture
 def opened(monkeypatch):
     """For each symbol opened, how many were then in memory."""
-    alive, counts, open_dataset = weakref.WeakSet(), [], running.open_dataset
+    alive, counts, open_dataset = weakref.WeakSet(), [], tasks.open_dataset
 
     def counting(files):
         alive.add((dataset := open_dataset(files)).finest)
         counts.append(len(alive))
         return dataset
 
-    monkeypatch.setattr(running, "open_dataset", counting)
+    monkeypatch.setattr(tasks, "open_dataset", counting)
     return counts
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
-import pandas as pd
 
 from barb_notebook.backtest.account import last_of_each
 from barb_notebook.backtest.periods import Calendar
@@ -20,7 +19,7 @@ from barb_notebook.data.splits import unadjusted_splits
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.frame import build_frame
 from barb_notebook.frames.period import Period, parse_period
-from barb_notebook.frames.timeframe import DAILY, parse_timeframe
+from barb_notebook.frames.timeframe import DAILY, Timeframe, parse_timeframe
 from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.notes import Note
 from barb_notebook.results.context import Context
@@ -70,17 +69,24 @@ class Member:
         return 3 * len(self.dates) + sum(len(dates) for dates, _ in self.weights)
 
 
-def member_of(plan: BacktestPlan) -> Member:
+def member_of(plan: BacktestPlan) -> Member | None:
+    """None while the symbol waits to be compared with the others."""
     traded_bars, setting = plan.traded_bars, plan.traded_bars.setting
     window, frame = Window(traded_bars, [plan.search.period]), traded_bars.frame
-    days = frame if setting.timeframe == DAILY else build_frame(replace(setting, timeframe=DAILY))
-    dates, opens, closes = (days.column(name).copy() for name in ("date", "open", "close"))
     roots = [node for one in plan.allocations for node in one.nodes.values()]
     roots += [node for rules in plan.rules for node in rules.labels]
     evaluator = Evaluator(Scope.of_frame(frame, window.extent, causal=True), keep=set(roots))
     if plan.rules:  # a strategy is run later, but the other symbols wait for what it compares
         list(evaluator.each([node for node in in_order(roots) if "across" in node.options]))
-    weights = [] if plan.rules else [_weights(one, evaluator, frame.last_dates) for one in plan.allocations]
+    values = [] if plan.rules else [portfolio_values(one.nodes, evaluator) for one in plan.allocations]
+    if setting.round and setting.round.offers:
+        return None
+    weights = [
+        _weights(found, one["rebalance"], frame.last_dates)
+        for found, one in zip(values, plan.allocations, strict=False)
+    ]
+    days = frame if setting.timeframe == DAILY else build_frame(replace(setting, timeframe=DAILY))
+    dates, opens, closes = (days.column(name).copy() for name in ("date", "open", "close"))
 
     jumps = [("contract roll", roll.day, roll.gap) for roll in traded_bars.jumps]
     jumps *= not (plan.rules and plan.rules[0]["rolls"])
@@ -101,7 +107,18 @@ def member_of(plan: BacktestPlan) -> Member:
 
 def span_ends(dates: np.ndarray, rebalance: str) -> np.ndarray:
     """The place of the last of these dates in each day, week, month or quarter."""
-    return last_of_each(parse_timeframe(rebalance).days_around(dates)[0])
+    span = parse_timeframe(rebalance)
+    if not span.spans_dates or not len(dates):
+        return last_of_each(dates)
+    ends = dates.searchsorted(_span_starts(span, int(dates[0]) // 1000, int(dates[-1]) // 1000)) - 1
+    ends = np.append(ends[ends >= 0], len(dates) - 1)
+    return ends[last_of_each(ends)]
+
+
+@lru_cache(maxsize=64)
+def _span_starts(span: Timeframe, first: int, last: int) -> np.ndarray:
+    """Those from one thousand of days to another, which many symbols have in common."""
+    return np.unique(span.days_around(np.arange(first * 1000, (last + 1) * 1000))[0]).astype(np.int32)
 
 
 def portfolio_values(nodes: Mapping[str, Node], evaluator: Evaluator) -> dict[str, np.ndarray]:
@@ -115,11 +132,12 @@ def portfolio_values(nodes: Mapping[str, Node], evaluator: Evaluator) -> dict[st
 
 
 def _weights(
-    allocation: Allocation, evaluator: Evaluator, dates: np.ndarray
+    on_bars: Mapping[str, np.ndarray], rebalance: str, dates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    ends = span_ends(dates, allocation["rebalance"])
-    values = {name: found[ends] for name, found in portfolio_values(allocation.nodes, evaluator).items()}
-    weights = np.nan_to_num(values.get("weight", np.ones(len(ends))), posinf=0, neginf=0)
+    ends = span_ends(dates, rebalance)
+    values = {name: found[ends] for name, found in on_bars.items()}
+    weights = values.get("weight", np.ones(len(ends)))
+    weights = np.where(np.isfinite(weights), weights, 0.0)
     return dates[ends], weights * values.get("hold", True)
 
 
@@ -147,7 +165,12 @@ class Universe:
     @cached_property
     def marks(self) -> np.ndarray:
         """Each symbol's latest close on each date, and 0 before its first."""
-        return pd.DataFrame(self.closes.T).ffill().fillna(0.0).to_numpy().T
+        marks = self.closes.copy()
+        for own in marks:
+            if (is_closed := np.isnan(own)).any():
+                latest = np.maximum.accumulate(np.where(is_closed, 0, np.arange(len(own))))
+                own[:] = np.nan_to_num(own[latest])
+        return marks
 
     def days_in(self, period: Period) -> slice:
         first, last = period.within(int(self.dates[0]), int(self.dates[-1]))

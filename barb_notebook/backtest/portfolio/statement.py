@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from barb_notebook.backtest import account
-from barb_notebook.backtest.ledger import once
 from barb_notebook.backtest.metrics import Metrics, dates_a_year, gains_and_losses
 from barb_notebook.backtest.portfolio.members import Universe
 from barb_notebook.backtest.simulator import StrategyRun
 from barb_notebook.backtest.tables import FILL_REASONS
+from barb_notebook.runtime.memo import once
 
 REASONS = (*FILL_REASONS, "rebalance", "data_ended")
 REBALANCE, DATA_ENDED = len(FILL_REASONS), len(FILL_REASONS) + 1

@@ -189,7 +189,7 @@ def _constant_of(node: Node, text: str, wanted: str, accepts: Callable[[float], 
 
 
 def _needs_dates(checker: Checker, instead: str) -> None:
-    if (timeframe := checker.setting.timeframe).spans_dates:
+    if (timeframe := checker.timeframe).spans_dates:
         raise BarbError(f"A {timeframe.name} bar outlasts a trading date. Use daily bars, or {instead}.")
 
 

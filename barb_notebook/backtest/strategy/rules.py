@@ -22,7 +22,7 @@ from barb_notebook.backtest.strategy.exit_rule import POSITION_NODES, ExitRule
 from barb_notebook.backtest.strategy.fields import STRATEGY, Field
 from barb_notebook.backtest.strategy.readers import number_of
 from barb_notebook.results.kinds import Kind
-from barb_notebook.script import BROKEN, Checker, Node, symbols_asked
+from barb_notebook.script import BROKEN, Checker, Node, Scope
 
 _FIRST_STOPS = ("stop_loss", "stop_price")
 _STOPS = (*_FIRST_STOPS, "trailing_stop", "moving_stop", "breakeven_at", "breakeven_bars")
@@ -136,16 +136,18 @@ def define_names(definitions: Mapping[str, str], checker: Checker) -> dict[str, 
         checker.names.pop(name, None)  # an earlier combination's
     checker.names |= {name: checker.bar_columns[name] for name in definitions if name in checker.bar_columns}
     if "symbol" not in checker.names:
-        checker.names["symbol"] = _symbol_node(checker.setting.instrument.symbol)
+        checker.names["symbol"] = _symbol_node(checker.symbols)
     checker.names |= {name: node for name, node in POSITION_NODES.items() if name not in checker.names}
     return {name: checker.define(f"map.{name}", name, text) for name, text in definitions.items()}
 
 
-def _symbol_node(symbol: str) -> Node:
+def _symbol_node(symbols: tuple[str, ...]) -> Node:
     """Not a constant, which would make one comparison across symbols differ from symbol to symbol."""
-    symbols = tuple(sorted({symbol, *symbols_asked()}))
-    code = float(symbols.index(symbol))
-    return Node("symbol", Kind.TEXT, lambda scope: np.full(scope.length, code), labels=symbols)
+
+    def compute(scope: Scope) -> np.ndarray:
+        return np.full(scope.length, float(symbols.index(scope.setting.instrument.symbol)))
+
+    return Node("symbol", Kind.TEXT, compute, labels=symbols)
 
 
 def check_strategy(strategy: Mapping[str, Any], mapped: dict[str, Node], checker: Checker) -> Rules:
@@ -182,7 +184,7 @@ def _contradictions(side: Side, checker: Checker) -> Iterator[tuple[str, str]]:
     written = side.labels.keys()
     if side.rests and "price" not in written:
         yield "order", "A stop or limit order needs a price, as in 'price: high + 0.25'."
-    if side["order"] == AT_THE_CLOSE and side["flat_at_close"] and not checker.setting.timeframe.is_intraday:
+    if side["order"] == AT_THE_CLOSE and side["flat_at_close"] and not checker.timeframe.is_intraday:
         yield (
             "flat_at_close",
             "With 'order: close' on daily bars, this would leave as it enters. Use exit_bars.",

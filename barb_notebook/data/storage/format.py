@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _METADATA_KEY = b"barb"
 _STAMP = "timestamp"
+_MOST_BYTES_READ_AT_ONCE = 1 << 22
 _MILLISECONDS_PER_MINUTE = 60_000
 
 
@@ -116,7 +117,9 @@ def _opened(file: StoredFile, check_pages: bool) -> Iterator[_Opened]:
     import pyarrow.parquet as pq
 
     try:
-        with pa.OSFile(str(file.path)) as handle:
+        with pa.OSFile(str(file.path)) as on_disk:
+            is_small = check_pages and on_disk.size() <= _MOST_BYTES_READ_AT_ONCE
+            handle = pa.BufferReader(on_disk.read_buffer()) if is_small else on_disk
             sealed = is_sealed(handle, check_pages)
             with pq.ParquetFile(handle, page_checksum_verification=not sealed) as parquet:
                 text = (parquet.metadata.metadata or {}).get(_METADATA_KEY)

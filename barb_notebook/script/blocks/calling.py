@@ -3,6 +3,7 @@
 Each kernel is compiled once, on its own, and called by its address, so nothing is compiled for a query.
 """
 
+import ctypes
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -17,6 +18,7 @@ from barb_notebook.runtime.vectors import prefetch
 
 MOST_ARGUMENTS = 8
 _LINE_BYTES = 64
+_BYTE = ctypes.c_char
 
 # Only machine code may call these. Leaving out Numba's wrapper for Python nearly halves the time to compile.
 block_kernel = partial(kernel, no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -32,6 +34,14 @@ def address_of(compiled: Callable[..., None], dtypes: tuple[np.dtype, ...]) -> i
     dispatcher.compile(signature)
     code = dispatcher.overloads[signature]
     return int(code.library.get_pointer_to_function(code.fndesc.llvm_func_name))
+
+
+def address_in(array: np.ndarray) -> int:
+    """`array.ctypes.data`, in a fraction of the time where NumPy lends the array's memory."""
+    try:
+        return ctypes.addressof(_BYTE.from_buffer(array))
+    except (TypeError, ValueError):  # it is read-only or empty
+        return array.ctypes.data
 
 
 def _call_by_address(typing: Any, address: Any, count: Any, places: Any) -> Any:

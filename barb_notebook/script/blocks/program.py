@@ -1,13 +1,11 @@
 """Steps laid out to be run: their order, and where in a thread's memory each block and state lies."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
-from barb_notebook.script.blocks.calling import address_of, block_kernel
+from barb_notebook.script.blocks.calling import address_in, address_of, block_kernel
 from barb_notebook.script.blocks.streams import (
     CONDITION,
     NUMBER,
@@ -29,18 +27,12 @@ _MOST_CONSTANTS = 256
 _LINE = 8  # numbers in a cache line
 
 
-class _Operand(NamedTuple):
-    """For the block at `row`, an array starts `row & moves` items after `address`."""
-
-    address: int
-    in_memory: bool  # the address counts from the start of the thread's memory
-    item_size: int
-    moves: int
-    is_block: bool  # it has the block's rows, as well as `length`
-    length: int
-    # A column that is read further back has no rows before its first, so early blocks read a padded copy.
-    early_rows: int = 0
-    early_address: int = 0
+# An operand's address, whether that counts from the start of the thread's memory, its item size, `moves`,
+# whether it has the block's rows, its length besides those, and then `early_rows` and `early_address`.
+# For the block at `row`, its array starts `row & moves` items after the address. A column that is read
+# further back has no rows before its first, so blocks below `early_rows` read a padded copy instead.
+_Operand = tuple[int, bool, int, int, bool, int, int, int]
+_SIZE = NUMBER.itemsize
 
 
 class Program:
@@ -48,45 +40,46 @@ class Program:
 
     def __init__(self, wanted: Sequence[Step]) -> None:
         self.stride = max(BLOCK_ROWS, PIECE_ROWS)
+        self.cost, self.knows_position = 0, False
+        self.rows_read_back: int | None = 0  # a state counts as reading back as far as it takes to forget
         self._constants: dict[bytes, np.ndarray] = {}
         self._steps: dict[Hashable, Step] = {}
         self._settled: dict[Step, Step] = {}
+        self._readers: dict[Step, int] = {}
+        self._reach: dict[Step, int] = {}
+        self._furthest: dict[Step, int] = {}  # how far back each stream is read
+        self._states: list[State] = []
+        self._tallies: dict[Tally, None] = {}
+        self._addresses: dict[int, int] = {}
+        self._columns: dict[int, int] = {}  # the address of row 0 of each whole column, and its item size
         self._padded: dict[tuple[int, int], np.ndarray] = {}
         for step in wanted:
             self._settle(step)
-        steps = list(self._steps.values())
-        arguments = [argument for step in steps for argument in step.arguments]
-        self.cost = sum(step.cost for step in steps)
         self.size = _LINE  # the position comes first
         self._starts: dict[Hashable, int] = {}
         self._spans: dict[Step, int] = {}
-        self._states = [argument for argument in arguments if isinstance(argument, State)]
-        self.histories = self._place_carried(arguments)
+        self.histories = self._place_carried()
         self.carried = slice(_LINE, self.size)
-        for tally in dict.fromkeys(argument for argument in arguments if isinstance(argument, Tally)):
-            self._starts[tally] = self._take(-(-tally.size * tally.dtype.itemsize // NUMBER.itemsize))
+        for tally in self._tallies:
+            self._starts[tally] = self._take(-(-tally.size * tally.dtype.itemsize // _SIZE))
         self.tallied = slice(self.carried.stop, self.size)
-        self._starts |= {key: self._take(self.stride) for key in self._constants}
-        self.calls, self.operands = self._tabulate(steps)
-        self.columns = _columns_read(arguments)
-        self.knows_position = any(argument is POSITION for argument in arguments)
-        self.rows_read_back = _rows_read_back(steps)
+        for key in self._constants:
+            self._starts[key] = self._take(self.stride)
+        self.calls, self.operands = self._tabulate()
+        self.columns = _table(self._columns.items(), 2)
+        self.has_state = bool(self._states)  # if not, starting `lead` rows early is as good as from row 0
         self.lead = self._lead()
-
-    @property
-    def has_state(self) -> bool:
-        """If it has none, starting `lead` rows early is certain to give what starting at row 0 gives."""
-        return bool(self._states)
 
     def new_memory(self) -> np.ndarray:
         memory = np.empty(self.size + _LINE)
-        memory = memory[-memory.ctypes.data // NUMBER.itemsize % _LINE :]
+        memory = memory[-address_in(memory) // _SIZE % _LINE :]
         for key, value in self._constants.items():
-            memory[self._starts[key] :][: self.stride] = value
+            memory[self._starts[key] : self._starts[key] + self.stride] = value
         return memory
 
     def restart(self, memory: np.ndarray) -> None:
-        memory[self.carried] = np.nan
+        if self._states or self._spans:
+            memory[self.carried] = np.nan
         for state in self._states:
             memory[self._starts[state] :][: len(state.initial)] = state.initial
 
@@ -95,114 +88,179 @@ class Program:
 
     def _settle(self, root: Step) -> None:
         """List it after all that it reads, making each stream's origin a listed step, constant or column."""
-        pending = [root]
+        pending, settled = [root], self._settled
         while pending:
             step = pending[-1]
-            if unsettled := [origin for origin in _steps_read(step) if origin not in self._settled]:
-                pending += reversed(unsettled)
-            elif pending.pop() not in self._settled:
-                arguments = tuple(self._readable(a) if isinstance(a, Stream) else a for a in step.arguments)
-                self._settled[step] = self._listed(step, arguments)
+            for read in step.arguments:
+                if type(read) is Stream and type(read.origin) is Step and read.origin not in settled:
+                    pending.append(read.origin)
+                    break
+            else:
+                if pending.pop() not in settled:
+                    arguments = [self._readable(a) if type(a) is Stream else a for a in step.arguments]
+                    settled[step] = self._listed(step, tuple(arguments))
 
     def _listed(self, step: Step, arguments: tuple[Argument, ...]) -> Step:
         key = (step.kernel, *map(_identity, arguments)) if step.gives is not None else step
-        if key not in self._steps:
-            reports = step.reports or any(
-                isinstance(a, Stream) and isinstance(a.origin, Step) and a.origin.reports for a in arguments
-            )
-            self._steps[key] = Step(step.kernel, arguments, step.gives, reports, step.cost)
-        return self._steps[key]
+        if listed := self._steps.get(key):
+            return listed
+        listed = self._steps[key] = Step(step.kernel, arguments, step.gives, step.reports, step.cost)
+        read = own = 0
+        for argument in arguments:
+            if type(argument) is Stream:
+                origin, back = argument.origin, argument.lag + argument.earlier
+                if type(origin) is Step:
+                    listed.reports |= origin.reports
+                    self._readers[origin] += 1
+                    if back:
+                        self._furthest[origin] = max(self._furthest.get(origin, 0), back)
+                    back += self._reach[origin]
+                read = max(read, back)
+            elif type(argument) is State:
+                self._states.append(argument)
+                own = argument.forgets_in or 0
+                if argument.forgets_in is None:
+                    self.rows_read_back = None
+            elif type(argument) is Tally:
+                self._tallies[argument] = None
+            elif argument is POSITION:
+                self.knows_position = True
+        self._readers[listed], self._reach[listed] = 0, read + own
+        self.cost += step.cost
+        if self.rows_read_back is not None:
+            self.rows_read_back = max(self.rows_read_back, read + own)
+        return listed
 
     def _readable(self, stream: Stream) -> Stream:
-        origin, looks_back = stream.origin, stream.lag + stream.earlier
+        origin = stream.origin
         if isinstance(origin, Step):
             origin = self._settled[origin]
         elif origin.ndim:
             if origin.dtype != NUMBER:
                 load = _load_conditions if origin.dtype == CONDITION else _load
                 origin = self._listed(Step(load, (), NUMBER), (Along(origin),))
-        elif looks_back or len(self._constants) >= _MOST_CONSTANTS:
+        elif stream.lag + stream.earlier or len(self._constants) >= _MOST_CONSTANTS:
             origin = self._listed(Step(_fill, (), NUMBER), (origin.reshape(1),))
         else:
             origin = self._constants.setdefault(origin.tobytes(), origin)
-        return stream if origin is stream.origin else replace(stream, origin=origin)
+        return Stream(origin, stream.length, stream.dtype, stream.lag, stream.earlier)
 
     def _take(self, size: int) -> int:
         # The spare line keeps blocks from lying a whole number of pages apart, which processors handle badly.
         start, self.size = self.size, self.size + _in_lines(size) + _LINE
         return start
 
-    def _place_carried(self, arguments: list[Argument]) -> np.ndarray:
+    def _place_carried(self) -> np.ndarray:
         """A stream that is read further back keeps those rows just before its block.
 
         Its blocks fill a span that is at least as long, so the rows are moved back only once in that many.
         """
-        furthest: dict[Step, int] = {}
-        for read in arguments:
-            if isinstance(read, Stream) and isinstance(read.origin, Step) and read.lag + read.earlier:
-                furthest[read.origin] = max(furthest.get(read.origin, 0), read.lag + read.earlier)
         histories = []
-        for step, rows in furthest.items():
+        for step, rows in self._furthest.items():
             kept, span = _in_lines(rows), max(1 << (rows - 1).bit_length(), self.stride)
             first = self._take(kept + span)
             self._starts[step], self._spans[step] = first + kept, span
             histories.append((first, kept, span))
-        self._starts |= {state: self._take(len(state.initial)) for state in self._states}
-        return np.array(histories, np.int64).reshape(-1, 3)
+        for state in self._states:
+            self._starts[state] = self._take(len(state.initial))
+        return _table(histories, 3)
 
-    def _tabulate(self, steps: list[Step]) -> tuple[np.ndarray, np.ndarray]:
+    def _tabulate(self) -> tuple[np.ndarray, np.ndarray]:
         """Any other stream's block is free for another once it has been read for the last time."""
-        readers = Counter(origin for step in steps for origin in _steps_read(step))
+        readers, starts, spans = self._readers, self._starts, self._spans
         free: list[int] = []
         calls: list[tuple[int, ...]] = []
         operands: list[_Operand] = []
-        for step in steps:
-            handed = list(map(self._operand, step.arguments))
+        for step in self._steps.values():
+            first, dtypes = len(operands), []
             if step.gives is not None:
-                if step not in self._spans:
-                    self._starts[step] = free.pop() if free else self._take(self.stride)
-                handed.insert(0, self._operand(Stream(step, 0, NUMBER)))
-            address = address_of(step.kernel, tuple(dtype for dtype, _ in handed))
+                if step not in spans:
+                    starts[step] = free.pop() if free else self._take(self.stride)
+                dtypes.append(step.gives)
+                operands.append(
+                    (starts[step] * _SIZE, True, _SIZE, spans.get(step, self.stride) - 1, True, 0, 0, 0)
+                )
+            for argument in step.arguments:
+                dtype, operand = self._operand(argument)
+                dtypes.append(dtype)
+                operands.append(operand)
+                if type(argument) is Stream and type(origin := argument.origin) is Step:
+                    readers[origin] -= 1
+                    if not readers[origin] and origin not in spans:
+                        free.append(starts[origin])
             piece = PIECE_ROWS if step.reports else BLOCK_ROWS
-            calls.append((address, len(operands), len(handed), piece, step.reports))
-            operands += [operand for _, operand in handed]
-            for origin in _steps_read(step):
-                readers[origin] -= 1
-                if not readers[origin] and origin not in self._spans:
-                    free.append(self._starts[origin])
-        return np.array(calls, np.int64), np.array(operands, np.int64)
+            calls.append((address_of(step.kernel, tuple(dtypes)), first, len(dtypes), piece, step.reports))
+        return _table(calls, 5), _table(operands, 8)
 
     def _operand(self, argument: Argument) -> tuple[np.dtype, _Operand]:
-        size = NUMBER.itemsize
-        match argument:
-            case Stream(origin=Step() as step, lag=lag, earlier=earlier):
-                assert step.gives is not None
-                start, span = self._starts[step] - lag - earlier, self._spans.get(step, self.stride)
-                return step.gives, _Operand(start * size, True, size, span - 1, True, earlier)
-            case Stream(origin=np.ndarray() as values, lag=lag, earlier=earlier) if values.ndim:
-                return NUMBER, self._column_operand(values, lag + earlier)._replace(length=earlier)
-            case Stream(origin=np.ndarray() as value):
-                return NUMBER, _Operand(self._starts[value.tobytes()] * size, True, size, 0, True, 0)
-            case Along(values=values, first=first):
-                address = values.ctypes.data - first * values.itemsize
-                return values.dtype, _Operand(address, False, values.itemsize, -1, True, 0)
-            case State(initial=initial):
-                return NUMBER, _Operand(self._starts[argument] * size, True, size, 0, False, len(initial))
-            case Tally(size=length, dtype=dtype):
-                return dtype, _Operand(self._starts[argument] * size, True, dtype.itemsize, 0, False, length)
-            case np.ndarray() as table:
-                assert table.ndim == 1 and table.flags.c_contiguous
-                return table.dtype, _Operand(table.ctypes.data, False, table.itemsize, 0, False, len(table))
-        return NUMBER, _Operand(0, True, size, 0, False, 1)
+        if isinstance(argument, Stream):
+            origin, earlier = argument.origin, argument.earlier
+            if isinstance(origin, Step):
+                assert origin.gives is not None
+                start, span = (
+                    self._starts[origin] - argument.lag - earlier,
+                    self._spans.get(origin, self.stride),
+                )
+                return origin.gives, (start * _SIZE, True, _SIZE, span - 1, True, earlier, 0, 0)
+            if origin.ndim:
+                return NUMBER, self._column_operand(origin, argument.lag + earlier, earlier)
+            return NUMBER, (self._starts[origin.tobytes()] * _SIZE, True, _SIZE, 0, True, 0, 0, 0)
+        if isinstance(argument, Along):
+            size = argument.values.itemsize
+            address = self._address(argument.values) - argument.first * size
+            self._columns[address] = size
+            return argument.values.dtype, (address, False, size, -1, True, 0, 0, 0)
+        if isinstance(argument, np.ndarray):
+            assert argument.ndim == 1 and argument.flags.c_contiguous
+            return argument.dtype, (
+                self._address(argument),
+                False,
+                argument.itemsize,
+                0,
+                False,
+                len(argument),
+                0,
+                0,
+            )
+        if isinstance(argument, State):
+            return NUMBER, (
+                self._starts[argument] * _SIZE,
+                True,
+                _SIZE,
+                0,
+                False,
+                len(argument.initial),
+                0,
+                0,
+            )
+        if isinstance(argument, Tally):
+            dtype = argument.dtype
+            return dtype, (
+                self._starts[argument] * _SIZE,
+                True,
+                dtype.itemsize,
+                0,
+                False,
+                argument.size,
+                0,
+                0,
+            )
+        return NUMBER, (0, True, _SIZE, 0, False, 1, 0, 0)
 
-    def _column_operand(self, values: np.ndarray, back: int) -> _Operand:
-        _, operand = self._operand(Along(values, back))
-        if not back:
-            return operand
-        rows = -(-back // self.stride) * self.stride
-        if (key := (id(values), rows)) not in self._padded:
-            self._padded[key] = np.concatenate([np.full(rows, np.nan), values[:rows]])
-        return operand._replace(early_rows=rows, early_address=self._padded[key][rows - back :].ctypes.data)
+    def _column_operand(self, values: np.ndarray, back: int, earlier: int) -> _Operand:
+        address, rows, early = self._address(values), -(-back // self.stride) * self.stride, 0
+        self._columns[address] = _SIZE
+        if back:
+            if (padded := self._padded.get((id(values), rows))) is None:
+                padded = self._padded[id(values), rows] = np.empty(rows + min(rows, len(values)))
+                padded[:rows], padded[rows:] = np.nan, values[:rows]
+            early = self._address(padded) + (rows - back) * _SIZE
+        return address - back * _SIZE, False, _SIZE, -1, True, earlier, rows, early
+
+    def _address(self, held: np.ndarray) -> int:
+        if id(held) not in self._addresses:
+            self._addresses[id(held)] = address_in(held)
+        return self._addresses[id(held)]
 
     def _lead(self) -> int | None:
         """How many rows early to start, so that all that is carried is as it would be from row 0."""
@@ -213,47 +271,19 @@ class Program:
         return -(-(self.rows_read_back + stale) // self.stride) * self.stride
 
 
-def _rows_read_back(steps: list[Step]) -> int | None:
-    """A state counts as reading back as far as it takes to forget."""
-    reach: dict[int, int] = {}
-    for step in steps:
-        read = own = 0
-        for argument in step.arguments:
-            if isinstance(argument, Stream):
-                read = max(read, reach.get(id(argument.origin), 0) + argument.lag + argument.earlier)
-            elif isinstance(argument, State):
-                if argument.forgets_in is None:
-                    return None
-                own = argument.forgets_in
-        reach[id(step)] = read + own
-    return max(reach.values())
-
-
-def _columns_read(arguments: list[Argument]) -> np.ndarray:
-    """The address of row 0 of each whole column, and the size of its items."""
-    origins = (argument.origin for argument in arguments if isinstance(argument, Stream))
-    columns = [Along(origin) for origin in origins if isinstance(origin, np.ndarray) and origin.ndim]
-    columns += [argument for argument in arguments if isinstance(argument, Along)]
-    found = {
-        (one.values.ctypes.data - one.first * one.values.itemsize, one.values.itemsize) for one in columns
-    }
-    return np.array(sorted(found), np.int64).reshape(-1, 2)
-
-
-def _steps_read(step: Step) -> Iterator[Step]:
-    return (a.origin for a in step.arguments if isinstance(a, Stream) and isinstance(a.origin, Step))
+def _table(rows: Iterable[tuple[int, ...]], width: int) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width)
 
 
 def _identity(argument: Argument) -> Hashable:
-    match argument:
-        case Stream():
-            return id(argument.origin), argument.lag, argument.earlier
-        case Along():
-            return id(argument.values), argument.first
-        case State():
-            return argument.initial.tobytes(), argument.forgets_in
-        case np.ndarray() if len(argument) <= _LINE:
-            return argument.dtype, argument.tobytes()
+    if isinstance(argument, Stream):
+        return id(argument.origin), argument.lag, argument.earlier
+    if isinstance(argument, np.ndarray) and len(argument) <= _LINE:
+        return argument.dtype, argument.tobytes()
+    if isinstance(argument, Along):
+        return id(argument.values), argument.first
+    if isinstance(argument, State):
+        return argument.initial.tobytes(), argument.forgets_in
     return id(argument)
 
 

@@ -6,7 +6,6 @@ replays enough earlier rows to reach the state that the rows before will end in.
 differ at all, its rows are run again from the true one.
 """
 
-import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
@@ -35,6 +34,7 @@ _WORK_PER_CALL = 50_000_000
 _ROWS_PER_ROW_REPLAYED = 4
 # Rows that lie at least this far apart are reached by skipping, unless there are very many.
 _SHORTEST_GAP_SKIPPED, _FEW_ROWS = 8192, 200_000
+_ROWS = (Stream, np.ndarray)
 
 
 class _Share(NamedTuple):
@@ -78,30 +78,32 @@ def segments_of(rows: slice) -> list[tuple[int, int]]:
 class _Scan:
     def __init__(self, program: Program, rows: slice, harvest: Harvest) -> None:
         self.program, self.rows, self.harvest = program, rows, harvest
-        self._stopped = threading.Event()
+        self._is_stopped = False
 
     def run(self) -> list[Any]:
+        if self.rows.stop <= SEGMENT_UNIT:
+            return self.run_share(self.program.new_memory(), [(self.rows.start, self.rows.stop)]).harvests
         shares = self._shares()
         waiting, done = deque(enumerate(shares)), {}
 
         def work(*_: int) -> None:
             memory = self.program.new_memory()
             try:
-                while not self._stopped.is_set():
+                while not self._is_stopped:
                     try:
                         index, segments = waiting.popleft()
                     except IndexError:
                         return
                     done[index] = self.run_share(memory, segments)
             except BaseException:
-                self._stopped.set()
+                self._is_stopped = True
                 raise
 
         try:
             in_parts(work, len(shares), (self.rows.stop - shares[0][0][0]) * max(self.program.cost // 4, 1))
-        finally:
-            self._stopped.set()
-        self._stopped = threading.Event()
+        except BaseException:
+            self._is_stopped = True
+            raise
         for index in range(1, len(shares)):
             if done[index].entered != done[index - 1].left:
                 done[index] = self.run_share(self.program.new_memory(), shares[index], done[index - 1].left)
@@ -126,7 +128,8 @@ class _Scan:
             carried[:] = np.frombuffer(state)
         else:
             program.restart(memory)
-            self._advance(memory, max(row - (program.lead or 0), 0), row, row)
+            if row and program.lead:
+                self._advance(memory, max(row - program.lead, 0), row, row)
         entered, harvests = carried.tobytes(), []
         for _, stop in segments:
             memory[program.tallied] = 0
@@ -141,7 +144,7 @@ class _Scan:
         rows = max(_WORK_PER_CALL // (program.cost * program.stride), 1) * program.stride
         tables = (program.calls, program.operands, program.histories, program.columns)
         for row in range(start, stop, rows):
-            if not self._stopped.is_set():
+            if not self._is_stopped:
                 run_blocks(*tables, memory, row, min(row + rows, stop), first_reported, program.stride)
 
 
@@ -167,7 +170,9 @@ def storing(stream: Stream, out: np.ndarray, first: int = 0) -> Step:
 
 def columns_of(streams: Sequence[Stream], rows: slice | None = None) -> list[np.ndarray]:
     """The streams' rows, or only these, as arrays made in one pass. Never write to them."""
-    rows = slice(0, len(streams[0]) if streams else 0) if rows is None else rows
+    if not streams:
+        return []
+    rows = slice(0, len(streams[0])) if rows is None else rows
     columns: dict[Stream, np.ndarray] = {}
     steps = []
     for stream in dict.fromkeys(streams):
@@ -194,10 +199,8 @@ def in_blocks(function: F) -> F:
 
     @wraps(function)
     def on_arrays_too(*arguments: Any, **keywords: Any) -> Any:
-        given = [
-            value for value in (*arguments, *keywords.values()) if isinstance(value, Stream | np.ndarray)
-        ]
-        if all(isinstance(value, Stream) for value in given):
+        given = [value for value in (*arguments, *keywords.values()) if isinstance(value, _ROWS)]
+        if np.ndarray not in map(type, given):
             return function(*arguments, **keywords)
         length = next((len(value) for value in given if isinstance(value, Stream) or value.ndim), None)
 
@@ -214,7 +217,7 @@ def in_blocks(function: F) -> F:
 
 
 def takes_streams(compute: Any) -> bool:
-    return bool(getattr(compute.func if isinstance(compute, partial) else compute, "takes_streams", False))
+    return getattr(compute.func if type(compute) is partial else compute, "takes_streams", False)
 
 
 @block_kernel

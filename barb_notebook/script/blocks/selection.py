@@ -1,12 +1,12 @@
 """Some of the rows: those of a range on which a condition is true."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from barb_notebook.runtime.buffers import empty, taken
+from barb_notebook.runtime.memo import once
 from barb_notebook.runtime.vectors import greater_known
 from barb_notebook.script.blocks import program
 from barb_notebook.script.blocks.calling import block_kernel
@@ -61,7 +61,7 @@ class Selection:
         self._decide()
         return None if self._passes is None else self._passes[self.within]
 
-    @cached_property
+    @once
     def rows(self) -> np.ndarray | slice:
         if self._contenders is not None:
             return self._contenders

@@ -4,7 +4,7 @@ A block of any stream is float64, with NaN for null and 1 or 0 for a condition.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ CONDITION, NUMBER = np.dtype(np.int8), np.dtype(np.float64)
 _READ_AS_THEY_ARE = tuple(map(np.dtype, (np.float64, np.int8, np.int16, np.int32, np.int64)))
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+# These are never changed. They are not frozen only because that makes each one slow to build.
+@dataclass(eq=False, slots=True)
 class Stream:
     """Its origin is a step, a whole column, or a constant with no dimensions."""
 
@@ -28,7 +29,11 @@ class Stream:
         return self.length
 
     def held_as(self, dtype: DTypeLike) -> "Stream":
-        return self if self.dtype == dtype else replace(self, dtype=np.dtype(dtype))
+        return (
+            self
+            if self.dtype == dtype
+            else Stream(self.origin, self.length, np.dtype(dtype), self.lag, self.earlier)
+        )
 
     @property
     def constant(self) -> float | None:
@@ -42,7 +47,7 @@ class Stream:
 Streamed = Any
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class State:
     """What a kernel carries from block to block. Threads check that they agree on it to the last bit."""
 
@@ -51,7 +56,7 @@ class State:
     forgets_in: int | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Tally:
     """What a kernel adds up over one segment of rows. It starts as zeros, and is read at the end."""
 
@@ -59,7 +64,7 @@ class Tally:
     dtype: np.dtype = NUMBER
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Along:
     """A whole column, of which a kernel is handed its block's rows. `values[0]` is row `first`."""
 
@@ -76,7 +81,7 @@ POSITION = Position()
 Argument = Stream | State | Tally | Along | Position | np.ndarray
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Step:
     """One call of a kernel for each block. If it `gives` a stream, its first argument is a block to fill."""
 
@@ -112,9 +117,9 @@ def computed(
 ) -> Streamed:
     """The stream that `kernel(out, *arguments)` fills. A number is handed over as a block of that number."""
     if length is None:
-        length = next(argument.length for argument in arguments if isinstance(argument, Stream))
-    handed = tuple(stream_of(a, length) if isinstance(a, int | float) else a for a in arguments)
-    return Stream(Step(kernel, handed, NUMBER, cost=cost), length, np.dtype(dtype))
+        length = next(argument.length for argument in arguments if type(argument) is Stream)
+    handed = tuple([stream_of(a, length) if isinstance(a, (int, float)) else a for a in arguments])
+    return Stream(Step(kernel, handed, NUMBER, False, cost), length, np.dtype(dtype))
 
 
 def settings(*numbers: float) -> np.ndarray:
@@ -132,4 +137,4 @@ def lagged(values: Streamed, rows: int) -> Streamed:
 
 def with_earlier(values: Streamed, rows: int) -> Stream:
     """As an argument, a block that starts that many rows early. Rows before the first are null."""
-    return replace(values, earlier=rows)
+    return Stream(values.origin, values.length, values.dtype, values.lag, rows)

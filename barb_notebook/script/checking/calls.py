@@ -194,7 +194,7 @@ class Caller:
     def _fixed(self, rule: Fixed, node: Node, about: str) -> Any:
         if not node.is_constant:
             raise BarbError(f"{about} must be {rule.wanted}, and {shortened(node.text)} depends on the bars.")
-        value = rule.read(node.constant, self.expression.checker.setting)
+        value = rule.read(node.constant, lambda: self.setting)
         if value is None:
             held = f" ({shortened(repr(node.constant))})" if "$" in node.text else ""
             raise BarbError(f"{about} must be {rule.wanted}, not {shortened(node.text)}{held}.")
@@ -227,7 +227,7 @@ class Caller:
         return node
 
     def _part_of_timestamp(self, kind: Kind, timestamp: Node) -> Node:
-        instrument = self.setting.instrument
+        instrument = self.expression.checker.instrument
 
         def part(moments: np.ndarray) -> np.ndarray:
             minutes = np.floor(np.nan_to_num(moments)).astype(np.int64).reshape(-1)
@@ -245,9 +245,9 @@ class Caller:
         checker, name = self.expression.checker, self.function.name
         if column in checker.bar_columns:
             return checker.bar_columns[column]
-        if column not in column_kinds(checker.setting.timeframe):
+        if column not in column_kinds(checker.timeframe):
             raise BarbError(
-                f"{name}() reads the clock, and {checker.setting.timeframe.name} bars have none. "
+                f"{name}() reads the clock, and {checker.timeframe.name} bars have none. "
                 "Use an intraday timeframe, or a time such as time_of_high()."
             )
         raise BarbError(f"{name}() reads '{column}', and the step before did not return it. Use it there.")
@@ -301,7 +301,7 @@ class Caller:
             options=options,
         )
         if self.is_across:
-            node = across_symbols(node, checker.setting, checker.graph)
+            node = across_symbols(node, checker.place, checker.setting if checker.depth else None)
         elif self.keys:
             node = within_keys(node, function, self.keys)
         return checker.graph.add((declared, repr(options), len(self.keys), self.is_across), node)

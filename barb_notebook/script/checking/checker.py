@@ -15,6 +15,7 @@ from barb_notebook.script.checking.expansion import Argument
 from barb_notebook.script.checking.literals import Variables, literal
 from barb_notebook.script.checking.operators import Operations
 from barb_notebook.script.checking.other_bars import define_names_used
+from barb_notebook.script.checking.reuse import looking_at_bars, symbols_in_sight
 from barb_notebook.script.graph import BROKEN, Graph, Node
 from barb_notebook.script.habits.rewriting import advice_for
 from barb_notebook.script.parsing import syntax
@@ -28,7 +29,8 @@ class Checker:
     """Turns one step's expressions into nodes of one graph. Mistakes go to `problems`.
 
     `causal` refuses whatever looks ahead. `earlier` holds the columns that the step before returned,
-    and `on_bars` says whether its rows are still bars rather than groups.
+    and `on_bars` says whether its rows are still bars rather than groups. `place` tells the steps of one
+    question apart.
     """
 
     def __init__(
@@ -40,9 +42,12 @@ class Checker:
         earlier: Mapping[str, Node] | None = None,
         on_bars: bool = True,
         depth: int = 0,
+        place: str = "",
     ) -> None:
-        self.setting, self.variables, self.problems = setting, variables, problems
-        self.causal, self.on_bars, self.depth = causal, on_bars, depth
+        self._setting, self.variables, self.problems = setting, variables, problems
+        self.causal, self.on_bars, self.depth, self.place = causal, on_bars, depth, place
+        self.timeframe, self.instrument = setting.timeframe, setting.instrument.unnamed
+        _, self.symbols = symbols_in_sight(setting)
         if not depth:
             reread_definitions()
         self.graph = Graph()
@@ -57,6 +62,12 @@ class Checker:
         else:
             self.bar_columns = {name: node for name, node in made.items() if node.kind is kinds.get(name)}
         self.names = self.bar_columns | made
+
+    @property
+    def setting(self) -> Setting:
+        """Reading it keeps the question from being reused. `timeframe`, `instrument` and `symbols` do not."""
+        looking_at_bars()
+        return self._setting
 
     def check(self, field: str, source: str, want: Kind | None = None, per_group: bool = False) -> Node:
         """`want` is a number or a condition. `per_group` makes aggregates those of `select`."""

@@ -8,6 +8,7 @@ from barb_notebook.frames.period import Period
 from barb_notebook.frames.reported import checked_period
 from barb_notebook.frames.setting import Setting, check_timeframe, checked_session, finest_timeframe
 from barb_notebook.frames.timeframe import parse_timeframe
+from barb_notebook.script.across import current_round
 from barb_notebook.script.checking.literals import Variables
 from barb_notebook.script.parsing.problems import Problems
 
@@ -21,6 +22,8 @@ def choose_bars(
     problems: Problems,
 ) -> tuple[Setting, Period]:
     """A field that is omitted or mistaken keeps its `default`, so that expressions can still be checked."""
+    if this_round := current_round():
+        default = replace(default, round=this_round)
     setting, dates = _on_covering_bars(default, session, timeframe, period, variables), Period()
     if session is not None:
         with problems.within("session"):
@@ -45,6 +48,8 @@ def choose_bars(
 def _on_covering_bars(
     default: Setting, session: str | None, timeframe: str | None, period: str | None, variables: Variables
 ) -> Setting:
+    if len(default.dataset.timeframes) == 1:
+        return default
     rows_are_bars = timeframe is None and default.timeframe.is_intraday
     try:
         session, timeframe, period = (

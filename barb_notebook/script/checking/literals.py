@@ -5,8 +5,9 @@ import decimal
 import math
 import numbers
 import re
+from collections import ChainMap
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,21 @@ class Variables:
             hint = did_you_mean(name, (key for key in self._params if isinstance(key, str)))
             raise BarbError(f"${shortened(name)} has no value.{hint} Set it in the notebook, or in params.")
         return self.used.setdefault(name, self._params[name])
+
+    def under(self, swept: dict[str, Any]) -> "Variables":
+        """With these values standing over its own."""
+        return Variables(ChainMap(swept, cast(Any, self._params)))
+
+    def read_again(self, used: Mapping[str, Any]) -> bool:
+        """Whether these variables still have these very values, which then count as read."""
+        now = {name: self._params[name] for name in used if name in self._params}
+        if not all(
+            type(now.get(name, self)) is type(was) and repr(now[name]) == repr(was)
+            for name, was in used.items()
+        ):
+            return False
+        self.used |= now
+        return True
 
     def items(self, name: str) -> list[Any]:
         value = self.value(name)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from barb_notebook.data.bars import OHLCV
@@ -19,6 +20,7 @@ from barb_notebook.script.checking.checker import Checker, unknown_column
 from barb_notebook.script.checking.choice import choose_bars
 from barb_notebook.script.checking.literals import Variables
 from barb_notebook.script.checking.pool import SYMBOL, check_pooled, pooled_columns
+from barb_notebook.script.checking.reuse import checked_once
 from barb_notebook.script.graph import BROKEN, Node, Varies
 from barb_notebook.script.parsing import syntax
 from barb_notebook.script.parsing.problems import Problems
@@ -98,9 +100,10 @@ def plan_on(
     with problems.within("warmup"):
         if query.warmup is not None and not read_switch(variables.setting(query.warmup)):
             setting = without_history(setting, period)
-    steps, pooled = _plan_steps(query, setting, variables, problems, table or {})
+    check = partial(_plan_steps, query, setting, variables, problems, table or {})
+    steps, pooled = check() if table else checked_once(query.steps, setting, variables, problems, check)
     problems.raise_any()
-    return Plan(query, variables.used, setting, period, steps, pooled)
+    return Plan(query, variables.used, setting, period, list(steps), list(pooled))
 
 
 def _plan_steps(
@@ -116,7 +119,7 @@ def _plan_steps(
                 bars = Checker(setting, variables, problems).bar_columns if on_bars else {}
                 made = pooled_columns(made, bars)
                 pooled, on_bars = list(made), False
-        checker = Checker(setting, variables, problems, earlier=made, on_bars=on_bars)
+        checker = Checker(setting, variables, problems, earlier=made, on_bars=on_bars, place=prefix)
         steps.append(_StepPlanner(checker, step, prefix, shows_bars=not table).plan())
         if pooled and SYMBOL in made:
             with problems.within(prefix + "pool"):
@@ -153,7 +156,7 @@ class _StepPlanner:
         }
         row_columns = list(made)
         if checker.on_bars and self.shows_bars:
-            stamp = "timestamp" if checker.setting.timeframe.is_intraday else "date"
+            stamp = "timestamp" if checker.timeframe.is_intraday else "date"
             row_columns = list(dict.fromkeys([stamp, *made, *OHLCV]))
         made, available = (keys | selected,) * 2 if step.aggregates else (made, checker.names)
         sort = [(self._column("sort", name, available), descends) for name, descends in step.sort]

@@ -67,7 +67,7 @@ def _of_symbol(symbol: str, setting: Setting) -> Setting:
 def _asof_symbol(symbol: str, setting: Setting) -> Setting:
     dataset = _dataset_of(symbol, setting)
     timeframe = finest_timeframe(dataset) if setting.timeframe.is_intraday else DAILY
-    return Setting(dataset, None, timeframe, others=setting.others)
+    return Setting(dataset, None, timeframe, others=setting.others, round=setting.round)
 
 
 def _dataset_of(symbol: str, setting: Setting) -> Dataset:
@@ -193,7 +193,12 @@ def _checker_for(key: Hashable, setting: Setting, outer: Checker) -> Checker:
         )
     if key not in outer.contexts:
         outer.contexts[key] = Checker(
-            setting, outer.variables, Problems(), outer.causal, depth=outer.depth + 1
+            setting,
+            outer.variables,
+            Problems(),
+            outer.causal,
+            depth=outer.depth + 1,
+            place=f"{outer.place}, {setting.timeframe.name}",
         )
     checker = outer.contexts[key]
     checker.variables = outer.variables  # a sweep checks the same text under many values

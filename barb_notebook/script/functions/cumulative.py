@@ -30,18 +30,18 @@ _EACH_DAY: Any = "day"
 
 
 def _settle_anchor(caller: Caller, arguments: dict[str, Any]) -> None:
-    since, graph = arguments["since"], caller.expression.checker.graph
+    since, checker = arguments["since"], caller.expression.checker
     if since is None:
         return
     if since.kind.is_logical:
         runs = Node(f"anchors at {since.text}", Kind.NUMBER, _count_anchors, (since,))
-        arguments["since"] = graph.add("anchors", runs)
+        arguments["since"] = checker.graph.add("anchors", runs)
     elif since.is_constant and (span := _ANCHORS.get(str(since.constant).strip().lower())):
         date = caller.bar_column("date")
         arguments["since"] = date if span is DAILY else _first_day(span, date, caller)
-        if span.minutes <= caller.setting.timeframe.minutes and caller.expression.checker.on_bars:
+        if span.minutes <= checker.timeframe.minutes and checker.on_bars:
             text = (
-                f"{caller.function.name}() restarts on every {caller.setting.timeframe.name} bar with "
+                f"{caller.function.name}() restarts on every {checker.timeframe.name} bar with "
                 f"since={since.text}. Use shorter bars, or a longer anchor."
             )
             arguments["notes"] = (caution("anchor_each_bar", text),)
@@ -53,7 +53,7 @@ def _settle_anchor(caller: Caller, arguments: dict[str, Any]) -> None:
 
 
 def _first_day(span: Timeframe, date: Node, caller: Caller) -> Node:
-    span = span.in_weeks_of(caller.setting.instrument)
+    span = span.in_weeks_of(caller.expression.checker.instrument)
 
     @in_blocks
     def first_days(dates: np.ndarray) -> np.ndarray:

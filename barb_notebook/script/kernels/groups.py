@@ -1,7 +1,6 @@
 """Rows sorted into groups, and what aggregates need to know of each group."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +9,7 @@ from barb_notebook.results.kinds import as_condition, as_floats, is_condition, p
 from barb_notebook.results.sorting import sort_order
 from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts, kernel
+from barb_notebook.runtime.memo import once
 from barb_notebook.script.blocks.scanning import segments_of, storing
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import CONDITION, Step, Stream, Tally, stream_of
@@ -24,6 +24,7 @@ Folding = tuple[Fold, Sequence[Any]]  # a fold, and the streams or arrays that i
 
 # Room for a segment's keys at first, which is enough for the minutes of a day. It grows by this factor.
 _FIRST_ROOM, _MORE_ROOM = 2048, 8
+_SPARSEST = 4
 
 
 def folds(fold: Fold) -> Callable[[F], F]:
@@ -59,6 +60,20 @@ class Groups:
         self._distinct: list[np.ndarray] | None = None if keys else []
         self._counts: np.ndarray | None = None
 
+    @classmethod
+    def of_whole_numbers(cls, keys: np.ndarray) -> "Groups":
+        """For keys such as stamps, whose slots a table of their whole range finds with no hashing."""
+        groups = cls([keys], len(keys))
+        if len(keys) and (span := int(keys.max()) - (least := int(keys.min()))) <= _SPARSEST * len(keys):
+            table, slots = np.zeros(span + 1, np.int32), empty(len(keys), np.int32)
+            _count_keys(keys, least, table)
+            distinct = np.flatnonzero(table)
+            groups._distinct, groups._counts = [distinct + float(least)], table[distinct].astype(np.int64)
+            table[distinct] = np.arange(len(distinct))
+            _look_up_slots(keys, least, table, slots)
+            vars(groups)["slots"] = slots
+        return groups
+
     @property
     def counts(self) -> np.ndarray:
         if not self._keys:
@@ -72,7 +87,7 @@ class Groups:
     def size(self) -> int:
         return len(self.counts) if self._keys else 1
 
-    @cached_property
+    @once
     def filled(self) -> np.ndarray:
         return np.arange(self.size)
 
@@ -85,7 +100,7 @@ class Groups:
             for key, values in zip(self._keys, self._distinct, strict=True)
         ]
 
-    @cached_property
+    @once
     def slots(self) -> np.ndarray:
         """Each row's slot, or -1 where it has none. There must be no condition."""
         within = self._kept.within
@@ -250,3 +265,15 @@ def _ranks(keys: list[np.ndarray]) -> np.ndarray:
 def _renumber(slots: np.ndarray, groups: np.ndarray) -> None:
     for row in range(len(slots)):
         slots[row] = groups[np.uint32(slots[row])]
+
+
+@kernel
+def _count_keys(keys: np.ndarray, least: int, counts: np.ndarray) -> None:
+    for row in range(len(keys)):
+        counts[np.uint64(keys[row] - least)] += 1
+
+
+@kernel
+def _look_up_slots(keys: np.ndarray, least: int, table: np.ndarray, slots: np.ndarray) -> None:
+    for row in range(len(keys)):
+        slots[row] = table[np.uint64(keys[row] - least)]

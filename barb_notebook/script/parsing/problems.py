@@ -1,7 +1,5 @@
 """A query's mistakes, gathered so that they are all reported at once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from barb_notebook.errors import BarbError
@@ -59,14 +57,23 @@ class Problems:
     def add(self, field: str, message: str, source: str = "", position: int = 0) -> None:
         self.found.append(Problem(field, message, source, position))
 
-    @contextmanager
-    def within(self, field: str) -> Iterator[None]:
+    def within(self, field: str) -> "_Within":
         """Record a BarbError from the block against `field`, and go on after the block."""
-        try:
-            yield
-        except BarbError as error:
-            self.add(field, str(error))
+        return _Within(self, field)
 
     def raise_any(self) -> None:
         if self.found:
             raise QueryError(list(dict.fromkeys(self.found)))
+
+
+class _Within:
+    def __init__(self, problems: Problems, field: str) -> None:
+        self._problems, self._field = problems, field
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if isinstance(error, BarbError):
+            self._problems.add(self._field, str(error))
+        return isinstance(error, BarbError)

@@ -1,11 +1,11 @@
 """A step's aggregates. All those that fold are worked out in the one pass that tests `where`."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 
+from barb_notebook.runtime.memo import once
 from barb_notebook.script.graph import Node
 from barb_notebook.script.invocation import Invocation
 from barb_notebook.script.kernels.groups import Groups, fold_of
@@ -38,7 +38,7 @@ class Aggregation:
             found |= {node: self._calls[node].per_group(scope, groups, *columns) for node in nodes}
         return found
 
-    @cached_property
+    @once
     def _of_kept_rows(self) -> Groups:
         if self._kept.count == self.groups.length:
             return self.groups

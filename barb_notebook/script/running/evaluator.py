@@ -1,13 +1,12 @@
 """Computing nodes over a scope: in blocks wherever they can be, and otherwise a whole column at a time."""
 
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
 from barb_notebook.errors import BarbError
-from barb_notebook.script.blocks.scanning import columns_of, takes_streams
+from barb_notebook.script.blocks.scanning import columns_of
 from barb_notebook.script.blocks.streams import Stream, stream_of
 from barb_notebook.script.graph import Node, in_order, per_row
 from barb_notebook.script.running.bar_streams import BarStreams
@@ -33,7 +32,7 @@ class Evaluator:
 
     def value(self, node: Node) -> np.ndarray:
         """A value for every row of the scope. It may be shared, so never write to it."""
-        return per_row(next(self.each([node])), self.scope.length)
+        return per_row(self._columns([next(self._values([node], streamed=False))])[0], self.scope.length)
 
     def each(self, roots: Sequence[Node]) -> Iterator[np.ndarray]:
         """The values of each root in turn. One that is the same on every row has no dimensions."""
@@ -55,37 +54,48 @@ class Evaluator:
     def _values(self, roots: Sequence[Node], streamed: bool) -> Iterator[Value]:
         """Each node is visited once, and its value dropped after its last use."""
         values: dict[Node, Value] = dict(self.known)
-        ordered = [node for node in in_order(roots, stop_at=self.known) if node not in values]
-        uses = Counter([*roots, *(argument for node in ordered for argument in node.args)])
-        # A column of the bars is read where it is used, since that decides whether it must be whole.
-        unread = {node for node in ordered if self._bars.has(node) and node not in self.keep}
+        scope, bars, keep = self.scope, self._bars, self.keep
+        uses: dict[Node, int] = {}
+        pending = []
+        ordered = in_order(roots, stop_at=self.known)
+        if tabled := {node for node in ordered if node not in values and bars.has_table_for(node)}:
+            ordered = in_order(roots, stop_at={*tabled, *values})
+        for node in ordered:
+            uses[node] = 0
+            # A column of the bars is read where it is used, since that decides whether it must be whole.
+            if node not in values and (node.args or node in keep or not bars.has(node)):
+                pending.append(node)
+                for argument in () if node in tabled else node.args:
+                    uses[argument] += 1
+        for root in roots:
+            uses[root] += 1
+        to_compute, waiting = set(pending), iter(pending)
 
         def use(node: Node, streamed: bool) -> Value:
-            if node in unread:
-                return self._bars.stream(node) if streamed else node.compute(self.scope)
+            if node not in values:
+                return bars.stream(node) if streamed else node.compute(scope)
             uses[node] -= 1
             return values[node] if uses[node] else values.pop(node)
 
         def computed(node: Node) -> Value:
-            in_blocks = takes_streams(node.compute)
-            arguments = [use(argument, in_blocks) for argument in node.args]
-            if not in_blocks:
+            arguments = [use(argument, node.takes_streams) for argument in node.args]
+            if arguments and not node.takes_streams:
                 arguments = list(self._columns(arguments))
-                values.update(
-                    (a, whole) for a, whole in zip(node.args, arguments, strict=True) if a in values
-                )
-            elif not node.pointwise or any(map(_has_rows, arguments)):
-                arguments = [stream_of(argument, self.scope.length) for argument in arguments]
-            return node.compute(self.scope, *arguments)
+                values.update((a, whole) for a, whole in zip(node.args, arguments, strict=True) if a in values)
+            elif arguments and (not node.pointwise or any(map(_has_rows, arguments))):
+                arguments = [stream_of(argument, scope.length) for argument in arguments]
+            return node.compute(scope, *arguments)
 
-        pending = (node for node in ordered if node not in unread)
         for root in roots:
-            while root not in values and root not in unread:
-                node = next(pending)
-                values[node] = computed(node)
-                if node in self.keep:
+            while root in to_compute:
+                to_compute.remove(node := next(waiting))
+                values[node] = bars.from_table(node, self._table) if node in tabled else computed(node)
+                if node in keep:
                     self._to_keep[node] = values[node]
             yield use(root, streamed)
+
+    def _table(self, node: Node, source: Node, values: np.ndarray) -> np.ndarray:
+        return Evaluator(self.scope.of_groups(len(values), {}), {source: values}).value(node)
 
     def _columns(self, values: Sequence[Value]) -> list[np.ndarray]:
         keeping, self._to_keep = self._to_keep, {}

@@ -1,15 +1,16 @@
 """What a reader should know about the way a step's expressions were worked out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from barb_notebook.data.bars import OHLCV, Bars
+from barb_notebook.frames.stretches import Stretches
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, clock_text, named_dates
-from barb_notebook.notes import caution, detail
+from barb_notebook.notes import Note, caution, detail
 from barb_notebook.results.kinds import Kind
 from barb_notebook.results.units import Unit
+from barb_notebook.runtime.memo import kept_with
 from barb_notebook.script.graph import Node, Varies, in_order
 from barb_notebook.script.registry import find_function
 from barb_notebook.script.running.hole_notes import note_holes_read
@@ -17,7 +18,6 @@ from barb_notebook.script.running.pitfalls import note_pitfalls
 from barb_notebook.script.scope import Scope
 from barb_notebook.wording import counted, shortened
 
-_lowest_prices: WeakKeyDictionary[Bars, float] = WeakKeyDictionary()
 _ORDERING_OPERATORS = ("<", "<=", ">", ">=", "-")
 
 
@@ -127,9 +127,7 @@ def _orders_values(node: Node) -> bool:
 
 
 def _lowest(bars: Bars) -> float:
-    if bars not in _lowest_prices:
-        _lowest_prices[bars] = float(bars.columns["low"].min())
-    return _lowest_prices[bars]
+    return kept_with(bars, "lowest price", lambda: float(bars.columns["low"].min()))
 
 
 def _lacks_volume(scope: Scope) -> bool:
@@ -141,16 +139,19 @@ def _note_holiday_clock(scope: Scope, nodes: Sequence[Node]) -> None:
     reads_clock = any(node.text == "time" and not node.args for node in nodes)
     if scope.frame is None or not scope.is_whole_history or not reads_clock:
         return
-    stretches = scope.frame.stretches_in(scope.period)
-    if days := np.unique(stretches.dates[stretches.on_holiday]).tolist():
-        scope.note(
-            detail(
-                "holiday_clock",
-                f"Holiday trading counts in the next trading date, so clock times come twice on "
-                f"{counted(len(days), 'date')} ({named_dates(days)}). "
-                "Any session but ETH leaves the holiday's bars out.",
-            )
-        )
+    setting, frame, period = scope.setting, scope.frame, scope.period
+    key = ("holiday clock", setting.instrument, setting.session, setting.timeframe, period.start, period.stop)
+    scope.note(*kept_with(frame.bars, key, lambda: _holiday_clock(frame.stretches_in(period))))
+
+
+def _holiday_clock(stretches: Stretches) -> list[Note]:
+    days = np.unique(stretches.dates[stretches.on_holiday]).tolist()
+    text = (
+        "Holiday trading counts in the next trading date, so clock times come twice on "
+        f"{counted(len(days), 'date')} ({named_dates(days)}). "
+        "Any session but ETH leaves the holiday's bars out."
+    )
+    return [detail("holiday_clock", text)] if days else []
 
 
 def _note_clock_order(scope: Scope, nodes: Sequence[Node]) -> None:

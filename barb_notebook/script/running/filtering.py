@@ -1,12 +1,12 @@
 """The rows of a step that are in the period and meet `where`."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from barb_notebook.notes import detail
 from barb_notebook.results.table import Rows
+from barb_notebook.runtime.memo import once
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import Stream, stream_of
 from barb_notebook.script.graph import Node, in_order
@@ -30,7 +30,7 @@ class Filtered:
         self._found = dict(zip(roots, Evaluator(scope).streams(roots), strict=True))
         self._selection = Selection(scope.period, as_conditions(self.stream(where)) if where else None)
 
-    @cached_property
+    @once
     def count(self) -> int:
         if unknown := self._selection.unknown:
             self.scope.note(
@@ -45,7 +45,7 @@ class Filtered:
         _ = self.values  # they share a pass with the condition only if they come first
         return self._selection.rows
 
-    @cached_property
+    @once
     def values(self) -> dict[Node, np.ndarray]:
         """Each node's values on the kept rows. One that is the same on every row has no dimensions."""
         streams = {node: found for node in self._nodes if isinstance(found := self._found[node], Stream)}

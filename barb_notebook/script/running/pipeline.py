@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from barb_notebook.frames.frame import build_frame
+from barb_notebook.frames.frame import Frame, build_frame
+from barb_notebook.frames.period import Period
 from barb_notebook.frames.reported import reported_bars
 from barb_notebook.notes import caution, detail
 from barb_notebook.results.bar_notes import bar_notes
@@ -13,6 +14,7 @@ from barb_notebook.results.context import Context
 from barb_notebook.results.kinds import Kind
 from barb_notebook.results.sorting import sort_order
 from barb_notebook.results.table import ArrayTable, Column
+from barb_notebook.runtime.memo import kept_with
 from barb_notebook.script.checking.plan import Plan, StepPlan, group_inputs
 from barb_notebook.script.graph import Node
 from barb_notebook.script.running.aggregating import Aggregation
@@ -69,12 +71,11 @@ class Pipeline:
                 self.plan.setting, rows, slice(0, rows), None, columns=given.columns, notes=[*given.notes]
             )
         frame = build_frame(self.plan.setting)
-        scope = Scope.of_frame(frame, reported_bars(frame, self.plan.period))
-        self.context = context = Context.of(frame, scope.period)
-        in_session, in_period = (
-            int((part.stops - part.starts).sum())
-            for part in (frame.stretches, frame.stretches_in(scope.period))
+        setting, period = self.plan.setting, self.plan.period
+        reported, context, in_session, in_period = kept_with(
+            setting.dataset, ("extent", *setting.choice, period), lambda: _extent(frame, period)
         )
+        self.context, scope = context, Scope.of_frame(frame, reported)
         self._record("session", str(context.session), len(frame.bars), in_session)
         scope.note(*bar_notes(frame, scope.period, self.plan.period))
         self._record("period", context.period or "no dates", in_session, in_period)
@@ -135,6 +136,15 @@ class Pipeline:
             scope = scope.keeping(np.arange(min(step.limit, scope.length)))
             self._record("limit", str(step.limit), rows, scope.length)
         return scope
+
+
+def _extent(frame: Frame, period: Period) -> tuple[slice, Context, int, int]:
+    """The reported bars, their heading, and the counts of loaded rows in the session and in the period."""
+    reported = reported_bars(frame, period)
+    in_session, in_period = (
+        int(part.offsets[-1]) for part in (frame.stretches, frame.stretches_in(reported))
+    )
+    return reported, Context.of(frame, reported), in_session, in_period
 
 
 def made_columns(kept: Filtered, nodes: dict[str, Node]) -> dict[str, Column]:
