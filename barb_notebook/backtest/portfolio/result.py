@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from barb_notebook.backtest import account, figures
+from barb_notebook.backtest.metrics import Performance
 from barb_notebook.backtest.portfolio.statement import DATA_ENDED, REASONS, Statement
 from barb_notebook.backtest.records import DROPPED, SIGNAL_OUTCOMES, SKIPPED
+from barb_notebook.backtest.remarks import holds
+from barb_notebook.backtest.remarks.traded import Traded
 from barb_notebook.backtest.result import UNITS, Backtest
 from barb_notebook.backtest.strategy.query import BacktestQuery
 from barb_notebook.errors import BarbError
@@ -41,9 +44,9 @@ class Portfolio(Detachable):
         failures: Mapping[str, str],
         has_costs: bool,
         stamp_kinds: tuple[Kind, Kind],
-        open_symbol: Callable[[int], Backtest | None] | None,
+        run_of: Callable[[int], Performance | None] | None,
     ) -> None:
-        """`stamp_kinds` are those of the account and of the fills. `open_symbol` comes with a strategy."""
+        """`stamp_kinds` are those of the account and of the fills. `run_of` comes with a strategy."""
         self.query, self.params, self.performance = query, dict(params), statement
         self.failures, self._universe = dict(failures), statement.universe
         self.symbols, self.currency, self.capital = (
@@ -51,7 +54,8 @@ class Portfolio(Detachable):
             self._universe.currency,
             statement.capital,
         )
-        self._has_costs, self._stamp_kinds, self._open_symbol = has_costs, stamp_kinds, open_symbol
+        self._has_costs, self._stamp_kinds, self._run_of = has_costs, stamp_kinds, run_of
+        self._opened: dict[int, Backtest] = {}
         zones = {member.instrument.zone for member in self._universe.members}
         self._zone = zones.pop() if len(zones) == 1 else "UTC"
         super().__init__(
@@ -107,7 +111,7 @@ class Portfolio(Detachable):
     @property
     def trades(self) -> pd.DataFrame | None:
         """Every symbol's trades under a strategy, in the order of their exits. None without one."""
-        if self._open_symbol is None:
+        if self._run_of is None:
             return None
         runs = {symbol: self._open_symbol(index) for index, symbol in enumerate(self.symbols)}
         frames = {symbol: run.table.rows() for symbol, run in runs.items() if run is not None}
@@ -147,7 +151,7 @@ class Portfolio(Detachable):
             raise BarbError(
                 f"The portfolio has no '{shortened(str(symbol))}'.{did_you_mean(str(symbol), self.symbols)}"
             )
-        return self._open_symbol(self.symbols.index(symbol)) if self._open_symbol else None
+        return self._open_symbol(self.symbols.index(symbol))
 
     def behind(self, row: int | None = None) -> ArrayTable:
         """The fills of one row's symbol, or of them all."""
@@ -209,6 +213,11 @@ class Portfolio(Detachable):
     def _dates(self) -> pd.Index:
         return self._index(self.performance.dates, Kind.DATE)
 
+    def _open_symbol(self, index: int) -> Backtest | None:
+        if index not in self._opened and self._run_of and (run := self._run_of(index)):
+            self._opened[index] = Backtest(self.query, self.params, run.window, run.strategy_runs)
+        return self._opened.get(index)
+
     def _index(self, stamps: np.ndarray, kind: Kind) -> pd.Index:
         return Column(stamps, kind).to_pandas(self._zone).rename(str(kind))
 
@@ -261,12 +270,12 @@ class Portfolio(Detachable):
             signals = sum(
                 run.count_entry(1) for stint in self.performance.stints for run in stint.runs.values()
             )
-            why = "entry was never true" if self._open_symbol else "no rebalance had anything to hold"
+            why = "entry was never true" if self._run_of else "no rebalance had anything to hold"
             why = (
                 f"none of {counted(signals, 'signal')} could be traded, as the notes say" if signals else why
             )
             return [f"Nothing was traded: {why}. The account stayed in cash."]
-        return [*self._on_the_account(), *self._on_the_data()]
+        return [*self._on_the_account(), *self._on_the_data(), *self._on_the_holds()]
 
     def _on_the_account(self) -> Iterator[str]:
         statement, m = self.performance, self._metrics
@@ -287,6 +296,16 @@ class Portfolio(Detachable):
             )
         if not self._has_costs:
             yield "No costs are set, so every trade is better than a real one. Set slippage and commission."
+
+    def _on_the_holds(self) -> Iterator[str]:
+        if self._run_of is None:
+            return
+        runs = map(self._run_of, np.unique(self.performance.fills["symbol"]).tolist())
+        traded = Traded([run for run in runs if run], self._metrics["total_money"])
+        yield from holds.impossible_prices(traded)
+        yield from holds.missed_clock_exits(traded)
+        yield from holds.holidays(traded)
+        yield from holds.unwatched_stops(traded)
 
     def _on_the_data(self) -> Iterator[str]:
         statement, universe = self.performance, self._universe

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from barb_notebook.backtest.metrics import Metrics
+from barb_notebook.backtest.metrics import Metrics, Performance
 from barb_notebook.backtest.plan import BacktestPlan, with_folds
 from barb_notebook.backtest.portfolio.members import Member, Universe
 from barb_notebook.backtest.portfolio.result import Portfolio
 from barb_notebook.backtest.portfolio.rotation import Rotation
 from barb_notebook.backtest.portfolio.statement import Statement, Stint
 from barb_notebook.backtest.portfolio.strategies import Strategies
-from barb_notebook.backtest.result import Backtest
 from barb_notebook.backtest.search import Search
 from barb_notebook.backtest.strategy.query import BacktestQuery
 from barb_notebook.backtest.sweep import Sweep
@@ -89,16 +88,14 @@ class _ManySymbols:
         statement, terms = self.statement(periods, rows), self._universe.latest.terms[rows[0]]
 
         @cache
-        def open_symbol(index: int) -> Backtest | None:
+        def run_of(index: int) -> Performance | None:
             runs = {
                 period: stint.runs.get(index) for period, stint in zip(periods, statement.stints, strict=True)
             }
             traded = {period: run for period, run in runs.items() if run is not None}
             if not traded:
                 return None
-            return Backtest(
-                query, params, Window(self._plans[index].traded_bars, list(traded)), list(traded.values())
-            )
+            return Performance(Window(self._plans[index].traded_bars, list(traded)), list(traded.values()))
 
         has_costs = bool(terms.slippage or terms.fee or terms.commission or terms.commission_share)
         kinds = (Kind.DATE, Kind.DATE)
@@ -107,9 +104,7 @@ class _ManySymbols:
             is_intraday = self._plans[0].traded_bars.setting.timeframe.is_intraday
             kinds = (_stamp_kind(is_intraday), _stamp_kind(self._trader.has_minutes))
         about = (self.context(periods), self._notes, self._failures)
-        return Portfolio(
-            query, params, statement, *about, has_costs, kinds, open_symbol if self._plans else None
-        )
+        return Portfolio(query, params, statement, *about, has_costs, kinds, run_of if self._plans else None)
 
     def figures_by_period(self, run: Portfolio) -> list[Metrics]:
         return [

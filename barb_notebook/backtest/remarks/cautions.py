@@ -10,6 +10,7 @@ from barb_notebook.backtest.figures import money, percent, points
 from barb_notebook.backtest.metrics import Performance, bootstrap_interval
 from barb_notebook.backtest.records import ON_PATH, RUIN, SCALE_OUT, SIGNAL_OUTCOMES, TOO_SMALL
 from barb_notebook.backtest.remarks import holds
+from barb_notebook.backtest.remarks.traded import Traded
 from barb_notebook.backtest.simulator import StrategyRun, trade_again
 from barb_notebook.backtest.strategy.amounts import PLAIN
 from barb_notebook.backtest.strategy.fields import DISTANCE, PRICE, STOP_DISTANCE, STRATEGY
@@ -39,13 +40,14 @@ _INSTEAD_OF_A_DISTANCE = {
 def warnings_for(run: Performance, by_year: pd.DataFrame) -> list[str]:
     if not run["trades"]:
         return list(dict.fromkeys(why for one in run.strategy_runs for why in _why_no_trades(run, one)))
+    traded = Traded([run])
     return [
         *_ruin(run),
         *holds.rolls(run),
         *holds.splits(run),
-        *holds.impossible_prices(run),
-        *holds.missed_clock_exits(run),
-        *holds.holidays(run),
+        *holds.impossible_prices(traded),
+        *holds.missed_clock_exits(traded),
+        *holds.holidays(traded),
         *_coarse_fills(run),
         *_mistaken_levels(run),
         *_mistaken_sizes(run),
@@ -53,7 +55,7 @@ def warnings_for(run: Performance, by_year: pd.DataFrame) -> list[str]:
         *_small_sample(run),
         *_too_good(run),
         *_concentration(run, by_year),
-        *holds.unwatched_stops(run),
+        *holds.unwatched_stops(traded),
         *_no_costs(run),
     ]
 

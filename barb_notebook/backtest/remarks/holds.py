@@ -1,13 +1,13 @@
 """Warnings about what positions were held through: rolls, splits, bad prices, early closes and the night."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from barb_notebook.backtest.figures import money, points
 from barb_notebook.backtest.ledger import Ledger
 from barb_notebook.backtest.metrics import Performance
 from barb_notebook.backtest.records import AT_OPEN, SIGNAL
+from barb_notebook.backtest.remarks.traded import Held, Traded
 from barb_notebook.backtest.strategy.rules import Side
 from barb_notebook.data.bad_prices import bad_prices
 from barb_notebook.data.checks import bar_text
@@ -16,7 +16,7 @@ from barb_notebook.instruments.clock import MINUTES_PER_DAY, named_dates
 from barb_notebook.results.kinds import Kind
 from barb_notebook.results.units import Unit
 from barb_notebook.script import find_function, in_order
-from barb_notebook.wording import counted
+from barb_notebook.wording import counted, listed
 
 _EARLY_MINUTES = 15
 
@@ -29,10 +29,11 @@ def rolls(run: Performance) -> Iterator[str]:
     met = [traded_bars.jumps[index] for index in np.unique(crossed)]
     kind = "suspected contract roll" if all(roll.suspected for roll in met) else "contract roll"
     given = traded_bars.rolls["gap"][crossed] * ledger.rows["side"][holders]
+    traded, found = Traded([run]), [Held(run, holders, made=given)]
     yield (
-        f"{_trades(ledger, holders)} held across {counted(len(met), kind)} "
+        f"{traded.trades(found)} held across {counted(len(met), kind)} "
         f"({named_dates([roll.day for roll in met])}). The jump between contracts "
-        f"{_effect(run, given, holders, ' that no trader would have seen')}. Add 'rolls: remove' to take it "
+        f"{traded.effect(found, ' that no trader would have seen')}. Add 'rolls: remove' to take it "
         "out."
     )
 
@@ -47,27 +48,75 @@ def splits(run: Performance) -> Iterator[str]:
         jumps = loaded.columns["open"][rows] - loaded.columns["close"][rows - 1]
         given = jumps[crossed] * ledger.rows["side"][holders]
         kind = "likely split" if all(split.suspected for split in met) else "split"
+        traded, found = Traded([run]), [Held(run, holders, made=given)]
         yield (
-            f"{_trades(ledger, holders)} held across {counted(len(met), kind)}: {named_splits(met)}. The "
-            f"jump {_effect(run, given, holders, ' that no shareholder would have seen')}. "
+            f"{traded.trades(found)} held across {counted(len(met), kind)}: {named_splits(met)}. The "
+            f"jump {traded.effect(found, ' that no shareholder would have seen')}. "
             "Load the bars with adjust='splits'."
         )
 
 
-def impossible_prices(run: Performance) -> Iterator[str]:
-    ledger, loaded = run.ledger, run.ledger.setting.bars
-    rows = bad_prices(loaded, ledger.setting.instrument).rows
-    crossed, holders = ledger.held_across(rows)
-    entered = np.flatnonzero(np.isin(ledger.rows["entry_row"], rows))
-    if len(holders := np.append(holders, entered)):
-        met = np.unique(np.append(rows[crossed], ledger.rows["entry_row"][entered]))
+def impossible_prices(traded: Traded) -> Iterator[str]:
+    if found := [held for run in traded.runs for held in _at_impossible_prices(run)]:
+        first = found[0]
+        example = f"{first.symbol} " * traded.is_portfolio + bar_text(
+            first.run.ledger.setting.bars, int(first.met[0])
+        )
         yield (
-            f"{_trades(ledger, holders)} met {counted(len(met), 'bar')} with an impossible price, such as "
-            f"{bar_text(loaded, int(met[0]))}. Fills and excursions there cannot be trusted: mend the bars."
+            f"{traded.trades(found)} met {counted(sum(len(held.met) for held in found), 'bar')} with an "
+            f"impossible price, such as {example}. Fills and excursions there cannot be trusted: mend the "
+            "bars."
         )
 
 
-def missed_clock_exits(run: Performance) -> Iterator[str]:
+def missed_clock_exits(traded: Traded) -> Iterator[str]:
+    missed = [pair for run in traded.runs for pair in _past_clock_exits(run)]
+    for closed_early, why, fix in (
+        (True, "the market closed before that time", "Add flat_at_close."),
+        (
+            False,
+            "it came true on the date's last bar, and so filled at the next date's open",
+            "Add flat_at_close, or 'exit_order: close'.",
+        ),
+    ):
+        if found := [held for is_early, held in missed if is_early == closed_early]:
+            yield (
+                f"exit reads the clock, but {traded.trades(found)} stayed open past the close "
+                f"({_dates(found)}), because {why}. Holding on {traded.effect(found)}. {fix}"
+            )
+
+
+def holidays(traded: Traded) -> Iterator[str]:
+    if found := [held for run in traded.runs for held in _through_holidays(run)]:
+        yield (
+            f"Despite flat_at_close, {traded.trades(found)} stayed open through a holiday's close, for "
+            f"up to {max(map(_most_hours, found)):.0f} hours, because the holiday's hours belong to the next "
+            f"trading date ({_dates(found)}). Holding on {traded.effect(found)}. "
+            "Name a session, such as RTH, to avoid it."
+        )
+
+
+def unwatched_stops(traded: Traded) -> Iterator[str]:
+    if found := [held for run in traded.runs for held in _with_unwatched_stops(run)]:
+        sessions = listed(list(dict.fromkeys(held.run.ledger.setting.hours.name for held in found)))
+        yield (
+            f"Stops are not watched outside the {sessions} session, and {traded.trades(found)} "
+            "stayed open past its close. A resting stop could have been hit then. Use flat_at_close, or "
+            "leave the session out."
+        )
+
+
+def _at_impossible_prices(run: Performance) -> Iterator[Held]:
+    ledger = run.ledger
+    rows = bad_prices(ledger.setting.bars, ledger.setting.instrument).rows
+    crossed, holders = ledger.held_across(rows)
+    entered = np.flatnonzero(np.isin(ledger.rows["entry_row"], rows))
+    if len(holders := np.append(holders, entered)):
+        yield Held(run, holders, np.unique(np.append(rows[crossed], ledger.rows["entry_row"][entered])))
+
+
+def _past_clock_exits(run: Performance) -> Iterator[tuple[bool, Held]]:
+    """With whether the market closed early. Otherwise the exit came true on the date's last bar."""
     ledger, traded_bars = run.ledger, run.window.traded_bars
     signs = [side.sign for side in ledger.rules.sides if _exits_by_the_clock(side)]
     if not signs:
@@ -80,52 +129,35 @@ def missed_clock_exits(run: Performance) -> Iterator[str]:
     left_at_next_open &= traded_bars.frame.bar_at(trades["exit_row"][holders]) == (
         traded_bars.frame.bar_at(days.rows[dates]) + 1
     )
-    problems = (
-        (is_early[dates], "the market closed before that time", "Add flat_at_close."),
-        (
-            left_at_next_open & ~is_early[dates],
-            "it came true on the date's last bar, and so filled at the next date's open",
-            "Add flat_at_close, or 'exit_order: close'.",
-        ),
-    )
-    for chosen, why, fix in problems:
+    for closed_early, chosen in ((True, is_early[dates]), (False, left_at_next_open & ~is_early[dates])):
         chosen = np.flatnonzero(chosen & np.isin(trades["side"][holders], signs))
         late, firsts = np.unique(holders[chosen], return_index=True)
         if len(late):
             since = dates[chosen[firsts]]
             yield (
-                f"exit reads the clock, but {_trades(ledger, late)} stayed open past the close "
-                f"({named_dates(np.unique(days.stamps[since]).tolist())}), because {why}. Holding on "
-                f"{_effect(run, _made_since(ledger, late, days.rows[since]), late)}. {fix}"
+                closed_early,
+                Held(run, late, days.stamps[since], _made_since(ledger, late, days.rows[since])),
             )
 
 
-def holidays(run: Performance) -> Iterator[str]:
-    ledger, loaded = run.ledger, run.ledger.setting.bars
+def _through_holidays(run: Performance) -> Iterator[Held]:
+    ledger = run.ledger
     signs = [side.sign for side in ledger.rules.sides if side["flat_at_close"]]
-    if not signs or loaded.is_daily:
+    if not signs or ledger.setting.bars.is_daily:
         return
     # A holiday's hours are a stretch of their own, under the date of the stretch that follows.
     stretches = run.window.traded_bars.frame.stretches
     opens_apart = np.diff(stretches.opens) >= MINUTES_PER_DAY
     after = np.flatnonzero((np.diff(stretches.dates) == 0) & opens_apart) + 1
-    reopens = stretches.starts[after]
-    pauses, holders = ledger.held_across(reopens)
+    pauses, holders = ledger.held_across(stretches.starts[after])
     chosen = np.isin(ledger.rows["side"][holders], signs)
     if chosen.any():
-        pauses, holders = pauses[chosen], holders[chosen]
-        held = ledger.rows[holders]
-        hours = int((loaded.utc[held["exit_row"]] - loaded.utc[held["entry_row"]]).max()) / 60
-        yield (
-            f"Despite flat_at_close, {_trades(ledger, holders)} stayed open through a holiday's close, for "
-            f"up to {hours:.0f} hours, because the holiday's hours belong to the next trading date "
-            f"({named_dates(np.unique(stretches.dates[after[pauses]]).tolist())}). Holding on "
-            f"{_effect(run, _made_since(ledger, holders, stretches.stops[after[pauses] - 1] - 1), holders)}. "
-            "Name a session, such as RTH, to avoid it."
-        )
+        reopened, holders = after[pauses[chosen]], holders[chosen]
+        made = _made_since(ledger, holders, stretches.stops[reopened - 1] - 1)
+        yield Held(run, holders, stretches.dates[reopened], made)
 
 
-def unwatched_stops(run: Performance) -> Iterator[str]:
+def _with_unwatched_stops(run: Performance) -> Iterator[Held]:
     ledger, setting = run.ledger, run.ledger.setting
     if setting.hours.minutes >= setting.instrument.whole_day.minutes or not ledger.rules.has_stop:
         return
@@ -133,12 +165,8 @@ def unwatched_stops(run: Performance) -> Iterator[str]:
     entered, left = (
         np.searchsorted(starts, ledger.rows[row], side="right") for row in ("entry_row", "exit_row")
     )
-    if held := run.count_positions(entered != left):
-        yield (
-            f"Stops are not watched outside the {setting.hours.name} session, and {counted(held, 'trade')} "
-            "stayed open past its close. A resting stop could have been hit then. Use flat_at_close, or "
-            "leave the session out."
-        )
+    if len(holders := np.flatnonzero(entered != left)):
+        yield Held(run, holders)
 
 
 def _exits_by_the_clock(side: Side) -> bool:
@@ -156,21 +184,10 @@ def _made_since(ledger: Ledger, holders: np.ndarray, rows: np.ndarray) -> np.nda
     return trades["side"] * moved + ledger.rules["slippage"]
 
 
-def _trades(ledger: Ledger, holders: np.ndarray) -> str:
-    return counted(len(np.unique(ledger.rows["position"][holders])), "trade")
+def _dates(found: Sequence[Held]) -> str:
+    return named_dates(np.unique(np.concatenate([held.met for held in found])).tolist())
 
 
-def _effect(run: Performance, made: np.ndarray, holders: np.ndarray, aside: str = "") -> str:
-    """What these points, one amount for each of some ledger rows, did to the total."""
-    ledger = run.ledger
-    if ledger.in_money:
-        given, total = float(made @ ledger.money_weights[holders]), run["total_money"]
-        amounts = [
-            money(each, ledger.setting.instrument.currency) for each in (abs(given), total, total - given)
-        ]
-    else:
-        given = float((made if ledger.shares is None else made * ledger.shares[holders]).sum())
-        total = run["total_points"]
-        amounts = [f"{points(abs(given))} points", points(total), points(total - given)]
-    verb = "gave" if given >= 0 else "cost"
-    return f"{verb} {amounts[0]}{aside}; without it the total of {amounts[1]} is {amounts[2]}"
+def _most_hours(held: Held) -> float:
+    rows, utc = held.run.ledger.rows[held.holders], held.run.ledger.setting.bars.utc
+    return int((utc[rows["exit_row"]] - utc[rows["entry_row"]]).max()) / 60
