@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Any
 
+UNCODED = "other"  # the code of plain text, which may be about anything
+
 
 class Rank(IntEnum):
     CAUTION = 0  # it changes how the figures should be read, so a card shows it at once
@@ -38,4 +40,4 @@ def detail(code: str, text: str) -> Note:
 
 def as_note(text: str) -> Note:
     """Plain text, such as a warning kept in the store, is never folded away."""
-    return text if isinstance(text, Note) else caution("other", text)
+    return text if isinstance(text, Note) else caution(UNCODED, text)

@@ -25,6 +25,7 @@ from barb_notebook.backtest.traded_bars import Window
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.alignment import closing_times
 from barb_notebook.frames.setting import Setting
+from barb_notebook.notes import Note
 from barb_notebook.results.context import Context
 from barb_notebook.results.detached import Detachable
 from barb_notebook.results.kinds import Kind
@@ -285,7 +286,7 @@ class Backtest(Detachable):
         )
 
     @cached_property
-    def _warnings(self) -> list[str]:
+    def _warnings(self) -> list[Note]:
         return warnings_for(self.performance, self._by_year)
 
     @cached_property

@@ -16,7 +16,7 @@ from barb_notebook.backtest.strategy.query import BacktestQuery
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.period import Period
 from barb_notebook.frames.setting import Setting
-from barb_notebook.notes import Note
+from barb_notebook.notes import Note, as_note, caution
 from barb_notebook.results.context import Context
 from barb_notebook.results.describe import row_text, value_text
 from barb_notebook.results.detached import Detachable
@@ -207,9 +207,9 @@ class Sweep(Detachable):
     @cached_property
     def _warnings(self) -> list[str]:
         if self.best is None:
-            return [f"No combination made {self._enough}.", *self.run(0).warnings]
-        own = (self.out_of_sample or self.best).warnings
-        return [*self._search_warnings(), *(f"{self._shown_as}: {warning}" for warning in own)]
+            return [caution("no_pick", f"No combination made {self._enough}."), *self.run(0).warnings]
+        own = map(as_note, (self.out_of_sample or self.best).warnings)
+        return [*self._search_warnings(), *(note.reworded(f"{self._shown_as}: {note}") for note in own)]
 
     @property
     def _enough(self) -> str:
@@ -239,28 +239,34 @@ class Sweep(Detachable):
         tested = [(fold.test, pick[0]) for fold, pick in zip(folds, picks, strict=True) if pick]
         return self._run(*zip(*tested, strict=True)) if tested else None
 
-    def _search_warnings(self) -> Iterator[str]:
+    def _search_warnings(self) -> Iterator[Note]:
         search, totals = self._search, self.table.numbers(self.total)
         best = search.combinations[self._picks[0][0]]
         if self.combinations > 1:
             advice = "Judge it by the out-of-sample figures." if self.validation else _ADD_A_TEST
-            yield (
+            yield caution(
+                "hindsight",
                 f"The best of {counted(self.combinations, 'combination')} is picked in hindsight, so its "
                 "figures overstate what to expect: the median combination made "
-                f"{self._amount(float(np.median(totals)))}. {advice}"
+                f"{self._amount(float(np.median(totals)))}. {advice}",
             )
         if at_edge := [name for name in self.keys if _is_at_edge(best[name], search.grid[name])]:
-            yield f"The best row is at the edge of the values tried for {' and '.join(at_edge)}."
+            yield caution(
+                "best_at_edge",
+                f"The best row is at the edge of the values tried for {' and '.join(at_edge)}.",
+            )
         tested = self.out_of_sample
         if self.query.holdout and self.context.last_date > tested.context.first_date:
-            yield (
+            yield caution(
+                "holdout_not_last",
                 "The pick used dates later than the holdout, which no trader could have done. "
-                "Hold out the last dates instead."
+                "Hold out the last dates instead.",
             )
         if unpicked := sum(not pick for pick in self._picks[1:]):
-            yield (
+            yield caution(
+                "periods_left_out",
                 f"{counted(unpicked, 'test period')} left out: no combination made {self._enough} in "
-                "training."
+                "training.",
             )
         if (
             tested
@@ -268,7 +274,9 @@ class Sweep(Detachable):
             and tested.performance[self.total] <= 0 < totals[self._picks[0][0]]
         ):
             made = self._amount(tested.performance[self.total])
-            yield f"The profit did not carry over: on unseen dates the pick made {made}."
+            yield caution(
+                "not_carried_over", f"The profit did not carry over: on unseen dates the pick made {made}."
+            )
 
 
 def _is_at_edge(value: Any, values: Sequence[Any]) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from barb_notebook.backtest import METRICS, UNITS, BacktestQuery, Portfolio, Sweep, parse_backtest
 from barb_notebook.errors import BarbError
 from barb_notebook.market import Market
-from barb_notebook.notes import caution, detail
+from barb_notebook.notes import as_note, caution, detail
 from barb_notebook.results.describe import row_text
 from barb_notebook.results.table import FrameTable, sort_order
 from barb_notebook.results.units import Unit
@@ -63,6 +63,8 @@ def _best_of(sweep: Sweep) -> dict[str, Any]:
 
 
 class _StrategyScreen(ScreenResult):
+    _merges_by_code = True  # a backtest's notes count its own trades, so few symbols share one word for word
+
     def __init__(
         self, frame: pd.DataFrame, keys: list[str], question: _Question, answers: Answers, screen: Screen
     ) -> None:
@@ -73,7 +75,7 @@ class _StrategyScreen(ScreenResult):
         self._shown = frame[SYMBOL].tolist()
         shown = {symbol: parts[symbol].warnings for symbol in self._shown}
         self.warnings_by_symbol = {symbol: part.warnings for symbol, part in parts.items()}
-        self.warnings: list[str] = list(joined_texts(shown, len(shown), "warnings_by_symbol"))
+        self.warnings: list[str] = list(joined_texts(shown, len(shown), "warnings_by_symbol", by_code=True))
         if len(currencies := {part.currency or "unknown" for part in parts.values()}) > 1:
             held = ", ".join(sorted(currencies))
             self.notes.append(caution("currencies", f"Money is in each symbol's own currency ({held})."))
@@ -148,11 +150,14 @@ class SweepScreen(_StrategyScreen):
         self.rank_by = first.rank_by if question.query.rank_by else "sharpe"
         keys = [SYMBOL, *self._swept]
         super().__init__(_arranged(self._rows, keys, arranging, limit)[1], keys, question, answers, screen)
-        self.warnings.insert(
-            0,
+        advice = "Add holdout or walk_forward to test the picks on dates that they have not seen."
+        if question.query.holdout or question.query.walk_forward:
+            advice = "Judge the picks by their tested_ columns."
+        self.warnings = [
             f"Each symbol's best of {counted(self.combinations, 'combination')} is picked in hindsight. "
-            "Values that do well on most symbols are likelier to last than any one symbol's best.",
-        )
+            f"Values that do well on most symbols are likelier to last than any one symbol's best. {advice}",
+            *(warning for warning in self.warnings if as_note(warning).code != "hindsight"),
+        ]
 
     @property
     def best(self) -> pd.DataFrame:

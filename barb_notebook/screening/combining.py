@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from barb_notebook.notes import Note, as_note, caution
+from barb_notebook.notes import UNCODED, Note, as_note, caution
 from barb_notebook.results.context import Context
 from barb_notebook.screening.running import Answers
 from barb_notebook.wording import counted, listed
@@ -50,7 +51,7 @@ def common_context(answers: Answers) -> Context:
     )
 
 
-def common_notes(answers: Answers) -> list[Note]:
+def common_notes(answers: Answers, by_code: bool = False) -> list[Note]:
     """Failures, then whatever makes the symbols unlike, then their own notes with repeats joined."""
     total = len(answers.parts) + len(answers.failures)
     notes = []
@@ -60,7 +61,7 @@ def common_notes(answers: Answers) -> list[Note]:
         notes += [caution("failed_symbols", str(text)) for text in (left_out, *reasons)]
     own = {symbol: [_unnamed(note, symbol) for note in part.notes] for symbol, part in answers.parts.items()}
     contexts = {symbol: part.context for symbol, part in answers.parts.items()}
-    return [*notes, *_differences(contexts), *joined_texts(own, len(own), "notes_by_symbol")]
+    return [*notes, *_differences(contexts), *joined_texts(own, len(own), "notes_by_symbol", by_code)]
 
 
 def _unnamed(text: str, symbol: str) -> Note:
@@ -85,20 +86,53 @@ def _differences(contexts: Mapping[str, Context]) -> Iterator[Note]:
             )
 
 
-def joined_texts(texts: Mapping[str, Sequence[str]], total: int, attribute: str) -> list[Note]:
-    """Each text once, behind the symbols that it is about. `attribute` is where the rest can be read."""
+def joined_texts(
+    texts: Mapping[str, Sequence[str]], total: int, attribute: str, by_code: bool = False
+) -> list[Note]:
+    """Each text once, behind the symbols that it is about. `attribute` is where the rest can be read.
+
+    With `by_code`, the commonest text of a kind also stands for those that have other symbols' figures.
+    """
     symbols_of = defaultdict(list)
     for symbol, said in texts.items():
         for text in dict.fromkeys(said):
             symbols_of[as_note(text)].append(symbol)
-    ranked = sorted(symbols_of.items(), key=lambda entry: (entry[0].rank, -len(entry[1])))
-    notes = [
-        note.reworded(f"{'Every symbol' if len(symbols) == total > 1 else _named(symbols)}: {note}")
-        for note, symbols in ranked[:_MOST_NOTES]
-    ]
+    lines = [_Line(note, symbols) for note, symbols in symbols_of.items()]
+    ranked = sorted(_merged(lines) if by_code else lines, key=_Line.place)
+    notes = [line.worded(total) for line in ranked[:_MOST_NOTES]]
     if more := ranked[_MOST_NOTES:]:
-        notes.append(more[0][0].reworded(f"{len(more):,} more are in the result's .{attribute}."))
+        notes.append(more[0].note.reworded(f"{len(more):,} more are in the result's .{attribute}."))
     return notes
+
+
+@dataclass
+class _Line:
+    note: Note
+    symbols: list[str]  # of which it is true word for word
+    similar: list[str] = field(default_factory=list)
+
+    def place(self) -> tuple[int, int]:
+        return self.note.rank, -len(self.symbols) - len(self.similar)
+
+    def worded(self, total: int) -> Note:
+        about = "Every symbol" if len(self.symbols) == total > 1 else _named(self.symbols)
+        likewise = f" Similar for {_named(self.similar)}." if self.similar else ""
+        return self.note.reworded(f"{about}: {self.note}{likewise}")
+
+
+def _merged(lines: list[_Line]) -> list[_Line]:
+    """Two notes of one code about one symbol say different things, so they keep a line each."""
+    kept: list[tuple[_Line, set[str]]] = []
+    for line in sorted(lines, key=_Line.place):
+        kind = line.note.code, line.note.rank
+        for first, named in kept if line.note.code != UNCODED else ():
+            if (first.note.code, first.note.rank) == kind and named.isdisjoint(line.symbols):
+                first.similar += line.symbols
+                named.update(line.symbols)
+                break
+        else:
+            kept.append((line, set(line.symbols)))
+    return [line for line, _ in kept]
 
 
 def _named(symbols: Sequence[str]) -> str:

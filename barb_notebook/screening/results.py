@@ -15,8 +15,11 @@ from barb_notebook.screening.running import Answers
 class ScreenResult(Result, ABC):
     """A table with a `symbol` column. `failures` says why each symbol that is missing from it failed."""
 
+    _merges_by_code = False
+
     def __init__(self, frame: pd.DataFrame, kind: Shape, answers: Answers, keys: Sequence[str] = ()) -> None:
-        super().__init__(FrameTable(frame), kind, common_context(answers), common_notes(answers), None, keys)
+        notes = common_notes(answers, self._merges_by_code)
+        super().__init__(FrameTable(frame), kind, common_context(answers), notes, None, keys)
         self.symbols = list(answers.parts)
         self.failures = answers.failures
         self.notes_by_symbol = {symbol: part.notes for symbol, part in answers.parts.items()}

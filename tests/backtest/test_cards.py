@@ -4,6 +4,7 @@ import pytest
 
 from barb_widgets.cards import card_for
 from barb_widgets.charts.model import Heatmap, Line
+from barb_widgets.explore.paged_table import PagedTable
 from barb_widgets.options import DEFAULT_CAPS
 from tests.backtest.samples import market_of, stock_bars, store_of
 
@@ -45,14 +46,26 @@ def test_the_card_leads_with_the_account_and_a_trade_opens_with_its_levels():
     }
 
 
+def test_the_trades_lead_with_their_result_and_sort_by_the_column_that_was_clicked():
+    run = market_of(stock_bars(1), "AAPL").backtest({"strategy": TREND | {"capital": 1e5}}, {"n": 10})
+    table = PagedTable(card_of(run)[0].view().sheet)
+    heads = re.findall(r'data-column="(\d+)"[^>]*>(\w+)<', table.html(False))
+    assert [name for _, name in heads[:4]] == ["entry_time", "side", "pnl", "pnl_money"]
+    table.sort(int(heads[3][0]))
+    saved = table.in_view.table.rows()
+    assert list(saved) == list(run.trades)
+    assert saved["pnl_money"].tolist() == sorted(run.trades["pnl_money"], reverse=True)
+
+
 def test_out_of_sample_trades_and_a_screens_trades_open(store):
     fields = {"strategy": TREND | {"capital": 1e5}, "sweep": {"n": [5, 20]}, "holdout": "2024"}
     tested = card_of(store.market("AAA").backtest(fields))[0].view().open(0)
     assert tested.open(0).title.startswith("Trade of 2024")
     screen = store.backtest({"symbols": "all", "strategy": fields["strategy"]}, {"n": 5})
     assert card_of(screen)[0].view().open(1).open(0).chart(None).panels[0].levels
-    swept = card_of(store.backtest({"symbols": "all", **fields}))[0].view()
-    assert swept.open(1).open(0).open(0).title.startswith("Trade of 2024")
+    swept, text = card_of(store.backtest({"symbols": "all", **fields}))
+    assert re.search(r"symbol +n +tested_trades", text)
+    assert swept.view().open(1).open(0).open(0).title.startswith("Trade of 2024")
 
 
 @pytest.mark.parametrize("fields", [{"portfolio": {"hold": "close > sma(close, $n)"}}, {"strategy": TREND}])

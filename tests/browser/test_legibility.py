@@ -43,6 +43,20 @@ def test_explore_labels_its_narrow_chart_without_overprinting(cards):
         expect(explorer.locator(".barb-readout b")).to_contain_text(" to ")
 
 
+def test_the_trades_show_their_pnl_without_scrolling(notebook, cards):
+    outputs = notebook.run(
+        "%%barb\nperiod: 2024\nstrategy:\n  long:\n    entry: green()\n  short:\n    entry: red()\n"
+        "  stop_loss: atr(5)\n  size: risk 20000"
+    )
+    expect(explore(outputs).locator("th").first).to_be_visible()
+    room = outputs.locator("th", has_text="pnl").evaluate_all(
+        """(heads) => heads.map((head) =>
+            head.closest(".barb-scroll").getBoundingClientRect().right
+                - head.getBoundingClientRect().right)"""
+    )
+    assert len(room) == 4 and min(room) >= 64  # pnl and pnl_money, twice, clear of the edge that fades
+
+
 def test_a_heatmap_writes_each_figure_whole_inside_its_cell(cards, demo):
     changes = rth_days(demo).close.resample("MS").last().pct_change().dropna() * 100
     plot = cards["heatmap"].locator(".jp-RenderedPlotly")

@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 from barb_notebook import BarbError, Store
+from barb_notebook.notes import caution
+from barb_notebook.screening.combining import joined_texts
 from tests.data.storage.samples import days, market_of
 
 STRATEGY = {
@@ -36,6 +38,37 @@ def test_sort_limit_and_columns_arrange_the_symbols(store):
     assert result.df.to_numpy().tolist() == [list(entry) for entry in totals.nlargest(2).items()]
     assert result.trades["symbol"].unique().tolist() == result.df["symbol"].tolist()
     assert "best of 4 symbols is partly luck" in result.summary
+
+
+def test_a_sweep_gives_each_kind_of_warning_once_and_names_every_symbol(store):
+    fields = {**STRATEGY, "sweep": {"stop": [10, 20, 40]}, "holdout": "2024-02-14:"}
+    result = store.backtest({"symbols": "all", **fields})
+    alone = {symbol: store.market(symbol).backtest(fields).warnings for symbol in store.symbols()}
+    assert result.warnings_by_symbol == alone
+    lead, *lines = result.warnings
+    kinds = {warning.code for warnings in alone.values() for warning in warnings} - {"hindsight"}
+    assert "hindsight" in lead and sorted(line.code for line in lines) == sorted(kinds)
+    assert any("Similar for" in line for line in lines)
+    for line in lines:
+        own = {symbol: one for symbol, said in alone.items() for one in said if one.code == line.code}
+        about, _, rest = line.partition(": ")
+        text, _, others = rest.removesuffix(".").partition(". Similar for ")
+        quoted = list(alone) if about == "Every symbol" else about.split(", ")
+        assert {own[symbol] for symbol in quoted} == {f"{text}."}
+        assert sorted([*quoted, *filter(None, others.split(", "))]) == sorted(own)
+
+
+def test_notes_that_say_different_things_are_not_merged():
+    texts = {
+        "A": [caution("lost", "Lost 1 by x."), caution("lost", "Lost 2 by y."), "Plain."],
+        "B": [caution("lost", "Lost 3 by x."), "Other."],
+    }
+    assert joined_texts(texts, 2, "notes", by_code=True) == [
+        "A: Lost 1 by x. Similar for B.",
+        "A: Lost 2 by y.",
+        "A: Plain.",
+        "B: Other.",
+    ]
 
 
 def test_no_trades_anywhere(store):

@@ -61,6 +61,7 @@ class Sheet:
     looks: Mapping[str, Look] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)  # shown in place of some columns' names
     is_compact: bool = False  # a column's asides are left to its hover text, as they are in any wide table
+    leading: Sequence[str] = ()  # columns that are shown first, though a saved file keeps the table's order
 
     @classmethod
     def of(
@@ -175,10 +176,14 @@ class Sheet:
                 if aside.after == after
             ]
 
-        names, columns = self.table.names[:most], []
+        places = {name: index for index, name in enumerate(self.table.names)}
+        names, columns = (
+            [name for name in dict.fromkeys([*self.leading, *places]) if name in places][:most],
+            [],
+        )
         longest = max(_MOST_CHARACTERS // max(len(names) * len(positions), 1), _ALWAYS_WHOLE)
-        for index, (name, values) in enumerate(self.table.rows(positions, names).items()):
-            columns += [self._cells(index, str(name), values, longest), *asides(str(name))]
+        for name, values in self.table.rows(positions, names).items():
+            columns += [self._cells(places[str(name)], str(name), values, longest), *asides(str(name))]
         return columns + asides(None)
 
     def _cells(self, index: int, name: str, values: pd.Series, longest: int) -> _Cells:

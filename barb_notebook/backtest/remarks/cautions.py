@@ -16,6 +16,7 @@ from barb_notebook.backtest.strategy.amounts import PLAIN
 from barb_notebook.backtest.strategy.fields import DISTANCE, PRICE, STOP_DISTANCE, STRATEGY
 from barb_notebook.backtest.strategy.rules import Side
 from barb_notebook.instruments.clock import date_of
+from barb_notebook.notes import Note, caution
 from barb_notebook.results.kinds import as_condition, as_floats
 from barb_notebook.script import Evaluator, Node, Scope
 from barb_notebook.wording import counted, shortened
@@ -37,7 +38,7 @@ _INSTEAD_OF_A_DISTANCE = {
 }
 
 
-def warnings_for(run: Performance, by_year: pd.DataFrame) -> list[str]:
+def warnings_for(run: Performance, by_year: pd.DataFrame) -> list[Note]:
     if not run["trades"]:
         return list(dict.fromkeys(why for one in run.strategy_runs for why in _why_no_trades(run, one)))
     traded = Traded([run])
@@ -69,25 +70,27 @@ def _total(run: Performance) -> float:
     return run["total_money" if run.in_money else "total_points"]
 
 
-def _ruin(run: Performance) -> Iterator[str]:
+def _ruin(run: Performance) -> Iterator[Note]:
     ledger = run.ledger
     if ledger.capital and (ledger.rows["reason"][-1] == RUIN or ledger.capital + run["total_money"] <= 0):
         day = run.window.traded_bars.dates_at(ledger.rows["exit_row"][-1:])[0]
-        yield (
+        yield caution(
+            "ruin",
             f"The account reached zero on {date_of(day)}, and trading stopped. Use a smaller size, or more "
-            "capital."
+            "capital.",
         )
 
 
-def _coarse_fills(run: Performance) -> Iterator[str]:
+def _coarse_fills(run: Performance) -> Iterator[Note]:
     if run.ledger.setting.bars.is_daily:
-        yield (
+        yield caution(
+            "daily_fills",
             "Fills were judged from daily bars, which do not show the order of a day's high and low. "
-            "Load minute bars for exact exits."
+            "Load minute bars for exact exits.",
         )
 
 
-def _mistaken_levels(run: Performance) -> Iterator[str]:
+def _mistaken_levels(run: Performance) -> Iterator[Note]:
     strategy_run = max(run.strategy_runs, key=lambda strategy_run: len(strategy_run.trades))
     found = {}
     for side in strategy_run.rules.sides:
@@ -112,33 +115,39 @@ def _mistaken_levels(run: Performance) -> Iterator[str]:
                     "write "
                     + (f"{instead} for a distance." if instead else "one such as close - 2 * atr(14).")
                 )
-    yield from found.values()
+    yield from (caution(f"mistaken_{label}", text) for label, text in found.items())
 
 
-def _mistaken_sizes(run: Performance) -> Iterator[str]:
+def _mistaken_sizes(run: Performance) -> Iterator[Note]:
     ledger = run.ledger
     if (too_small := run.count_outcomes(TOO_SMALL)) > _MANY_TOO_SMALL_SHARE * run["trades"]:
-        yield (
+        yield caution(
+            "size_too_small",
             f"{counted(too_small, 'entry')} dropped because size came to under one unit, against "
-            f"{run['trades']:,} made. Those left are not a fair sample: add capital, or risk more."
+            f"{run['trades']:,} made. Those left are not a fair sample: add capital, or risk more.",
         )
     if ledger.rules.has("scale_out") and ledger.window.traded_bars.prices["whole_units"]:
         largest = max(step.share for side in ledger.rules.sides for step in side["scale_out"])
         if largest * ledger.quantities.max() < 1 - 1e-9 and not (ledger.rows["reason"] == SCALE_OUT).any():
-            yield "scale_out took nothing off, because each share is under one whole unit. Set a larger size."
+            yield caution(
+                "nothing_scaled_out",
+                "scale_out took nothing off, because each share is under one whole unit. Set a larger size.",
+            )
     if ledger.capital and ledger.setting.instrument.kind == "stocks" and run["max_leverage"] > 2:
-        yield (
+        yield caution(
+            "high_leverage",
             f"A position was worth {run['max_leverage']:.1f} times the account. Margin and interest are not "
-            "simulated, and a broker may not have lent that much."
+            "simulated, and a broker may not have lent that much.",
         )
 
 
-def _uncertain_paths(run: Performance) -> Iterator[str]:
+def _uncertain_paths(run: Performance) -> Iterator[Note]:
     rows, timeframe = run.ledger.rows, run.ledger.setting.bars.timeframe
     if run["limits_touched"] > _MANY_TOUCHED_SHARE * run["trades"]:
-        yield (
+        yield caution(
+            "many_limits_touched",
             f"On {run['limits_touched']:,} of {counted(run['trades'], 'trade')} the market only touched the "
-            "limit price. A real order might not have been filled there."
+            "limit price. A real order might not have been filled there.",
         )
     if not (run["touched_both"] or (rows["entry_at"] == ON_PATH).any()):
         return
@@ -151,73 +160,88 @@ def _uncertain_paths(run: Performance) -> Iterator[str]:
     if abs(ours - theirs) > max(
         _MODES_DIFFER_SHARE * max(abs(ours), abs(theirs)), np.abs(run.results).mean()
     ):
-        yield (
+        yield caution(
+            "path_matters",
             f"The result depends on the order of prices within {timeframe} bars, which they do not show: "
             f"with 'intrabar: {STRATEGY['intrabar'].form.choices[1 - mode]}' the total of "
-            f"{_amount(run, ours)} is {_amount(run, theirs)}. Use wider levels, or finer bars."
+            f"{_amount(run, ours)} is {_amount(run, theirs)}. Use wider levels, or finer bars.",
         )
 
 
-def _small_sample(run: Performance) -> Iterator[str]:
+def _small_sample(run: Performance) -> Iterator[Note]:
     if run["trades"] < FEW_TRADES:
-        yield f"Only {counted(run['trades'], 'trade')}: under {FEW_TRADES}, chance can explain the result."
+        yield caution(
+            "few_trades",
+            f"Only {counted(run['trades'], 'trade')}: under {FEW_TRADES}, chance can explain the result.",
+        )
         return
     low, high = bootstrap_interval(run.results) if run.in_money else run.interval
     if low is not None and high is not None and low <= 0 < _total(run):
-        yield (
+        yield caution(
+            "may_be_chance",
             f"The profit may be chance: the 95% interval for a trade, {points(low)} to "
-            f"{_amount(run, high)}, includes zero."
+            f"{_amount(run, high)}, includes zero.",
         )
 
 
-def _too_good(run: Performance) -> Iterator[str]:
+def _too_good(run: Performance) -> Iterator[Note]:
     factor, rate = run["profit_factor"] or 0, run["win_rate"]
     if factor > _HIGH_PROFIT_FACTOR:
         opening = "With no losing trade the profit factor is unbounded"
         opening = opening if np.isinf(factor) else f"The profit factor is {factor:.2f}"
-        yield f"{opening}. One over {_HIGH_PROFIT_FACTOR:g} seldom lasts: test it on other dates."
+        yield caution(
+            "high_profit_factor",
+            f"{opening}. One over {_HIGH_PROFIT_FACTOR:g} seldom lasts: test it on other dates.",
+        )
     if rate > _HIGH_WIN_RATE:
-        yield (
+        yield caution(
+            "high_win_rate",
             f"The win rate is {percent(rate)}. One over {_HIGH_WIN_RATE:.0%} often hides rare large losses: "
-            "look at the largest loss and the drawdown."
+            "look at the largest loss and the drawdown.",
         )
 
 
-def _concentration(run: Performance, by_year: pd.DataFrame) -> Iterator[str]:
+def _concentration(run: Performance, by_year: pd.DataFrame) -> Iterator[Note]:
     if (total := _total(run)) <= 0:
         return
     changes = by_year["equity_change_money" if run.in_money else "equity_change"]
     if len(changes) > 1 and changes.max() >= _ONE_YEAR_SHARE * total:
-        yield (
+        yield caution(
+            "one_year",
             f"One year carries the result: {by_year['year'][changes.idxmax()]} made "
-            f"{_amount(run, changes.max())}, and the others together {points(total - changes.max())}."
+            f"{_amount(run, changes.max())}, and the others together {points(total - changes.max())}.",
         )
     if run["trades"] > 3 and (share := run["top_three_share"]) >= _TOP_THREE_SHARE:
-        yield (
+        yield caution(
+            "three_trades",
             f"Three trades carry the result: the best three made {percent(share)} of the profit, and "
-            f"without them the total is {_amount(run, total * (1 - share))}."
+            f"without them the total is {_amount(run, total * (1 - share))}.",
         )
 
 
-def _no_costs(run: Performance) -> Iterator[str]:
+def _no_costs(run: Performance) -> Iterator[Note]:
     if not any(strategy_run.rules.has_costs for strategy_run in run.strategy_runs):
-        yield "No costs are set, so every trade is better than a real one. Set slippage and commission."
+        yield caution(
+            "no_costs",
+            "No costs are set, so every trade is better than a real one. Set slippage and commission.",
+        )
 
 
-def _why_no_trades(run: Performance, strategy_run: StrategyRun) -> Iterator[str]:
+def _why_no_trades(run: Performance, strategy_run: StrategyRun) -> Iterator[Note]:
     for side in strategy_run.rules.sides:
         label, signalled = (
             side.labels["entry"],
             strategy_run.signals.entries[side.sign][strategy_run.bars] == 1,
         )
         if not signalled.any():
-            yield f"No trades: {_why_no_signal(run, strategy_run, side)}."
+            yield caution("no_signal", f"No trades: {_why_no_signal(run, strategy_run, side)}.")
             continue
         met = zip(*np.unique(strategy_run.outcomes[side.sign][signalled], return_counts=True), strict=True)
         reasons = "; ".join(f"{count:,} {SIGNAL_OUTCOMES[outcome]}" for outcome, count in met)
-        yield (
+        yield caution(
+            "no_signal_traded",
             f"No trades: {label} was true on {counted(int(signalled.sum()), 'bar')}, but none could be "
-            f"traded ({reasons})."
+            f"traded ({reasons}).",
         )
 
 

@@ -13,6 +13,7 @@ from barb_notebook.data.bad_prices import bad_prices
 from barb_notebook.data.checks import bar_text
 from barb_notebook.data.splits import named_splits, unadjusted_splits
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, named_dates
+from barb_notebook.notes import Note, caution
 from barb_notebook.results.kinds import Kind
 from barb_notebook.results.units import Unit
 from barb_notebook.script import find_function, in_order
@@ -21,7 +22,7 @@ from barb_notebook.wording import counted, listed
 _EARLY_MINUTES = 15
 
 
-def rolls(run: Performance) -> Iterator[str]:
+def rolls(run: Performance) -> Iterator[Note]:
     ledger, traded_bars = run.ledger, run.window.traded_bars
     crossed, holders = ledger.held_across(traded_bars.rolls["row"])
     if ledger.rules["rolls"] or not len(holders):
@@ -30,15 +31,16 @@ def rolls(run: Performance) -> Iterator[str]:
     kind = "suspected contract roll" if all(roll.suspected for roll in met) else "contract roll"
     given = traded_bars.rolls["gap"][crossed] * ledger.rows["side"][holders]
     traded, found = Traded([run]), [Held(run, holders, made=given)]
-    yield (
+    yield caution(
+        "held_across_rolls",
         f"{traded.trades(found)} held across {counted(len(met), kind)} "
         f"({named_dates([roll.day for roll in met])}). The jump between contracts "
         f"{traded.effect(found, ' that no trader would have seen')}. Add 'rolls: remove' to take it "
-        "out."
+        "out.",
     )
 
 
-def splits(run: Performance) -> Iterator[str]:
+def splits(run: Performance) -> Iterator[Note]:
     ledger, loaded = run.ledger, run.ledger.setting.bars
     known = unadjusted_splits(loaded, ledger.setting.instrument)
     rows = loaded.days.starts[np.searchsorted(loaded.days.dates, [split.day for split in known])]
@@ -49,60 +51,66 @@ def splits(run: Performance) -> Iterator[str]:
         given = jumps[crossed] * ledger.rows["side"][holders]
         kind = "likely split" if all(split.suspected for split in met) else "split"
         traded, found = Traded([run]), [Held(run, holders, made=given)]
-        yield (
+        yield caution(
+            "held_across_splits",
             f"{traded.trades(found)} held across {counted(len(met), kind)}: {named_splits(met)}. The "
             f"jump {traded.effect(found, ' that no shareholder would have seen')}. "
-            "Load the bars with adjust='splits'."
+            "Load the bars with adjust='splits'.",
         )
 
 
-def impossible_prices(traded: Traded) -> Iterator[str]:
+def impossible_prices(traded: Traded) -> Iterator[Note]:
     if found := [held for run in traded.runs for held in _at_impossible_prices(run)]:
         first = found[0]
         example = f"{first.symbol} " * traded.is_portfolio + bar_text(
             first.run.ledger.setting.bars, int(first.met[0])
         )
-        yield (
+        yield caution(
+            "met_bad_prices",
             f"{traded.trades(found)} met {counted(sum(len(held.met) for held in found), 'bar')} with an "
             f"impossible price, such as {example}. Fills and excursions there cannot be trusted: mend the "
-            "bars."
+            "bars.",
         )
 
 
-def missed_clock_exits(traded: Traded) -> Iterator[str]:
+def missed_clock_exits(traded: Traded) -> Iterator[Note]:
     missed = [pair for run in traded.runs for pair in _past_clock_exits(run)]
-    for closed_early, why, fix in (
-        (True, "the market closed before that time", "Add flat_at_close."),
+    for closed_early, code, why, fix in (
+        (True, "early_close", "the market closed before that time", "Add flat_at_close."),
         (
             False,
+            "exit_on_last_bar",
             "it came true on the date's last bar, and so filled at the next date's open",
             "Add flat_at_close, or 'exit_order: close'.",
         ),
     ):
         if found := [held for is_early, held in missed if is_early == closed_early]:
-            yield (
+            yield caution(
+                code,
                 f"exit reads the clock, but {traded.trades(found)} stayed open past the close "
-                f"({_dates(found)}), because {why}. Holding on {traded.effect(found)}. {fix}"
+                f"({_dates(found)}), because {why}. Holding on {traded.effect(found)}. {fix}",
             )
 
 
-def holidays(traded: Traded) -> Iterator[str]:
+def holidays(traded: Traded) -> Iterator[Note]:
     if found := [held for run in traded.runs for held in _through_holidays(run)]:
-        yield (
+        yield caution(
+            "held_through_holiday",
             f"Despite flat_at_close, {traded.trades(found)} stayed open through a holiday's close, for "
             f"up to {max(map(_most_hours, found)):.0f} hours, because the holiday's hours belong to the next "
             f"trading date ({_dates(found)}). Holding on {traded.effect(found)}. "
-            "Name a session, such as RTH, to avoid it."
+            "Name a session, such as RTH, to avoid it.",
         )
 
 
-def unwatched_stops(traded: Traded) -> Iterator[str]:
+def unwatched_stops(traded: Traded) -> Iterator[Note]:
     if found := [held for run in traded.runs for held in _with_unwatched_stops(run)]:
         sessions = listed(list(dict.fromkeys(held.run.ledger.setting.hours.name for held in found)))
-        yield (
+        yield caution(
+            "unwatched_stops",
             f"Stops are not watched outside the {sessions} session, and {traded.trades(found)} "
             "stayed open past its close. A resting stop could have been hit then. Use flat_at_close, or "
-            "leave the session out."
+            "leave the session out.",
         )
 
 

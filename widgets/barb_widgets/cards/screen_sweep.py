@@ -1,5 +1,7 @@
 """The card for one sweep run on many symbols."""
 
+from dataclasses import replace
+
 from barb_notebook.screening.backtests import SweepScreen
 from barb_widgets import markup
 from barb_widgets.cards import accounts
@@ -17,6 +19,9 @@ def screen_sweep_card(screen: SweepScreen, title: str | None, chart: str, caps: 
     swept, (above, below) = screen.keys[1:], remarks_of(screen)
     overall = Sheet.of(screen.by_combination, screen.units, signed=SIGNED, noun="combination")
     best = Sheet.of(screen.best, screen.units, signed=SIGNED, noun="symbol")
+    # Figures from unseen dates come before the hindsight that picked them.
+    tested = (name for name in best.table.names if name.startswith("tested_"))
+    best = replace(best, leading=(*screen.keys, *tested))
     grid = heatmap(overall, (swept[0], swept[1]), screen.rank_by, caps.points) if len(swept) == 2 else None
     parts = [
         markup.header(title or "Sweep", screen.context),

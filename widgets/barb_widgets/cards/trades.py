@@ -53,7 +53,11 @@ class Trades:
     @cached_property
     def sheet(self) -> Sheet:
         noun = "trade" if len(self.run.table) == self.run.performance["trades"] else "exit"
-        return Sheet.of(self.run.table, UNITS, self.run.context.tick_size, SIGNED, noun)
+        sheet = Sheet.of(self.run.table, UNITS, self.run.context.tick_size, SIGNED, noun)
+        # A narrow window shows about four columns. Where sizes vary, points alone do not say what was made.
+        return replace(
+            sheet, leading=("entry_time", "side", "pnl", *["pnl_money"] * self.run.ledger.in_money)
+        )
 
     def view(self, title: str = "All trades") -> View:
         hint = "Click a trade for its candles, levels and indicators."
