@@ -123,7 +123,7 @@ def _mistaken_sizes(run: Performance) -> Iterator[Note]:
     if (too_small := run.count_outcomes(TOO_SMALL)) > _MANY_TOO_SMALL_SHARE * run["trades"]:
         yield caution(
             "size_too_small",
-            f"{counted(too_small, 'entry')} dropped because size came to under one unit, against "
+            f"{counted(too_small, 'order')} dropped because size came to under one unit, against "
             f"{run['trades']:,} made. Those left are not a fair sample: add capital, or risk more.",
         )
     if ledger.rules.has("scale_out") and ledger.window.traded_bars.prices["whole_units"]:
