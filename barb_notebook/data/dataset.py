@@ -48,7 +48,7 @@ class Dataset:
     def held(self) -> list[Bars]:
         return [bars for bars in (self.intraday, self.daily) if bars is not None]
 
-    @property
+    @once
     def finest(self) -> Bars:
         return self.held[0]
 
@@ -58,6 +58,11 @@ class Dataset:
         others = [*(reserve.finest for reserve in self.reserves), *(self.passed_over or ())]
         by_length = {bars.minutes: bars for bars in (*others, *self.held)}
         return [by_length[minutes] for minutes in sorted(by_length)]
+
+    @once
+    def has_jumps(self) -> bool:
+        """Whether any contract roll's gap is still in the prices."""
+        return not all(roll.adjusted for roll in self.rolls)
 
     @property
     def first_day(self) -> int:

@@ -38,7 +38,12 @@ def _unbroken(frame: RowFrame) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _cut(
-    firsts: np.ndarray, clocks: np.ndarray, step: int, table: np.ndarray, times: np.ndarray, offsets: np.ndarray
+    firsts: np.ndarray,
+    clocks: np.ndarray,
+    step: int,
+    table: np.ndarray,
+    times: np.ndarray,
+    offsets: np.ndarray,
 ) -> int:
     """Gives the count of ranges, or one more than there is room for."""
     # From each minute: how many bars open before the value may change. Midnight counts as a change.

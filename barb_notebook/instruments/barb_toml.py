@@ -42,6 +42,8 @@ def current_barb_toml() -> BarbToml:
     except OSError:  # the working folder has been deleted
         return _NO_SETTINGS
     for path in _places_from(here):
+        if not os.access(path, os.F_OK):  # every query looks, and this is quicker than failing to open it
+            continue
         try:
             with open(path, "rb") as file:
                 content = file.read(_LARGEST_FILE + 1)

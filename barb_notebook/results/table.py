@@ -3,8 +3,8 @@
 import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,11 @@ from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.results.kinds import Kind, as_floats, is_condition
 from barb_notebook.results.sorting import sort_order
 from barb_notebook.runtime.buffers import copied, taken
+
+try:  # pandas 3 has it, and it is ten times as quick, which is half of a simple question's time
+    from pandas.api.internals import create_dataframe_from_blocks as _from_blocks
+except ImportError:
+    _from_blocks = None
 
 Rows = np.ndarray | slice
 
@@ -29,7 +34,7 @@ class Column:
     labels: tuple[str, ...] = ()
 
     def __getitem__(self, rows: Rows) -> "Column":
-        return replace(self, values=taken(self.values, rows))
+        return Column(taken(self.values, rows), self.kind, self.labels)
 
     def to_pandas(self, zone: str) -> Any:
         """A fresh array of the values as users see them."""
@@ -96,7 +101,12 @@ class ArrayTable(Table):
 
     def rows(self, positions: Rows = slice(None), names: Sequence[str] | None = None) -> pd.DataFrame:
         columns = {name: self._columns[name][positions].to_pandas(self._zone) for name in names or self.names}
-        return pd.DataFrame(columns, copy=False)
+        if _from_blocks is None or not all(
+            type(one) is np.ndarray and one.dtype != object for one in columns.values()
+        ):
+            return pd.DataFrame(columns, copy=False)
+        blocks = [(values[None], np.array([place])) for place, values in enumerate(columns.values())]
+        return _from_blocks(blocks, pd.RangeIndex(blocks[0][0].size), _heading(*columns).view())
 
     def numbers(self, name: str) -> np.ndarray:
         return as_floats(self._columns[name].values)
@@ -137,6 +147,11 @@ class FrameTable(Table):
         sortable = values.map(str, na_action="ignore") if values.dtype == object else values
         codes, _ = pd.factorize(sortable, sort=True)
         return np.where(codes < 0, np.nan, codes)
+
+
+@lru_cache(maxsize=64)
+def _heading(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 @cache

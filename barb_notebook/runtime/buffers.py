@@ -41,6 +41,8 @@ def taken(values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
 
 def copied(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """`values.astype(dtype)`, on several cores if they are many."""
+    if values.nbytes < _SMALLEST_BYTES:
+        return values.astype(dtype)
     out = empty(len(values), dtype)
     in_parts(lambda a, b: np.copyto(out[a:b], values[a:b], "unsafe"), len(out))
     return out

@@ -1,11 +1,11 @@
 """Compiling kernels with Numba, and running one on several cores."""
 
 import contextlib
-import itertools
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from queue import SimpleQueue
 from typing import Any, TypeVar, cast
 
 import numba
@@ -47,15 +47,39 @@ def in_parts(work: Callable[[int, int], Any], count: int, rows: int | None = Non
 
     `rows` is how many bars the whole job reads, when that differs from `count`.
     """
-    parts = min(core_count(), count, (count if rows is None else rows) // _ROWS_WORTH_A_THREAD)
-    if parts < 2:
+    parts = min(count, (count if rows is None else rows) // _ROWS_WORTH_A_THREAD)
+    if parts < 2 or (parts := min(parts, core_count())) < 2:
         return [work(0, count)]
-    spans = list(itertools.pairwise(count * part // parts for part in range(parts + 1)))
-    others = [_pool(os.getpid()).submit(work, *span) for span in spans[1:]]
-    return [work(*spans[0]), *(other.result() for other in others)]
+    jobs, done = _workers(os.getpid()), SimpleQueue[tuple[int, Any, BaseException | None]]()
+    for part in range(1, parts):
+        jobs.put((work, count * part // parts, count * (part + 1) // parts, part, done))
+    results = [work(0, count // parts)] * parts
+    for _ in range(1, parts):
+        part, results_of_part, error = done.get()
+        if error:
+            raise error
+        results[part] = results_of_part
+    return results
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    # Keyed by process, because a forked child inherits the pool but not its threads.
-    return ThreadPoolExecutor(core_count(), thread_name_prefix="barb")
+def _workers(process: int) -> SimpleQueue[Any]:
+    """Plain threads on a queue, since handing a `ThreadPoolExecutor` a job takes as long as a small query.
+
+    They are kept by process, because a forked child inherits the queue but not its threads.
+    """
+    jobs: SimpleQueue[Any] = SimpleQueue()
+
+    def do(work: Callable[[int, int], Any], start: int, stop: int, part: int, done: SimpleQueue[Any]) -> None:
+        try:
+            done.put((part, work(start, stop), None))
+        except BaseException as error:
+            done.put((part, None, error))
+
+    def serve() -> None:
+        while True:
+            do(*jobs.get())
+
+    for _ in range(core_count()):
+        threading.Thread(target=serve, name="barb", daemon=True).start()
+    return jobs

@@ -28,6 +28,15 @@ def _greater_known(typing: Any, best: Any, value: Any) -> Any:
     return types.float64(types.float64, types.float64), generate
 
 
+def _nulled(typing: Any, value: Any, is_null: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(64)
+        bits = builder.or_(builder.bitcast(values[0], word), builder.sext(values[1], word))
+        return builder.bitcast(bits, ir.DoubleType())
+
+    return types.float64(types.float64, types.boolean), generate
+
+
 def _prefetch(typing: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(32)
@@ -44,5 +53,7 @@ def _prefetch(typing: Any, address: Any) -> Any:
 prefetch: Any = intrinsic(_prefetch)
 # `total + value`. The order of a loop's additions then depends on its length, and on nothing else.
 sum_in_any_order: Any = intrinsic(_sum_in_any_order)
+# The value, or NaN if the condition holds. Setting every bit is quicker than choosing between the two.
+nulled: Any = intrinsic(_nulled)
 # The larger of two numbers, neither of which may be null.
 greater_known: Any = intrinsic(_greater_known)

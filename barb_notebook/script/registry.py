@@ -207,7 +207,8 @@ def words_in_force() -> Hashable:
     """Equal for as long as every name means the same function."""
     _load_built_ins()
     reread_definitions()
-    own = [function for function in _own().values() if function.is_custom]
+    words = _own()
+    own = () if words == _built_in else [function for function in words.values() if function.is_custom]
     return _in_force.built_ins_first, *own, None, *_from_file().values()
 
 

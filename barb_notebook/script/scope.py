@@ -1,6 +1,5 @@
 """The rows that one step sees."""
 
-from barb_notebook.runtime.memo import once
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +9,7 @@ from barb_notebook.frames.setting import Setting
 from barb_notebook.notes import Note
 from barb_notebook.results.kinds import Kind
 from barb_notebook.results.table import Column, Rows, column_kinds
+from barb_notebook.runtime.memo import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,9 @@ class Scope:
         return replace(self, length=length, period=slice(0, length), rows=rows, columns=columns)
 
     def of_groups(self, count: int, columns: dict[str, Column]) -> "Scope":
-        return Scope(self.setting, count, slice(0, count), None, slice(None), columns, self.notes, self.causal)
+        return Scope(
+            self.setting, count, slice(0, count), None, slice(None), columns, self.notes, self.causal
+        )
 
     def frame_rows(self, chosen: Rows) -> Rows:
         if not isinstance(self.rows, slice):

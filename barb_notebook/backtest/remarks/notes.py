@@ -116,7 +116,9 @@ def _on_fills(run: Performance) -> Iterator[Note]:
     for outcome in records.SKIPPED + records.DROPPED * has_drops:
         if count := run.count_outcomes(outcome):
             verb, why = records.SIGNAL_OUTCOMES[outcome].split(": ", 1)
-            yield caution(f"signals_{verb}", f"{verb.capitalize()} {counted(count, 'signal')}: {why}.")
+            yield caution(
+                f"signals_{verb}_{outcome}", f"{verb.capitalize()} {counted(count, 'signal')}: {why}."
+            )
     if run["stops_gapped"]:
         past = run.ledger.weighted(trades["past_stop"])
         yield detail(

@@ -80,23 +80,43 @@ def _call_by_address(typing: Any, address: Any, count: Any, places: Any) -> Any:
 _call: Any = intrinsic(_call_by_address)
 
 
+@block_kernel
+def first_at_least(ascending: np.ndarray, value: int) -> int:
+    """As `np.searchsorted`, which takes Numba several times as long to compile."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
+    return low
+
+
 @kernel
 def run_blocks(
     calls: np.ndarray,
     operands: np.ndarray,
     histories: np.ndarray,
     columns: np.ndarray,
+    edges: np.ndarray,
     memory: np.ndarray,
     start: int,
     stop: int,
     first_reported: int,
     stride: int,
 ) -> None:
-    """The four tables are a `Program`'s, and `memory[0]` is its position."""
+    """The four tables are a `Program`'s, and `memory[0]` is its position.
+
+    `edges` has the start and stop of each range of rows that is wanted. The rest are passed over.
+    """
     places, base = np.empty(3 * MOST_ARGUMENTS, np.int64), np.int64(memory.ctypes.data)
-    share = -(-stride // len(calls))
-    for block in range(start, stop, stride):
-        end = min(block + stride, stop)
+    edge = first_at_least(edges, start + 1) // 2 * 2
+    block = max(start, edges[edge]) if edge < len(edges) else stop
+    while block < stop:
+        end = following = min((block | (stride - 1)) + 1, min(stop, edges[edge + 1]))
+        if end == edges[edge + 1]:
+            edge += 2
+            following = edges[edge] if edge < len(edges) else stop
+        coming = min(stride, edges[edge + 1] - following) if following < stop else 0
+        share = -(-coming // len(calls))
         for index in range(len(histories)):
             first, kept, span = histories[index, 0], histories[index, 1], histories[index, 2]
             if block & (span - 1) == 0:
@@ -104,7 +124,7 @@ def run_blocks(
                     memory[item] = memory[item + np.uint64(span)]
         for call in range(len(calls)):
             # The next block's rows are sent for a few at a time, to come from memory while the kernels work.
-            near, far = end + call * share, end + min((call + 1) * share, stride)
+            near, far = following + call * share, following + min((call + 1) * share, coming)
             for index in range(len(columns)):
                 address, size = columns[index, 0], columns[index, 1]
                 for line in range(address + near * size, address + far * size, _LINE_BYTES):
@@ -123,3 +143,4 @@ def run_blocks(
                 memory[0] = row
                 _call(calls[call, 0], count, places)
                 row += rows
+        block = following

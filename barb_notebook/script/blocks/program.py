@@ -18,12 +18,14 @@ from barb_notebook.script.blocks.streams import (
     Tally,
 )
 
-# Both are powers of two. A few blocks fit in the fastest cache together.
-BLOCK_ROWS = 512
+# Both are powers of two. All of a program's blocks fit in the processor's second cache.
+BLOCK_ROWS = 1024
 # Totals are taken in pieces of this many rows, which fixes the order of their additions.
-PIECE_ROWS = 512
+PIECE_ROWS = 1024
 # Each of these has a block to itself, filled once. Any more are filled whenever they are needed.
 _MOST_CONSTANTS = 256
+# With fewer steps than this the processor does better to send for the next rows by itself.
+_FEWEST_STEPS_TO_PREFETCH = 5
 _LINE = 8  # numbers in a cache line
 
 
@@ -38,7 +40,7 @@ _SIZE = NUMBER.itemsize
 class Program:
     """Does the `wanted` steps, and whatever they read. A repeated step is done once."""
 
-    def __init__(self, wanted: Sequence[Step]) -> None:
+    def __init__(self, wanted: Sequence[Step], skips_rows: bool = False) -> None:
         self.stride = max(BLOCK_ROWS, PIECE_ROWS)
         self.cost, self.knows_position = 0, False
         self.rows_read_back: int | None = 0  # a state counts as reading back as far as it takes to forget
@@ -66,7 +68,8 @@ class Program:
         for key in self._constants:
             self._starts[key] = self._take(self.stride)
         self.calls, self.operands = self._tabulate()
-        self.columns = _table(self._columns.items(), 2)
+        prefetches = skips_rows or len(self.calls) >= _FEWEST_STEPS_TO_PREFETCH
+        self.columns = _table(self._columns.items() if prefetches else (), 2)
         self.has_state = bool(self._states)  # if not, starting `lead` rows early is as good as from row 0
         self.lead = self._lead()
 

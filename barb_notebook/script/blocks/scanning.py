@@ -34,6 +34,7 @@ _WORK_PER_CALL = 50_000_000
 _ROWS_PER_ROW_REPLAYED = 4
 # Rows that lie at least this far apart are reached by skipping, unless there are very many.
 _SHORTEST_GAP_SKIPPED, _FEW_ROWS = 8192, 200_000
+_EVERY_ROW = np.array([0, 2**62])
 _ROWS = (Stream, np.ndarray)
 
 
@@ -45,11 +46,16 @@ class _Share(NamedTuple):
     harvests: list[Any]
 
 
-def scan(steps: Sequence[Step], rows: slice, harvest: Harvest = lambda _: None) -> list[Any]:
-    """Do the steps for these rows. Gives each segment's harvest, in order."""
+def scan(
+    steps: Sequence[Step], rows: slice, harvest: Harvest = lambda _: None, edges: np.ndarray | None = None
+) -> list[Any]:
+    """Do the steps for these rows. Gives each segment's harvest, in order.
+
+    Rows outside the ranges that `edges` starts and stops may be passed over.
+    """
     if not steps or rows.start >= rows.stop:
         return []
-    return _Scan(Program(steps), rows, harvest).run()
+    return _Scan(Program(steps, edges is not None), rows, harvest, edges).run()
 
 
 def scan_around(steps: Sequence[Step], rows: np.ndarray) -> None:
@@ -76,8 +82,11 @@ def segments_of(rows: slice) -> list[tuple[int, int]]:
 
 
 class _Scan:
-    def __init__(self, program: Program, rows: slice, harvest: Harvest) -> None:
+    def __init__(
+        self, program: Program, rows: slice, harvest: Harvest, edges: np.ndarray | None = None
+    ) -> None:
         self.program, self.rows, self.harvest = program, rows, harvest
+        self._edges = _EVERY_ROW if edges is None or program.lead != 0 or program.has_state else edges
         self._is_stopped = False
 
     def run(self) -> list[Any]:
@@ -131,18 +140,19 @@ class _Scan:
             if row and program.lead:
                 self._advance(memory, max(row - program.lead, 0), row, row)
         entered, harvests = carried.tobytes(), []
+        read = partial(program.read, memory)
         for _, stop in segments:
             memory[program.tallied] = 0
             self._advance(memory, row, stop, self.rows.start)
             if stop > self.rows.start:
-                harvests.append(self.harvest(partial(program.read, memory)))
+                harvests.append(self.harvest(read))
             row = stop
         return _Share(entered, carried.tobytes(), harvests)
 
     def _advance(self, memory: np.ndarray, start: int, stop: int, first_reported: int) -> None:
         program = self.program
         rows = max(_WORK_PER_CALL // (program.cost * program.stride), 1) * program.stride
-        tables = (program.calls, program.operands, program.histories, program.columns)
+        tables = (program.calls, program.operands, program.histories, program.columns, self._edges)
         for row in range(start, stop, rows):
             if not self._is_stopped:
                 run_blocks(*tables, memory, row, min(row + rows, stop), first_reported, program.stride)

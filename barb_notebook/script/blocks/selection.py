@@ -9,7 +9,8 @@ from barb_notebook.runtime.buffers import empty, taken
 from barb_notebook.runtime.memo import once
 from barb_notebook.runtime.vectors import greater_known
 from barb_notebook.script.blocks import program
-from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.script.blocks.calling import block_kernel, first_at_least
+from barb_notebook.script.blocks.ranges import ranges_of, rows_where, totals_of
 from barb_notebook.script.blocks.scanning import (
     Harvest,
     column_behind,
@@ -40,9 +41,14 @@ class Selection:
         self.within = within
         self.offered = within.stop - within.start
         self.condition = condition
+        self._edges = None if condition is None else _possible_rows(condition, within)
+        self._is_decided = condition is None
         self._passes: np.ndarray | None = None
         self._contenders: np.ndarray | slice | None = None
         self._count, self._unknown = self.offered, 0
+        if condition is not None and (totals := totals_of(condition, within)):
+            self._count, self._unknown, self._is_decided = int(totals[1]), self.offered - totals[0], True
+            self.condition = None if self._count == self.offered else condition
 
     @property
     def count(self) -> int:
@@ -59,6 +65,8 @@ class Selection:
     def passes(self) -> np.ndarray | None:
         """Whether each row of the range is kept, or None if all are."""
         self._decide()
+        if self._passes is None and self.condition is not None and (ranges := ranges_of(self.condition)):
+            self._passes = np.repeat(ranges[0] == 1, np.diff(ranges[1]))
         return None if self._passes is None else self._passes[self.within]
 
     @once
@@ -75,11 +83,17 @@ class Selection:
         return values if self.condition is None else computed(_mask, values, self.condition)
 
     def scan(self, steps: Sequence[Step], harvest: Harvest = lambda _: None) -> list[Any]:
-        if self.condition is None or self._passes is not None:
-            return scan(steps, self.within, harvest)
+        """The steps may not see the rows that are left out."""
+        if self._is_decided or self.condition is None:
+            return scan(steps, self.within, harvest, self._edges)
         passes, counts = empty(len(self.condition), np.bool_), Tally(2)
+        if self._edges is not None:
+            passes[self.within] = False
         marking = Step(_mark, (Along(passes), self.condition, counts), reports=True)
-        found = scan([marking, *steps], self.within, lambda read: (*read(counts).tolist(), harvest(read)))
+        found = scan(
+            [marking, *steps], self.within, lambda read: (*read(counts).tolist(), harvest(read)), self._edges
+        )
+        self._is_decided = True
         self._count, self._unknown = (int(sum(segment[which] for segment in found)) for which in (0, 1))
         keeps_all = self._count == self.offered
         self._passes, self.condition = (None, None) if keeps_all else (passes, stream_of(passes))
@@ -90,7 +104,7 @@ class Selection:
         if not streams:
             return []
         whole = {stream: column for stream in streams if (column := column_behind(stream)) is not None}
-        if self.condition is not None and self._passes is None:
+        if not self._is_decided:
             stored = {stream: empty(len(stream), stream.dtype) for stream in early if stream not in whole}
             self.scan([storing(stream, out) for stream, out in stored.items()])
             whole |= stored
@@ -117,15 +131,32 @@ class Selection:
         if len(pieces) * piece * _PIECES_PER_ROW_WANTED <= self.offered:
             rows = (pieces[:, None] * piece + np.arange(piece)).ravel()
             rows = rows[(self.within.start <= rows) & (rows < self.within.stop)]
-            self._contenders = rows if self._passes is None else rows[self._passes[rows]]
+            self._contenders = (
+                rows if (passes := self.passes) is None else rows[passes[rows - self.within.start]]
+            )
         elif needed > -np.inf:  # many pieces tie, so another pass picks out the rows themselves
             self._contenders = Selection(
                 self.within, computed(_reaches, self.masked(key), float(needed))
             ).rows
 
     def _decide(self) -> None:
-        if self.condition is not None and self._passes is None:
+        if not self._is_decided:
             self.scan([])
+
+
+def _possible_rows(condition: Stream, within: slice) -> np.ndarray | None:
+    """The ranges outside which it is false, going by a test of the date or the clock that it needs."""
+    found, pending = [], [condition]
+    while pending:
+        if (edges := rows_where(part := pending.pop(), within)) is not None:
+            found.append(edges)
+        elif isinstance(part.origin, Step) and part.origin.needs_all and not part.lag:
+            pending += [one for one in part.origin.arguments if isinstance(one, Stream)]
+    return (
+        min(found, key=lambda edges: int(edges[1::2].sum() - edges[::2].sum()))
+        if len(found) > 1
+        else next(iter(found), None)
+    )
 
 
 def _at(streams: Sequence[Stream], rows: np.ndarray) -> list[np.ndarray]:
@@ -163,7 +194,8 @@ def _note_greatest(best: np.ndarray, values: np.ndarray, position: np.ndarray, p
     greatest = _LOWEST
     for row in range(len(values)):
         greatest = greater_known(greatest, values[row] if values[row] > _LOWEST else _LOWEST)
-    best[int(position[0] / piece[0])] = greatest if greatest > _LOWEST else -np.inf
+    at = int(position[0] / piece[0])
+    best[at] = greatest if greatest > max(best[at], _LOWEST) else best[at]
 
 
 @block_kernel
@@ -179,13 +211,3 @@ def _pick(out: np.ndarray, values: np.ndarray, rows: np.ndarray, position: np.nd
     while index < len(rows) and rows[index] < start + len(values):
         out[index] = values[rows[index] - start]
         index += 1
-
-
-@block_kernel
-def first_at_least(ascending: np.ndarray, value: int) -> int:
-    """As `np.searchsorted`, which takes Numba several times as long to compile."""
-    low, high = 0, len(ascending)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
-    return low

@@ -9,6 +9,7 @@ import numpy as np
 from barb_notebook.errors import BarbError
 from barb_notebook.notes import caution
 from barb_notebook.results.kinds import Kind, as_condition, as_floats, is_condition, pick
+from barb_notebook.script.blocks.ranges import repeated
 from barb_notebook.script.blocks.scanning import column_of, rows_read_back, takes_streams
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import NUMBER, Stream, stream_of
@@ -16,7 +17,6 @@ from barb_notebook.script.graph import Node, Varies, per_row
 from barb_notebook.script.invocation import Invocation
 from barb_notebook.script.kernels.groups import Groups
 from barb_notebook.script.kernels.lining import LinedUp
-from barb_notebook.script.kernels.ranges import repeated
 from barb_notebook.script.parsing.limits import MOST_KEYS
 from barb_notebook.script.registry import Function
 from barb_notebook.script.scope import Scope

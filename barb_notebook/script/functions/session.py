@@ -3,18 +3,20 @@ from typing import Any
 
 import numpy as np
 
-from barb_notebook.frames.frame import Frame, IntradayFrame
+from barb_notebook.frames.frame import Frame, IntradayFrame, RowFrame
 from barb_notebook.frames.setting import is_within
+from barb_notebook.frames.stretches import stretches_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, clock_text
 from barb_notebook.instruments.hours import eras_between
 from barb_notebook.instruments.instrument import WHOLE_DAY, Session
 from barb_notebook.notes import caution, detail
 from barb_notebook.results.units import Unit
 from barb_notebook.runtime.compiled import kernel
+from barb_notebook.runtime.memo import kept_with
+from barb_notebook.script.blocks.ranges import repeated
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import CONDITION, computed, stream_of
 from barb_notebook.script.kernels.groups import Groups
-from barb_notebook.script.kernels.ranges import repeated
 from barb_notebook.script.parameters import Conditions, Dates, Numbers, SessionName, Times
 from barb_notebook.script.registry import declare
 from barb_notebook.script.scope import Scope
@@ -53,22 +55,28 @@ def session_close(*, date: Dates, close: Numbers) -> Numbers:
 def in_session(name: SessionName, *, time: Times, frame: Frame, scope: Scope) -> Conditions:
     """True if an intraday bar opens within the session."""
     assert isinstance(frame, IntradayFrame), "needing `time` refuses other bars"
-    opens, length = frame.column("time"), frame.setting.timeframe.minutes
+    length = frame.setting.timeframe.minutes
     for edge in {name.start, name.end} - {frame.setting.hours.end}:
-        if length > 1 and is_within(opens, Session("straddling", edge - length + 1, edge)).any():
+        if (
+            length > 1
+            and is_within(frame.column("time"), Session("straddling", edge - length + 1, edge)).any()
+        ):
             scope.note(
                 caution(
                     "straddling_bars",
                     f"in_session() goes by a bar's open, and some bars run across {clock_text(edge)}.",
                 )
             )
+    if isinstance(frame, RowFrame) and name.name != WHOLE_DAY:
+        key = ("in session", frame.setting.instrument, frame.setting.session, name)
+        return repeated(*kept_with(frame.bars, key, lambda: _session_ranges(name, frame))).held_as(CONDITION)
     instrument, dates = frame.setting.instrument, frame.stretches.dates
     eras = eras_between(instrument, name, int(dates[0]), int(dates[-1])) if len(dates) else [(0, name)]
     era = np.searchsorted([first for first, _ in eras[1:]], dates, side="right")
     starts, minutes = np.array([(hours.start, hours.minutes) for _, hours in eras], float)[era].T
     minutes = minutes if name.name == WHOLE_DAY else minutes * ~frame.stretches.on_holiday
     hours = (repeated(values, frame.offsets) for values in (starts, minutes))
-    return computed(_opens_within, stream_of(opens), *hours, dtype=CONDITION)
+    return computed(_opens_within, stream_of(frame.column("time")), *hours, dtype=CONDITION)
 
 
 @declare("Session", reads_minutes=True)
@@ -81,6 +89,13 @@ def time_of_high(*, frame: Frame, scope: Scope) -> Times:
 def time_of_low(*, frame: Frame, scope: Scope) -> Times:
     """The clock time of the first minute that made this bar's low."""
     return _time_of("low", frame, scope)
+
+
+def _session_ranges(session: Session, frame: RowFrame) -> tuple[np.ndarray, np.ndarray]:
+    """0 and 1 by turns, and the bar at which each begins."""
+    inside = stretches_of(frame.bars, frame.setting.instrument, session)
+    edges = frame.bar_at(np.column_stack([inside.starts, inside.stops]).ravel())
+    return np.arange(len(edges) + 1.0) % 2, np.concatenate([[0], edges, [len(frame)]])
 
 
 def _for_whole_date(date: Any, choose: Callable[[Groups], np.ndarray]) -> Any:

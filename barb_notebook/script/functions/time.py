@@ -5,10 +5,10 @@ import numpy as np
 
 from barb_notebook.instruments.clock import weekday_of
 from barb_notebook.results.units import Unit
+from barb_notebook.script.blocks.ranges import ranges_of, repeated
 from barb_notebook.script.blocks.scanning import column_of, in_blocks
 from barb_notebook.script.blocks.streams import Stream, stream_of
 from barb_notebook.script.kernels.elementwise import arithmetic, divide, looked_up, rounded_down
-from barb_notebook.script.kernels.ranges import ranges_of, repeated
 from barb_notebook.script.parameters import Dates, Numbers, SameAs, Texts, Times
 from barb_notebook.script.registry import declare
 

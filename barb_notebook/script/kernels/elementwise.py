@@ -1,5 +1,6 @@
 """Operators, row by row. Null spreads, and no result is ever infinite."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -7,19 +8,11 @@ import numpy as np
 
 from barb_notebook.results.kinds import as_condition, as_floats, is_condition
 from barb_notebook.runtime.compiled import kernel
+from barb_notebook.runtime.vectors import nulled
 from barb_notebook.script.blocks.calling import block_kernel
 from barb_notebook.script.blocks.scanning import column_of, in_blocks
-from barb_notebook.script.blocks.streams import CONDITION, NUMBER, computed, settings, stream_of
+from barb_notebook.script.blocks.streams import CONDITION, NUMBER, Step, Stream, computed, settings, stream_of
 
-# What each comparison gives when its left side is below, equal to and above its right.
-_OUTCOMES = {
-    "<": settings(1, 0, 0),
-    "<=": settings(1, 1, 0),
-    "==": settings(0, 1, 0),
-    "!=": settings(1, 0, 1),
-    ">=": settings(0, 1, 1),
-    ">": settings(0, 0, 1),
-}
 # In binary, 1700.05 - 1700 is not quite 0.05. Values closer than both of these bounds are equal.
 _TIE_SHARE, _WIDEST_TIE = 1e-8, 1e-10
 # Whole numbers below this divide with no rounding that could cross a whole quotient.
@@ -49,10 +42,10 @@ def typical(high: Any, low: Any, close: Any) -> Any:
 @in_blocks
 def compare(operator: str, left: Any, right: Any) -> Any:
     if operator not in ("==", "!=") and (level := stream_of(right).constant) is not None:
-        sign, tie = 1 if ">" in operator else -1, tie_width(np.array(level)).item()
-        margin = np.nextafter(-tie, -1) if "=" in operator else tie
+        sign, tie = 1 if ">" in operator else -1, min(abs(level) * _TIE_SHARE, _WIDEST_TIE)
+        margin = math.nextafter(-tie, -1) if "=" in operator else tie
         return computed(_exceeds, left, settings(level, sign, margin), dtype=CONDITION)
-    return computed(_compare, left, right, _OUTCOMES[operator], dtype=CONDITION)
+    return computed(_COMPARISONS[operator], left, right, dtype=CONDITION)
 
 
 @in_blocks
@@ -63,7 +56,8 @@ def as_conditions(values: Any) -> Any:
 
 @in_blocks
 def both(left: Any, right: Any) -> Any:
-    return computed(_both, as_conditions(left), as_conditions(right), dtype=CONDITION)
+    step = Step(_both, (as_conditions(left), as_conditions(right)), NUMBER, needs_all=True)
+    return Stream(step, len(left), CONDITION)
 
 
 @in_blocks
@@ -149,7 +143,13 @@ def tie_of(value: float) -> float:
 
 @inlined
 def finite(value: float) -> float:
-    return value if abs(value) < np.inf else np.nan
+    return nulled(value, not abs(value) < np.inf)
+
+
+@inlined
+def _outcome(holds: bool, step: float) -> float:
+    """1 or 0, or null if `step` is."""
+    return nulled(1.0 if holds else 0.0, step != step)
 
 
 @inlined
@@ -237,12 +237,48 @@ _ARITHMETIC = {
 
 
 @block_kernel
-def _compare(out: np.ndarray, left: np.ndarray, right: np.ndarray, outcomes: np.ndarray) -> None:
-    below, equal, above = outcomes[0], outcomes[1], outcomes[2]
+def _below(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
-        step = left[row] - right[row]
-        outcome = equal if abs(step) <= tie_of(right[row]) else above if step > 0 else below
-        out[row] = outcome if step == step else np.nan
+        step, tie = left[row] - right[row], tie_of(right[row])
+        out[row] = _outcome(step < -tie, step)
+
+
+@block_kernel
+def _at_most(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    for row in range(len(out)):
+        step, tie = left[row] - right[row], tie_of(right[row])
+        out[row] = _outcome(step <= tie, step)
+
+
+@block_kernel
+def _equal(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    for row in range(len(out)):
+        step, tie = left[row] - right[row], tie_of(right[row])
+        out[row] = _outcome(abs(step) <= tie, step)
+
+
+@block_kernel
+def _unequal(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    for row in range(len(out)):
+        step, tie = left[row] - right[row], tie_of(right[row])
+        out[row] = _outcome(abs(step) > tie, step)
+
+
+@block_kernel
+def _at_least(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    for row in range(len(out)):
+        step, tie = left[row] - right[row], tie_of(right[row])
+        out[row] = _outcome(step >= -tie, step)
+
+
+@block_kernel
+def _above(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    for row in range(len(out)):
+        step, tie = left[row] - right[row], tie_of(right[row])
+        out[row] = _outcome(step > tie, step)
+
+
+_COMPARISONS = {"<": _below, "<=": _at_most, "==": _equal, "!=": _unequal, ">=": _at_least, ">": _above}
 
 
 @block_kernel
@@ -250,7 +286,7 @@ def _exceeds(out: np.ndarray, values: np.ndarray, options: np.ndarray) -> None:
     level, sign, margin = options[0], options[1], options[2]
     for row in range(len(out)):
         step = sign * (values[row] - level)
-        out[row] = (1.0 if step > margin else 0.0) if step == step else step
+        out[row] = _outcome(step > margin, step)
 
 
 @block_kernel

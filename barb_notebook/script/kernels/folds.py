@@ -261,6 +261,16 @@ def _first_known(a: np.ndarray, b: np.ndarray, row: Any, stop: Any) -> Any:
 
 @borrowing_block_kernel
 def _sums(runs: np.ndarray, kept: np.ndarray, values: np.ndarray) -> None:
+    # Most columns have no nulls, and are added up several times as fast with no test for them.
+    stop, slot = run_at(runs, 0)
+    if stop == len(values) and values[0] == values[0] and values[-1] == values[-1]:
+        total = 0.0
+        for row in range(stop):
+            total = sum_in_any_order(total, values[row])
+        if total == total:
+            kept[slot * np.uint64(2)] += stop
+            kept[slot * np.uint64(2) + _ONE] += total
+            return
     _each_run(_take_sums, runs, values, values, kept)
 
 

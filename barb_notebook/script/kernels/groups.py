@@ -10,14 +10,14 @@ from barb_notebook.results.sorting import sort_order
 from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.runtime.memo import once
+from barb_notebook.script.blocks.ranges import ranges_of, repeated, totals_of
 from barb_notebook.script.blocks.scanning import segments_of, storing
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import CONDITION, Step, Stream, Tally, stream_of
 from barb_notebook.script.kernels.elementwise import looked_up
-from barb_notebook.script.kernels.folds import EDGES, EXTREMES, SUMS, Fold
+from barb_notebook.script.kernels.folds import EDGES, EXTREMES, SUMS, Fold, Sums
 from barb_notebook.script.kernels.numbering import Numbering, TooManyKeys, slots_in
 from barb_notebook.script.kernels.quantiles import quantile_of, quantiles_by_slot
-from barb_notebook.script.kernels.ranges import ranges_of, repeated
 
 F = TypeVar("F", bound=Callable[..., Any])
 Folding = tuple[Fold, Sequence[Any]]  # a fold, and the streams or arrays that it takes
@@ -137,8 +137,16 @@ class Groups:
         if not foldings:
             return
         distinct = {(fold, _identity(values)): (fold, values) for fold, values in foldings}
-        self._folded = dict(zip(distinct, self._scan(list(distinct.values()))[0], strict=True))
+        self._folded = {key: sums for key, one in distinct.items() if (sums := self._sums_of_ranges(*one))}
+        if others := {key: one for key, one in distinct.items() if key not in self._folded}:
+            self._folded |= zip(others, self._scan(list(others.values()))[0], strict=True)
         self._held, self._known = foldings, {of: found.known for (_, of), found in self._folded.items()}
+
+    def _sums_of_ranges(self, fold: Fold, values: Sequence[Any]) -> Sums | None:
+        if fold is not SUMS or self._keys or self._kept.condition is not None:
+            return None
+        totals = totals_of(stream_of(values[0]), self._kept.within)
+        return None if totals is None else Sums(np.array([float(totals[0])]), np.array([totals[1]]))
 
     def fold(self, fold: Fold, *values: Any) -> Any:
         if (fold, _identity(values)) not in self._folded:
@@ -152,7 +160,7 @@ class Groups:
         known = self._known.get(_identity(arrays))
         if known is None:
             known = self.fold(SUMS, sum(map(as_floats, arrays[1:]), as_floats(arrays[0]))).known
-        return int(self.counts.sum() - known.sum())
+        return int(self.counts.sum() - known.sum()) if self._keys else self._kept.count - int(known[0])
 
     def mean(self, values: Any) -> np.ndarray:
         known, sums = self.fold(SUMS, values)
@@ -182,7 +190,9 @@ class Groups:
         self, foldings: list[Folding], slots: np.ndarray | None = None
     ) -> tuple[list[Any], list[np.ndarray]]:
         """Each folding's findings, and for each segment the group of each of its slots."""
-        counts_too = bool(self._keys) and self._counts is None
+        if not self._keys:
+            return self._scan_as_one(foldings), []
+        counts_too = self._counts is None
         foldings = [*foldings, (SUMS, [stream_of(1, self.length)])] if counts_too else foldings
         while True:
             try:
@@ -195,20 +205,31 @@ class Groups:
             np.concatenate([np.empty((0, fold.width)), *(kept[index] for _, kept in segments)])
             for index, (fold, _) in enumerate(foldings)
         ]
-        groups = self._groups_of(keys, parts[-1][:, 0] if counts_too else None, len(segments))
+        groups = self._groups_of(keys, parts[-1][:, 0] if counts_too else None)
         found = []
         with np.errstate(all="ignore"):
             for (fold, _), kept in zip(foldings[: len(foldings) - counts_too], parts, strict=False):
                 is_used = kept[:, 0] > 0
                 found.append(fold.join(kept[is_used], groups[is_used], self.size))
-        return found, np.split(
-            groups, np.cumsum([len(keys[0]) for keys, _ in segments if keys])[:-1].astype(int)
-        )
+        sizes = [len(keys[0]) for keys, _ in segments if slots is not None]
+        return found, np.split(groups, np.cumsum(sizes[:-1], dtype=int)) if sizes else []
 
-    def _try_scan(self, foldings: list[Folding], slots: np.ndarray | None) -> list[Any]:
-        numbering = Numbering(self._keys, self._kept.condition, self.length, self._room)
+    def _scan_as_one(self, foldings: list[Folding]) -> list[Any]:
+        """With no keys, the one slot's numbers are the second half of each tally."""
+        tallies, steps = self._steps(foldings, Numbering([], None, self.length, 2))
+        segments = self._kept.scan(steps, lambda read: [read(tally).tolist() for tally in tallies])
+        found = []
+        with np.errstate(all="ignore"):
+            for index, (fold, _) in enumerate(foldings):
+                parts = [kept[index][fold.width :] for kept in segments if kept[index][fold.width]]
+                found.append(
+                    fold.join(np.array(parts).reshape(-1, fold.width), np.zeros(len(parts), np.int64), 1)
+                )
+        return found
+
+    def _steps(self, foldings: list[Folding], numbering: Numbering) -> tuple[list[Tally], list[Step]]:
         tallies = [Tally(numbering.room * fold.width) for fold, _ in foldings]
-        steps = [
+        return tallies, [
             Step(
                 fold.kernel,
                 (numbering.runs, tally, *map(self._kept.masked, map(stream_of, values))),
@@ -217,19 +238,21 @@ class Groups:
             for (fold, values), tally in zip(foldings, tallies, strict=True)
         ]
 
+    def _try_scan(self, foldings: list[Folding], slots: np.ndarray | None) -> list[Any]:
+        numbering = Numbering(self._keys, self._kept.condition, self.length, self._room)
+        tallies, steps = self._steps(foldings, numbering)
+
         def harvest(read: Callable[[Tally], np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
             keys = numbering.keys_found(read)
-            used = slice(1, len(keys[0]) + 1 if keys else 2)
+            used = slice(1, len(keys[0]) + 1)
             return keys, [read(tally).reshape(numbering.room, -1)[used].copy() for tally in tallies]
 
         return self._kept.scan(
             steps if slots is None else [*steps, storing(slots_in(numbering.runs), slots)], harvest
         )
 
-    def _groups_of(self, keys: list[np.ndarray], rows: np.ndarray | None, segments: int) -> np.ndarray:
+    def _groups_of(self, keys: list[np.ndarray], rows: np.ndarray | None) -> np.ndarray:
         """The group of each slot of each segment. `rows` counts the slots' rows, the first time."""
-        if not keys:
-            return np.zeros(segments, np.int64)
         if rows is None:
             # A slot is only ever unused if its rows are left out, so any group will do for it.
             assert self._distinct is not None

@@ -34,7 +34,7 @@ class Numbering:
 
     def __init__(self, keys: Sequence[Stream], condition: Stream | None, length: int, room: int) -> None:
         self.room = room if keys else 2  # a power of two
-        self._condition = stream_of(1, length) if condition is None else condition
+        self._condition = stream_of(1, length) if condition is None and keys else condition
         self._found: list[Tally] = []
         self.runs = self._numbered(keys[0]) if keys else _runs(_one_run, length)
         for key in keys[1:]:
@@ -65,7 +65,7 @@ def slots_in(runs: Stream) -> Stream:
     return computed(_spread, runs)
 
 
-def _runs(describe: Callable[..., None], length: int, *arguments: Stream | Tally) -> Stream:
+def _runs(describe: Callable[..., None], length: int, *arguments: Any) -> Stream:
     return Stream(Step(describe, arguments, _RUNS, reports=True, cost=6), length, NUMBER)
 
 

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.script.blocks.ranges import ranges_of
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import State, Stream, computed, lagged, settings
 from barb_notebook.script.kernels.elementwise import finite, subtract
-from barb_notebook.script.kernels.ranges import ranges_of
 
 # After this many multiples of its length, an average has forgotten its start to the last bit.
 _LENGTHS_TO_FORGET = 60

@@ -1,10 +1,12 @@
 """A query's fields, read from either form into one shape and printed back."""
 
 import datetime
+import marshal
 import numbers
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from barb_notebook.errors import BarbError
@@ -34,6 +36,7 @@ _ELSEWHERE = {
     "order_by": "Did you mean 'sort'?",
     "having": "To filter groups, use 'where' in a further step.",
 }
+_LONGEST_KEPT = 10_000
 _DIRECTION = re.compile(r"(.*\S)\s(asc|desc)", re.IGNORECASE)
 
 
@@ -107,6 +110,21 @@ def read_query(query: Query | str | Mapping[str, Any], problems: Problems) -> Qu
     """As much of the query as can be read, so that its expressions can still be checked."""
     if isinstance(query, Query):
         return query
+    try:
+        written = marshal.dumps(query, 2)  # only plain text, numbers, lists and dicts can be, and exactly so
+    except ValueError:
+        return _read_query(query, problems)
+    return (len(written) <= _LONGEST_KEPT and _faultless(written)) or _read_query(query, problems)
+
+
+@lru_cache(maxsize=64)
+def _faultless(written: bytes) -> Query | None:
+    problems = Problems()
+    query = _read_query(marshal.loads(written), problems)
+    return None if problems.found else query
+
+
+def _read_query(query: str | Mapping[str, Any], problems: Problems) -> Query:
     blocks = _step_blocks(read_fields(query), problems)
     steps = []
     for index, block in enumerate(blocks):

@@ -11,10 +11,10 @@ import numpy as np
 from barb_notebook.frames.clock_ranges import ranges_by_clock
 from barb_notebook.frames.frame import IntradayFrame, RowFrame
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
+from barb_notebook.script.blocks.ranges import joined, repeated
 from barb_notebook.script.blocks.streams import Stream, stream_of
 from barb_notebook.script.graph import Node
 from barb_notebook.script.kernels.elementwise import looked_up
-from barb_notebook.script.kernels.ranges import joined, repeated
 from barb_notebook.script.scope import Scope
 
 # With fewer bars it is quicker to work out every one.

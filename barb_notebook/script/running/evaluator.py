@@ -81,7 +81,9 @@ class Evaluator:
             arguments = [use(argument, node.takes_streams) for argument in node.args]
             if arguments and not node.takes_streams:
                 arguments = list(self._columns(arguments))
-                values.update((a, whole) for a, whole in zip(node.args, arguments, strict=True) if a in values)
+                values.update(
+                    (a, whole) for a, whole in zip(node.args, arguments, strict=True) if a in values
+                )
             elif arguments and (not node.pointwise or any(map(_has_rows, arguments))):
                 arguments = [stream_of(argument, scope.length) for argument in arguments]
             return node.compute(scope, *arguments)

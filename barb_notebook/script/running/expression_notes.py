@@ -1,12 +1,17 @@
 """What a reader should know about the way a step's expressions were worked out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+from weakref import ref
 
 import numpy as np
 
 from barb_notebook.data.bars import OHLCV, Bars
+from barb_notebook.data.holes import holes_of
+from barb_notebook.frames.setting import Setting
 from barb_notebook.frames.stretches import Stretches
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, clock_text, named_dates
+from barb_notebook.instruments.instrument import Session
 from barb_notebook.notes import Note, caution, detail
 from barb_notebook.results.kinds import Kind
 from barb_notebook.results.units import Unit
@@ -14,48 +19,57 @@ from barb_notebook.runtime.memo import kept_with
 from barb_notebook.script.graph import Node, Varies, in_order
 from barb_notebook.script.registry import find_function
 from barb_notebook.script.running.hole_notes import note_holes_read
-from barb_notebook.script.running.pitfalls import note_pitfalls
+from barb_notebook.script.running.pitfalls import OtherBars, note_dates_lacked, pitfalls_in
 from barb_notebook.script.scope import Scope
 from barb_notebook.wording import counted, shortened
 
 _ORDERING_OPERATORS = ("<", "<=", ">", ">=", "-")
 
 
+class _Reading(NamedTuple):
+    """What can be told from the expressions alone, with no look at the bars."""
+
+    notes: list[Note]
+    pitfalls: list[Note]
+    other_bars: OtherBars
+    reads_clock: bool
+    reads_volume: bool
+    has_percentages: bool
+
+
 def note_expressions(scope: Scope, roots: Sequence[Node], mapped: Mapping[str, Node]) -> None:
-    nodes = in_order(roots)
-    for name in _outermost(roots, _looks_ahead):
-        scope.note(
-            caution("look_ahead", f"{name}() looks ahead: its value was not known when the bar closed.")
-        )
-    for node in nodes:
-        if node.varies is Varies.BY_PERIOD and not node.pointwise:
-            scope.note(
-                caution(
-                    "whole_period",
-                    f"{shortened(node.text)} is taken over the whole period, before where and group_by.",
-                )
-            )
-    for name in OHLCV:
-        if name in mapped and scope.frame is not None:
+    if not roots:
+        return
+    setting = scope.setting
+    key = (*map(ref, roots), setting.instrument.unnamed, setting.session, setting.timeframe)
+    reading = kept_with(roots[-1], key, lambda: _read(roots, setting))
+    scope.note(*reading.notes)
+    for name in OHLCV if mapped and scope.frame is not None else ():
+        if name in mapped:
             scope.note(
                 detail(
                     "redefined_column",
                     f"map redefines {name}. Functions that do not name it still read the bars' own.",
                 )
             )
-    note_holes_read(scope, roots)
-    note_pitfalls(scope, roots)
-    _note_clock_order(scope, nodes)
-    _note_holiday_clock(scope, nodes)
-    if any(node.text == "volume" and not node.args for node in nodes) and _lacks_volume(scope):
+    if reading.other_bars.are_read or (
+        scope.frame is not None and len(holes_of(scope.bars.bars, setting.instrument))
+    ):
+        note_holes_read(scope, roots)
+    scope.note(*reading.pitfalls)
+    if scope.is_whole_history:
+        note_dates_lacked(scope, reading.other_bars)
+        if reading.reads_clock:
+            _note_holiday_clock(scope)
+    if reading.reads_volume and _lacks_volume(scope):
         scope.note(
             caution(
                 "no_volume",
-                f"{scope.setting.instrument.symbol} has no volume, so whatever reads it has no value.",
-                scope.setting.instrument.symbol,
+                f"{setting.instrument.symbol} has no volume, so whatever reads it has no value.",
+                setting.instrument.symbol,
             )
         )
-    uses_percent = scope.frame is not None and any(map(_is_percentage, nodes))
+    uses_percent = scope.frame is not None and reading.has_percentages
     if uses_percent and _lowest(scope.bars.bars) <= 0 and scope.bar_column("low").min(initial=1.0) <= 0:
         scope.note(
             caution(
@@ -64,6 +78,31 @@ def note_expressions(scope: Scope, roots: Sequence[Node], mapped: Mapping[str, N
                 "sign or none.",
             )
         )
+
+
+def _read(roots: Sequence[Node], setting: Setting) -> _Reading:
+    nodes = in_order(roots)
+    notes = [
+        caution("look_ahead", f"{name}() looks ahead: its value was not known when the bar closed.")
+        for name in _outermost(roots, _looks_ahead)
+    ]
+    notes += [
+        caution(
+            "whole_period",
+            f"{shortened(node.text)} is taken over the whole period, before where and group_by.",
+        )
+        for node in nodes
+        if node.varies is Varies.BY_PERIOD and not node.pointwise
+    ]
+    columns = {node.text for node in nodes if not node.args}
+    return _Reading(
+        notes,
+        [*pitfalls_in(nodes, setting), *_clock_order(setting.hours, nodes)],
+        OtherBars.read_by(nodes),
+        "time" in columns,
+        "volume" in columns,
+        any(map(_is_percentage, nodes)),
+    )
 
 
 def note_kept_rows(scope: Scope, roots: Sequence[Node], step: int) -> None:
@@ -132,14 +171,11 @@ def _lowest(bars: Bars) -> float:
 
 def _lacks_volume(scope: Scope) -> bool:
     volume = scope.setting.bars.columns["volume"]
-    return bool(np.isnan(volume[0]) and np.isnan(volume).all())
+    return bool(volume[0] != volume[0] and np.isnan(volume).all())
 
 
-def _note_holiday_clock(scope: Scope, nodes: Sequence[Node]) -> None:
-    reads_clock = any(node.text == "time" and not node.args for node in nodes)
-    if scope.frame is None or not scope.is_whole_history or not reads_clock:
-        return
-    setting, frame, period = scope.setting, scope.frame, scope.period
+def _note_holiday_clock(scope: Scope) -> None:
+    setting, frame, period = scope.setting, scope.bars, scope.period
     key = ("holiday clock", setting.instrument, setting.session, setting.timeframe, period.start, period.stop)
     scope.note(*kept_with(frame.bars, key, lambda: _holiday_clock(frame.stretches_in(period))))
 
@@ -154,14 +190,11 @@ def _holiday_clock(stretches: Stretches) -> list[Note]:
     return [detail("holiday_clock", text)] if days else []
 
 
-def _note_clock_order(scope: Scope, nodes: Sequence[Node]) -> None:
-    hours = scope.setting.hours
+def _clock_order(hours: Session, nodes: Sequence[Node]) -> Iterator[Note]:
     orders_times = any(_orders_values(n) and n.args and n.args[0].kind is Kind.TIME for n in nodes)
     if orders_times and hours.start + hours.minutes > MINUTES_PER_DAY:
-        scope.note(
-            caution(
-                "clock_order",
-                f"Clock times are ordered from midnight, so {clock_text(hours.start)} at the start of the "
-                "trading date counts as later than the morning that follows it.",
-            )
+        yield caution(
+            "clock_order",
+            f"Clock times are ordered from midnight, so {clock_text(hours.start)} at the start of the "
+            "trading date counts as later than the morning that follows it.",
         )

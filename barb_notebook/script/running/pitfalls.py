@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,14 +24,33 @@ from barb_notebook.wording import counted, shortened
 _KNOWN_AT_THE_OPEN = ("open", "date", "time", "timestamp")
 
 
-def note_pitfalls(scope: Scope, roots: Sequence[Node]) -> None:
-    nodes = in_order(roots)
-    scope.note(*_in_expressions(nodes, scope.setting))
-    if scope.is_whole_history:
-        scope.note(*_dates_without_minutes(scope, nodes), *_newer_date(scope, nodes))
+class OtherBars(NamedTuple):
+    """How some expressions read bars other than the query's own."""
+
+    are_read: bool
+    minutes_reader: str  # the first function that needs intraday bars for each row's own date
+    shows_levels: bool  # it lists levels or other bars' values, and is no study of them
+
+    @classmethod
+    def read_by(cls, nodes: Sequence[Node]) -> "OtherBars":
+        functions = [function for node in nodes if (function := find_function(node.name))]
+        calls = (node.compute.function for node in nodes if isinstance(node.compute, Invocation))
+        is_study = any(f.form == "aggregate" and f.unit is not Follows.PICK for f in functions)
+        return cls(
+            any("inner" in node.options for node in nodes) or any(f.reads_minutes for f in functions),
+            next((f"{f.name}()" for f in calls if f.reads_minutes and not f.reach.path), ""),
+            any(f.settles or f.form == "context" for f in functions) and not is_study,
+        )
 
 
-def _in_expressions(nodes: Sequence[Node], setting: Setting) -> Iterator[Note]:
+def note_dates_lacked(scope: Scope, read: OtherBars) -> None:
+    if read.minutes_reader and scope.bars.bars.is_daily:
+        scope.note(*_dates_without_minutes(scope, read.minutes_reader))
+    if read.shows_levels:
+        scope.note(*_newer_date(scope))
+
+
+def pitfalls_in(nodes: Sequence[Node], setting: Setting) -> Iterator[Note]:
     known_from: dict[Node, float] = {}
     priced: set[Node] = set()
     for node in nodes:
@@ -43,7 +63,7 @@ def _in_expressions(nodes: Sequence[Node], setting: Setting) -> Iterator[Note]:
         if _is_price(node, priced):
             priced.add(node)
         if "inner" in node.options:
-            yield from _in_expressions(in_order([node.options["inner"]]), node.options["setting"])
+            yield from pitfalls_in(in_order([node.options["inner"]]), node.options["setting"])
 
 
 def _hindsight(path: Node, setting: Setting, known_from: dict[Node, float]) -> Iterator[Note]:
@@ -136,29 +156,23 @@ def _is_plain_on(node: Node, setting: Setting) -> bool:
     return node.options.get("back", 0) is None and node.options["setting"].timeframe != setting.timeframe
 
 
-def _dates_without_minutes(scope: Scope, nodes: Sequence[Node]) -> Iterator[Note]:
-    calls = (node.compute.function for node in nodes if isinstance(node.compute, Invocation))
-    readers = [f"{f.name}()" for f in calls if f.reads_minutes and not f.reach.path]
-    if scope.bars.bars.is_daily and readers:
-        lacking = np.setdiff1d(scope.reported_dates, finest_setting(scope.setting).bars.days.dates)
-        if len(lacking):
-            yield caution(
-                "dates_without_minutes",
-                f"{readers[0]} reads intraday bars, and is null on {counted(len(lacking), 'date')} for which "
-                f"only daily bars are loaded ({named_dates(lacking)}).",
-            )
+def _dates_without_minutes(scope: Scope, reader: str) -> Iterator[Note]:
+    lacking = np.setdiff1d(scope.reported_dates, finest_setting(scope.setting).bars.days.dates)
+    if len(lacking):
+        yield caution(
+            "dates_without_minutes",
+            f"{reader} reads intraday bars, and is null on {counted(len(lacking), 'date')} for which "
+            f"only daily bars are loaded ({named_dates(lacking)}).",
+        )
 
 
-def _newer_date(scope: Scope, nodes: Sequence[Node]) -> Iterator[Note]:
+def _newer_date(scope: Scope) -> Iterator[Note]:
     """Before the session opens, its last row is yesterday's, and so are that row's levels."""
     frame, setting = scope.bars, scope.setting
     if scope.causal or not len(frame) or scope.period.stop < len(frame):
         return
     newest, shown = finest_setting(setting).bars.last_day, int(frame.stretches.dates[-1])
-    functions = [function for node in nodes if (function := find_function(node.name))]
-    is_study = any(f.form == "aggregate" and f.unit is not Follows.PICK for f in functions)
-    reads_elsewhere = any(f.settles or f.form == "context" for f in functions)
-    if newest > shown and reads_elsewhere and not is_study:
+    if newest > shown:
         lacks = f"no {setting.session.name} bar" if setting.session else "no daily bar loaded"
         has_rows = scope.period.start < len(frame)
         so = f", so the last row and its levels are those of {date_of(shown)}" if has_rows else ""

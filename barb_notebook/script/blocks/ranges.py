@@ -1,10 +1,12 @@
 """Streams made of ranges of rows: one value for each range, or each range copied from a longer column."""
 
+from typing import Any
+
 import numpy as np
 
 from barb_notebook.results.kinds import as_floats
-from barb_notebook.script.blocks.calling import block_kernel
-from barb_notebook.script.blocks.selection import first_at_least
+from barb_notebook.runtime.compiled import kernel
+from barb_notebook.script.blocks.calling import block_kernel, first_at_least
 from barb_notebook.script.blocks.streams import POSITION, Step, Stream, Streamed, computed, stream_of
 
 
@@ -12,17 +14,41 @@ def repeated(values: np.ndarray, offsets: np.ndarray) -> Stream:
     """`values[i]` from row `offsets[i]` up to `offsets[i + 1]`."""
     dtype, length = stream_of(values).dtype, int(offsets[-1])
     table = np.ascontiguousarray(as_floats(values.view(np.int8) if values.dtype == bool else values))
-    return computed(_repeat, table, offsets.astype(np.int64), POSITION, dtype=dtype, length=length)
+    return computed(
+        _repeat, table, np.ascontiguousarray(offsets, np.int64), POSITION, dtype=dtype, length=length
+    )
 
 
 def ranges_of(stream: Stream) -> tuple[np.ndarray, np.ndarray] | None:
     """The values and offsets that it repeats, if that is what it does."""
-    step = stream.origin
-    if not isinstance(step, Step) or step.kernel is not _repeat or stream.lag:
+    if (step := _repeating(stream)) is None:
         return None
     values, offsets, _ = step.arguments
     assert isinstance(values, np.ndarray) and isinstance(offsets, np.ndarray)
-    return values if stream.dtype == np.int8 else values.astype(stream.dtype), offsets
+    return values if stream.dtype == np.int8 else values.astype(stream.dtype, copy=False), offsets
+
+
+def totals_of(stream: Stream, within: slice) -> tuple[int, float] | None:
+    """The count and the sum of its known values on these rows, if it repeats them."""
+    if (step := _repeating(stream)) is None:
+        return None
+    values, offsets, _ = step.arguments
+    return _add_up(values, offsets, within.start, within.stop)
+
+
+def rows_where(stream: Stream, within: slice) -> np.ndarray | None:
+    """The start and stop of each range of these rows on which a repeated condition is true or null."""
+    if (step := _repeating(stream)) is None:
+        return None
+    values, offsets, _ = step.arguments
+    assert isinstance(values, np.ndarray)
+    edges = np.empty(len(values) + 1, np.int64)
+    return edges[: _find_edges(values, offsets, within.start, within.stop, edges)]
+
+
+def _repeating(stream: Stream) -> Step | None:
+    step = stream.origin
+    return step if isinstance(step, Step) and step.kernel is _repeat and not stream.lag else None
 
 
 def joined(values: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> Stream:
@@ -36,13 +62,37 @@ def ahead(values: np.ndarray, rows: int) -> Streamed:
     return computed(_ahead, np.ascontiguousarray(as_floats(values)[rows:]), POSITION, length=len(values))
 
 
+@kernel
+def _add_up(values: Any, offsets: Any, start: int, stop: int) -> tuple[int, float]:
+    known, total = 0, 0.0
+    for index in range(len(values)):
+        rows = min(offsets[index + 1], stop) - max(offsets[index], start)
+        if rows > 0 and values[index] == values[index]:
+            known, total = known + rows, total + rows * values[index]
+    return known, total
+
+
+@kernel
+def _find_edges(values: np.ndarray, offsets: Any, start: int, stop: int, edges: np.ndarray) -> int:
+    count = 0
+    for index in range(len(values)):
+        first, end = max(offsets[index], start), min(offsets[index + 1], stop)
+        if first < end and values[index] != 0:
+            if not count or edges[count - 1] < first:
+                edges[count], count = first, count + 2
+            edges[count - 1] = end
+    return count
+
+
 @block_kernel
 def _repeat(out: np.ndarray, values: np.ndarray, offsets: np.ndarray, position: np.ndarray) -> None:
     first = int(position[0])
     index, row = first_at_least(offsets, first + 1) - 1, 0
     while row < len(out):
         stop = min(offsets[index + 1] - first, len(out))
-        out[row:stop] = values[index]
+        value = values[index]
+        for item in range(np.uint64(row), np.uint64(stop)):
+            out[item] = value
         index, row = index + 1, stop
 
 
