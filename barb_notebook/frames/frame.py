@@ -8,7 +8,7 @@ from barb_notebook.frames.resampling import cut_into_buckets, gather, reduce_ran
 from barb_notebook.frames.setting import Setting
 from barb_notebook.frames.stretches import Stretches, cut_at_lunch
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
-from barb_notebook.runtime.memo import once
+from barb_notebook.runtime.memo import kept_with, once
 
 
 def build_frame(setting: Setting) -> "Frame":
@@ -216,6 +216,12 @@ class DateFrame(Frame):
 
     @once
     def bounds(self) -> np.ndarray:
+        setting = self.setting
+        return kept_with(
+            self.bars, ("bounds", setting.instrument, setting.session, setting.timeframe), self._bounds
+        )
+
+    def _bounds(self) -> np.ndarray:
         keys, _ = self.setting.timeframe.days_around(self.stretches.dates)
         return np.append(np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1)), len(keys))
 

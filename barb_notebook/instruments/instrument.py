@@ -60,10 +60,14 @@ class Instrument:
     def __hash__(self) -> int:
         return hash((self.symbol, self.calendar))  # it is the key of many small caches
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @once
     def unnamed(self) -> "Instrument":
         """What it has in common with others, as a stock does with thousands."""
-        return _unnamed(*(getattr(self, field.name) for field in fields(self)[2:]))
+        return _unnamed(*list(self.facts.values())[2:])
 
     @property
     def tick_value(self) -> float | None:

@@ -34,7 +34,7 @@ class Column:
     labels: tuple[str, ...] = ()
 
     def __getitem__(self, rows: Rows) -> "Column":
-        return Column(taken(self.values, rows), self.kind, self.labels)
+        return type(self)(taken(self.values, rows), self.kind, self.labels)
 
     def to_pandas(self, zone: str) -> Any:
         """A fresh array of the values as users see them."""
@@ -101,11 +101,9 @@ class ArrayTable(Table):
 
     def rows(self, positions: Rows = slice(None), names: Sequence[str] | None = None) -> pd.DataFrame:
         columns = {name: self._columns[name][positions].to_pandas(self._zone) for name in names or self.names}
-        if _from_blocks is None or not all(
-            type(one) is np.ndarray and one.dtype != object for one in columns.values()
-        ):
+        if _from_blocks is None:
             return pd.DataFrame(columns, copy=False)
-        blocks = [(values[None], np.array([place])) for place, values in enumerate(columns.values())]
+        blocks = [(_as_block(values), np.array([place])) for place, values in enumerate(columns.values())]
         return _from_blocks(blocks, pd.RangeIndex(blocks[0][0].size), _heading(*columns).view())
 
     def numbers(self, name: str) -> np.ndarray:
@@ -147,6 +145,10 @@ class FrameTable(Table):
         sortable = values.map(str, na_action="ignore") if values.dtype == object else values
         codes, _ = pd.factorize(sortable, sort=True)
         return np.where(codes < 0, np.nan, codes)
+
+
+def _as_block(values: Any) -> Any:
+    return values[None] if isinstance(values, np.ndarray) else getattr(values, "array", values)
 
 
 @lru_cache(maxsize=64)

@@ -9,9 +9,11 @@ from collections import deque
 import numpy as np
 from numpy.typing import DTypeLike
 
-from barb_notebook.runtime.compiled import in_parts
+from barb_notebook.runtime.compiled import in_parts, kernel
+from barb_notebook.runtime.vectors import prefetch
 
 _SMALLEST_BYTES = 1 << 20
+_ROWS_AHEAD = 48
 _MOST_SPARE_BYTES = 128 << 20
 
 # A deque needs no lock, which matters because a finalizer can run at any moment, on any thread.
@@ -35,8 +37,20 @@ def taken(values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     if isinstance(rows, slice) or rows.dtype.kind != "i" or rows.nbytes < _SMALLEST_BYTES:
         return values[rows]
     out = empty(len(rows), values.dtype)
-    in_parts(lambda a, b: np.take(values, rows[a:b], out=out[a:b], mode="wrap"), len(out))
+    if values.dtype == np.float64 and rows.dtype == np.int64 and values.flags.carray and rows.flags.carray:
+        in_parts(lambda a, b: _take_numbers(values, rows[a:b], out[a:b]), len(out))
+    else:
+        in_parts(lambda a, b: np.take(values, rows[a:b], out=out[a:b], mode="wrap"), len(out))
     return out
+
+
+@kernel
+def _take_numbers(values: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Sorted rows lie anywhere, so each is sent for well before it is read."""
+    first = np.int64(values.ctypes.data)
+    for index in range(len(out)):
+        prefetch(first + 8 * rows[min(index + _ROWS_AHEAD, len(out) - 1)])
+        out[index] = values[rows[index]]
 
 
 def copied(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:

@@ -28,6 +28,14 @@ def _greater_known(typing: Any, best: Any, value: Any) -> Any:
     return types.float64(types.float64, types.float64), generate
 
 
+def _multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.f64"), values)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
 def _nulled(typing: Any, value: Any, is_null: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(64)
@@ -53,6 +61,8 @@ def _prefetch(typing: Any, address: Any) -> Any:
 prefetch: Any = intrinsic(_prefetch)
 # `total + value`. The order of a loop's additions then depends on its length, and on nothing else.
 sum_in_any_order: Any = intrinsic(_sum_in_any_order)
+# `a * b + c`, in one operation where the processor has it, which shortens the wait of a row on the last.
+multiply_add: Any = intrinsic(_multiply_add)
 # The value, or NaN if the condition holds. Setting every bit is quicker than choosing between the two.
 nulled: Any = intrinsic(_nulled)
 # The larger of two numbers, neither of which may be null.

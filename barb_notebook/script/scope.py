@@ -9,6 +9,7 @@ from barb_notebook.frames.setting import Setting
 from barb_notebook.notes import Note
 from barb_notebook.results.kinds import Kind
 from barb_notebook.results.table import Column, Rows, column_kinds
+from barb_notebook.runtime.buffers import taken
 from barb_notebook.runtime.memo import once
 
 
@@ -51,7 +52,7 @@ class Scope:
                 self.notes.append(note)
 
     def bar_column(self, name: str) -> np.ndarray:
-        return self.bars.column(name)[self.rows]
+        return taken(self.bars.column(name), self.rows)
 
     def column(self, name: str) -> Column:
         if name in self.columns:

@@ -1,7 +1,7 @@
 """Joining new bars to stored ones without mixing prices that do not belong together."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -195,10 +195,7 @@ def _origin(stored: Origin | None, new: Origin | None) -> Origin | None:
 
 
 def _redefinitions(stored: StoredBars, merged: StoredBars) -> Iterator[str]:
-    was, now = (
-        {field.name: getattr(series.instrument, field.name) for field in fields(series.instrument)}
-        for series in (stored, merged)
-    )
+    was, now = stored.instrument.facts, merged.instrument.facts
     if fields := [name for name in now if now[name] != was[name]]:
         yield f"The instrument now has the new load's {', '.join(fields)}."
     for name, rule in stored.bars.extras.items():

@@ -6,23 +6,36 @@ Each kernel is compiled once, on its own, and called by its address, so nothing 
 import ctypes
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from barb_notebook.runtime.compiled import kernel
+from barb_notebook.runtime.compiled import F, kernel
 from barb_notebook.runtime.vectors import prefetch
 
-MOST_ARGUMENTS = 8
+MOST_ARGUMENTS, MOST_ROW_ARGUMENTS = 8, 5
 _LINE_BYTES = 64
+_TURN_WORDS = 1 + 2 * MOST_ROW_ARGUMENTS
+_ONE = np.uint64(1)
 _BYTE = ctypes.c_char
 
 # Only machine code may call these. Leaving out Numba's wrapper for Python nearly halves the time to compile.
 block_kernel = partial(kernel, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 borrowing_block_kernel = partial(block_kernel, _nrt=False)  # it slices arrays without counting references
+
+
+def row_kernel(function: F, **options: Any) -> F:
+    """A block kernel that is light enough to take turns with others on a few rows at a time.
+
+    Its arrays are bare: it may index them and ask for the first one's length, and nothing else.
+    """
+    compiled: Any = borrowing_block_kernel(function, **options)
+    compiled.takes_turns = True
+    return cast(F, compiled)
 
 
 @cache
@@ -77,7 +90,29 @@ def _call_by_address(typing: Any, address: Any, count: Any, places: Any) -> Any:
     return types.none(types.int64, types.int64, places), generate
 
 
+def _call_on_rows(typing: Any, turn: Any, offset: Any, rows: Any) -> Any:
+    """Call a `row_kernel`. At `turn` is its address, then each array's address and its bytes for each row."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flat, words = types.float64[::1], builder.inttoptr(values[0], values[0].type.as_pointer())
+        address, *places = (builder.load(cgutils.gep(builder, words, k)) for k in range(_TURN_WORDS))
+        arrays = []
+        for at, step in zip(places[::2], places[1::2], strict=True):
+            array = context.make_array(flat)(context, builder, context.get_value_type(flat)(ir.Undefined))
+            array.data = builder.inttoptr(builder.add(at, builder.mul(step, values[1])), array.data.type)
+            array.shape = cgutils.pack_array(builder, [values[2]])
+            arrays.append(array._getvalue())
+        # A kernel that takes fewer arrays never looks at the rest.
+        kind = context.call_conv.get_function_type(types.none, [flat] * len(arrays))
+        function = builder.inttoptr(address, kind.as_pointer())
+        context.call_conv.call_function(builder, function, types.none, [flat] * len(arrays), arrays)
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64, types.int64), generate
+
+
 _call: Any = intrinsic(_call_by_address)
+_take_turn: Any = intrinsic(_call_on_rows)
 
 
 @block_kernel
@@ -88,6 +123,22 @@ def first_at_least(ascending: np.ndarray, value: int) -> int:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
     return low
+
+
+@partial(borrowing_block_kernel, forceinline=True)
+def _address_at(operands: np.ndarray, at: Any, memory: int, row: int) -> int:
+    address = operands[at, 0] if row >= operands[at, 6] else operands[at, 7]
+    return address + memory * operands[at, 1] + (row & operands[at, 3]) * operands[at, 2]
+
+
+@partial(borrowing_block_kernel, forceinline=True)
+def _send_for(columns: np.ndarray, start: int, stop: int) -> None:
+    for index in range(np.uint64(len(columns))):
+        line, size = columns[index, 0] + start * columns[index, 1], columns[index, 1]
+        end = line + (stop - start) * size
+        while line < end:
+            prefetch(line)
+            line += _LINE_BYTES
 
 
 @kernel
@@ -108,6 +159,7 @@ def run_blocks(
     `edges` has the start and stop of each range of rows that is wanted. The rest are passed over.
     """
     places, base = np.empty(3 * MOST_ARGUMENTS, np.int64), np.int64(memory.ctypes.data)
+    turns = np.zeros(_TURN_WORDS * len(calls), np.int64)
     edge = first_at_least(edges, start + 1) // 2 * 2
     block = max(start, edges[edge]) if edge < len(edges) else stop
     while block < stop:
@@ -122,25 +174,45 @@ def run_blocks(
             if block & (span - 1) == 0:
                 for item in range(np.uint64(first), np.uint64(first + kept)):
                     memory[item] = memory[item + np.uint64(span)]
-        for call in range(len(calls)):
+        call = 0
+        while call < len(calls):
+            together, piece = calls[call, 5], calls[call, 3]
+            last = call + max(together, 1)
             # The next block's rows are sent for a few at a time, to come from memory while the kernels work.
-            near, far = following + call * share, following + min((call + 1) * share, coming)
-            for index in range(len(columns)):
-                address, size = columns[index, 0], columns[index, 1]
-                for line in range(address + near * size, address + far * size, _LINE_BYTES):
-                    prefetch(line)
-            first, count, piece = calls[call, 1], calls[call, 2], calls[call, 3]
+            near, far = following + call * share, following + min(last * share, coming)
+            if not together:
+                _send_for(columns, near, far)
             row = max(block, first_reported) if calls[call, 4] else block
+            if together:
+                for member in range(call, last):
+                    word = np.uint64((member - call) * _TURN_WORDS)
+                    turns[word] = calls[member, 0]
+                    for at in range(
+                        np.uint64(calls[member, 1]), np.uint64(calls[member, 1] + calls[member, 2])
+                    ):
+                        turns[word + _ONE] = _address_at(operands, at, base, row)
+                        word += _ONE + _ONE
+                        turns[word] = operands[at, 2] if operands[at, 3] else 0
+                first_turn = np.int64(turns.ctypes.data)
+                some = (share * piece // stride | 7) + 1
+                for offset in range(0, end - row, piece):
+                    for member in range(together):
+                        if near < far:
+                            _send_for(columns, near, near + some)
+                            near += some
+                        _take_turn(
+                            first_turn + member * _TURN_WORDS * 8, offset, min(piece, end - row - offset)
+                        )
+                row = end
             while row < end:
                 rows = min((row | (piece - 1)) + 1, end) - row
-                for index in range(count):
-                    at = np.uint64(first + index)
-                    address = operands[at, 0] if row >= operands[at, 6] else operands[at, 7]
-                    size = operands[at, 2]
-                    places[3 * index] = address + base * operands[at, 1] + (row & operands[at, 3]) * size
+                for index in range(calls[call, 2]):
+                    at = np.uint64(calls[call, 1] + index)
+                    places[3 * index] = _address_at(operands, at, base, row)
                     places[3 * index + 1] = rows * operands[at, 4] + operands[at, 5]
-                    places[3 * index + 2] = size
+                    places[3 * index + 2] = operands[at, 2]
                 memory[0] = row
-                _call(calls[call, 0], count, places)
+                _call(calls[call, 0], calls[call, 2], places)
                 row += rows
+            call = last
         block = following

@@ -1,11 +1,12 @@
 """Steps laid out to be run: their order, and where in a thread's memory each block and state lies."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, groupby
 
 import numpy as np
 
-from barb_notebook.script.blocks.calling import address_in, address_of, block_kernel
+from barb_notebook.script.blocks.calling import address_in, address_of, row_kernel
 from barb_notebook.script.blocks.streams import (
     CONDITION,
     NUMBER,
@@ -20,12 +21,12 @@ from barb_notebook.script.blocks.streams import (
 
 # Both are powers of two. All of a program's blocks fit in the processor's second cache.
 BLOCK_ROWS = 1024
+# Light kernels take turns on this many rows, so that memory is read while they work and not in between.
+TURN_ROWS = 256
 # Totals are taken in pieces of this many rows, which fixes the order of their additions.
 PIECE_ROWS = 1024
 # Each of these has a block to itself, filled once. Any more are filled whenever they are needed.
 _MOST_CONSTANTS = 256
-# With fewer steps than this the processor does better to send for the next rows by itself.
-_FEWEST_STEPS_TO_PREFETCH = 5
 _LINE = 8  # numbers in a cache line
 
 
@@ -40,7 +41,7 @@ _SIZE = NUMBER.itemsize
 class Program:
     """Does the `wanted` steps, and whatever they read. A repeated step is done once."""
 
-    def __init__(self, wanted: Sequence[Step], skips_rows: bool = False) -> None:
+    def __init__(self, wanted: Sequence[Step]) -> None:
         self.stride = max(BLOCK_ROWS, PIECE_ROWS)
         self.cost, self.knows_position = 0, False
         self.rows_read_back: int | None = 0  # a state counts as reading back as far as it takes to forget
@@ -60,6 +61,7 @@ class Program:
         self.size = _LINE  # the position comes first
         self._starts: dict[Hashable, int] = {}
         self._spans: dict[Step, int] = {}
+        self._fleeting: set[Step] = set()
         self.histories = self._place_carried()
         self.carried = slice(_LINE, self.size)
         for tally in self._tallies:
@@ -68,8 +70,7 @@ class Program:
         for key in self._constants:
             self._starts[key] = self._take(self.stride)
         self.calls, self.operands = self._tabulate()
-        prefetches = skips_rows or len(self.calls) >= _FEWEST_STEPS_TO_PREFETCH
-        self.columns = _table(self._columns.items() if prefetches else (), 2)
+        self.columns = _table(self._columns.items(), 2)
         self.has_state = bool(self._states)  # if not, starting `lead` rows early is as good as from row 0
         self.lead = self._lead()
 
@@ -171,18 +172,17 @@ class Program:
     def _tabulate(self) -> tuple[np.ndarray, np.ndarray]:
         """Any other stream's block is free for another once it has been read for the last time."""
         readers, starts, spans = self._readers, self._starts, self._spans
-        free: list[int] = []
-        calls: list[tuple[int, ...]] = []
+        free: dict[int, list[int]] = {self.stride: [], TURN_ROWS: []}
+        calls: list[list[int]] = []
         operands: list[_Operand] = []
-        for step in self._steps.values():
+        for step, together in self._in_teams():
             first, dtypes = len(operands), []
             if step.gives is not None:
                 if step not in spans:
-                    starts[step] = free.pop() if free else self._take(self.stride)
+                    rows = TURN_ROWS if step in self._fleeting else self.stride
+                    starts[step] = free[rows].pop() if free[rows] else self._take(rows)
                 dtypes.append(step.gives)
-                operands.append(
-                    (starts[step] * _SIZE, True, _SIZE, spans.get(step, self.stride) - 1, True, 0, 0, 0)
-                )
+                operands.append((starts[step] * _SIZE, True, _SIZE, self._moves(step), True, 0, 0, 0))
             for argument in step.arguments:
                 dtype, operand = self._operand(argument)
                 dtypes.append(dtype)
@@ -190,21 +190,39 @@ class Program:
                 if type(argument) is Stream and type(origin := argument.origin) is Step:
                     readers[origin] -= 1
                     if not readers[origin] and origin not in spans:
-                        free.append(starts[origin])
-            piece = PIECE_ROWS if step.reports else BLOCK_ROWS
-            calls.append((address_of(step.kernel, tuple(dtypes)), first, len(dtypes), piece, step.reports))
-        return _table(calls, 5), _table(operands, 8)
+                        free[TURN_ROWS if origin in self._fleeting else self.stride].append(starts[origin])
+            piece = min(TURN_ROWS, BLOCK_ROWS) if together else PIECE_ROWS if step.reports else BLOCK_ROWS
+            calls.append(
+                [address_of(step.kernel, tuple(dtypes)), first, len(dtypes), piece, step.reports, together]
+            )
+        return _table(calls, 6), _table(operands, 8)
+
+    def _in_teams(self) -> Iterator[tuple[Step, int]]:
+        """Each step, with the size of the team of neighbours in which it takes turns, or 0.
+
+        A stream that only its own team reads is `_fleeting`: it needs room for just one turn's rows.
+        """
+        for takes_turns, neighbours in groupby(self._steps.values(), _takes_turns):
+            team = list(neighbours)
+            if takes_turns:
+                reads = [a.origin for step in team for a in step.arguments if type(a) is Stream]
+                counts = Counter(origin for origin in reads if type(origin) is Step)
+                self._fleeting.update(
+                    s for s in team if counts[s] == self._readers[s] and s not in self._spans
+                )
+            for step in team:
+                yield step, len(team) if takes_turns else 0
+
+    def _moves(self, step: Step) -> int:
+        return 0 if step in self._fleeting else self._spans.get(step, self.stride) - 1
 
     def _operand(self, argument: Argument) -> tuple[np.dtype, _Operand]:
         if isinstance(argument, Stream):
             origin, earlier = argument.origin, argument.earlier
             if isinstance(origin, Step):
                 assert origin.gives is not None
-                start, span = (
-                    self._starts[origin] - argument.lag - earlier,
-                    self._spans.get(origin, self.stride),
-                )
-                return origin.gives, (start * _SIZE, True, _SIZE, span - 1, True, earlier, 0, 0)
+                start = (self._starts[origin] - argument.lag - earlier) * _SIZE
+                return origin.gives, (start, True, _SIZE, self._moves(origin), True, earlier, 0, 0)
             if origin.ndim:
                 return NUMBER, self._column_operand(origin, argument.lag + earlier, earlier)
             return NUMBER, (self._starts[origin.tobytes()] * _SIZE, True, _SIZE, 0, True, 0, 0, 0)
@@ -274,7 +292,11 @@ class Program:
         return -(-(self.rows_read_back + stale) // self.stride) * self.stride
 
 
-def _table(rows: Iterable[tuple[int, ...]], width: int) -> np.ndarray:
+def _takes_turns(step: Step) -> bool:
+    return not step.reports and hasattr(step.kernel, "takes_turns")
+
+
+def _table(rows: Iterable[Sequence[int]], width: int) -> np.ndarray:
     return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width)
 
 
@@ -294,19 +316,19 @@ def _in_lines(size: int) -> int:
     return -(-size // _LINE) * _LINE
 
 
-@block_kernel
+@row_kernel
 def _load(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = values[row]
 
 
-@block_kernel
+@row_kernel
 def _load_conditions(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = np.nan if values[row] < 0 else float(values[row])
 
 
-@block_kernel
+@row_kernel
 def _fill(out: np.ndarray, value: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = value[0]

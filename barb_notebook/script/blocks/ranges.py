@@ -19,36 +19,32 @@ def repeated(values: np.ndarray, offsets: np.ndarray) -> Stream:
     )
 
 
-def ranges_of(stream: Stream) -> tuple[np.ndarray, np.ndarray] | None:
-    """The values and offsets that it repeats, if that is what it does."""
-    if (step := _repeating(stream)) is None:
+def tables_of(stream: Stream) -> tuple[Any, Any] | None:
+    """The numbers and offsets that it repeats, if that is what it does."""
+    step = stream.origin
+    if not isinstance(step, Step) or step.kernel is not _repeat or stream.lag:
         return None
-    values, offsets, _ = step.arguments
-    assert isinstance(values, np.ndarray) and isinstance(offsets, np.ndarray)
-    return values if stream.dtype == np.int8 else values.astype(stream.dtype, copy=False), offsets
+    return step.arguments[0], step.arguments[1]
+
+
+def ranges_of(stream: Stream) -> tuple[np.ndarray, np.ndarray] | None:
+    """The same, with dates and other whole numbers in the stream's own type."""
+    if (tables := tables_of(stream)) is None or stream.dtype == np.int8:
+        return tables
+    return tables[0].astype(stream.dtype, copy=False), tables[1]
 
 
 def totals_of(stream: Stream, within: slice) -> tuple[int, float] | None:
     """The count and the sum of its known values on these rows, if it repeats them."""
-    if (step := _repeating(stream)) is None:
-        return None
-    values, offsets, _ = step.arguments
-    return _add_up(values, offsets, within.start, within.stop)
+    return (tables := tables_of(stream)) and _add_up(*tables, within.start, within.stop)
 
 
 def rows_where(stream: Stream, within: slice) -> np.ndarray | None:
     """The start and stop of each range of these rows on which a repeated condition is true or null."""
-    if (step := _repeating(stream)) is None:
+    if (tables := tables_of(stream)) is None:
         return None
-    values, offsets, _ = step.arguments
-    assert isinstance(values, np.ndarray)
-    edges = np.empty(len(values) + 1, np.int64)
-    return edges[: _find_edges(values, offsets, within.start, within.stop, edges)]
-
-
-def _repeating(stream: Stream) -> Step | None:
-    step = stream.origin
-    return step if isinstance(step, Step) and step.kernel is _repeat and not stream.lag else None
+    edges = np.empty(len(tables[1]), np.int64)
+    return edges[: _find_edges(*tables, within.start, within.stop, edges)]
 
 
 def joined(values: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> Stream:
@@ -63,7 +59,7 @@ def ahead(values: np.ndarray, rows: int) -> Streamed:
 
 
 @kernel
-def _add_up(values: Any, offsets: Any, start: int, stop: int) -> tuple[int, float]:
+def _add_up(values: np.ndarray, offsets: np.ndarray, start: int, stop: int) -> tuple[int, float]:
     known, total = 0, 0.0
     for index in range(len(values)):
         rows = min(offsets[index + 1], stop) - max(offsets[index], start)
@@ -73,7 +69,7 @@ def _add_up(values: Any, offsets: Any, start: int, stop: int) -> tuple[int, floa
 
 
 @kernel
-def _find_edges(values: np.ndarray, offsets: Any, start: int, stop: int, edges: np.ndarray) -> int:
+def _find_edges(values: np.ndarray, offsets: np.ndarray, start: int, stop: int, edges: np.ndarray) -> int:
     count = 0
     for index in range(len(values)):
         first, end = max(offsets[index], start), min(offsets[index + 1], stop)

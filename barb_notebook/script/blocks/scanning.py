@@ -55,7 +55,7 @@ def scan(
     """
     if not steps or rows.start >= rows.stop:
         return []
-    return _Scan(Program(steps, edges is not None), rows, harvest, edges).run()
+    return _Scan(Program(steps), rows, harvest, edges).run()
 
 
 def scan_around(steps: Sequence[Step], rows: np.ndarray) -> None:

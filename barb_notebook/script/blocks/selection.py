@@ -9,7 +9,7 @@ from barb_notebook.runtime.buffers import empty, taken
 from barb_notebook.runtime.memo import once
 from barb_notebook.runtime.vectors import greater_known
 from barb_notebook.script.blocks import program
-from barb_notebook.script.blocks.calling import block_kernel, first_at_least
+from barb_notebook.script.blocks.calling import block_kernel, first_at_least, row_kernel
 from barb_notebook.script.blocks.ranges import ranges_of, rows_where, totals_of
 from barb_notebook.script.blocks.scanning import (
     Harvest,
@@ -31,6 +31,7 @@ from barb_notebook.script.blocks.streams import (
 )
 
 _PIECES_PER_ROW_WANTED = 4
+_ROWS_READ_FOR_ONE_LISTED = 32
 _LOWEST = np.finfo(np.float64).min
 
 
@@ -128,7 +129,7 @@ class Selection:
         self.scan([Step(_note_greatest, (best, self.masked(key), POSITION, settings(piece)), reports=True)])
         needed = np.partition(best, -limit)[-limit]
         pieces = np.flatnonzero(best >= needed)
-        if len(pieces) * piece * _PIECES_PER_ROW_WANTED <= self.offered:
+        if len(pieces) * piece * _ROWS_READ_FOR_ONE_LISTED <= self.offered:
             rows = (pieces[:, None] * piece + np.arange(piece)).ravel()
             rows = rows[(self.within.start <= rows) & (rows < self.within.stop)]
             self._contenders = (
@@ -170,7 +171,7 @@ def _at(streams: Sequence[Stream], rows: np.ndarray) -> list[np.ndarray]:
     return columns_of([stream_of(out).held_as(s.dtype) for s, out in zip(streams, found, strict=True)])
 
 
-@block_kernel
+@row_kernel
 def _mask(out: np.ndarray, values: np.ndarray, condition: np.ndarray) -> None:
     for row in range(len(out)):
         value = values[row]
@@ -198,7 +199,7 @@ def _note_greatest(best: np.ndarray, values: np.ndarray, position: np.ndarray, p
     best[at] = greatest if greatest > max(best[at], _LOWEST) else best[at]
 
 
-@block_kernel
+@row_kernel
 def _reaches(out: np.ndarray, values: np.ndarray, needed: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = 1.0 if values[row] >= needed[row] else 0.0

@@ -93,7 +93,7 @@ class Caller:
             return BROKEN
         if function.prepare:
             function.prepare(self, arguments)
-        if self.function.reads_minutes:
+        if self.function.reads_minutes and not self.expression.checker.has_minutes:
             intraday_bars(self.setting.dataset, f"{function.name}()")
         if function.form == "context":
             return function.run(*arguments.values(), caller=self)

@@ -47,6 +47,7 @@ class Checker:
         self._setting, self.variables, self.problems = setting, variables, problems
         self.causal, self.on_bars, self.depth, self.place = causal, on_bars, depth, place
         self.timeframe, self.instrument = setting.timeframe, setting.instrument.unnamed
+        self.has_minutes = setting.dataset.intraday is not None
         _, self.symbols = symbols_in_sight(setting)
         if not depth:
             reread_definitions()
@@ -65,7 +66,7 @@ class Checker:
 
     @property
     def setting(self) -> Setting:
-        """Reading it keeps the question from being reused. `timeframe`, `instrument` and `symbols` do not."""
+        """Reading it keeps the question from being reused. The facts copied from it above do not."""
         looking_at_bars()
         return self._setting
 

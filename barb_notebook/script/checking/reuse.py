@@ -32,7 +32,12 @@ def checked_once(
     question: Hashable, setting: Setting, variables: Variables, problems: Problems, check: Callable[[], T]
 ) -> T:
     """What `check` gives, or gave for the same question, variables and words. Never change it."""
-    layout = (setting.instrument.unnamed, setting.timeframe, *setting.bars.extras)
+    layout = (
+        setting.instrument.unnamed,
+        setting.timeframe,
+        setting.dataset.intraday is None,
+        *setting.bars.extras,
+    )
     key = (question, layout, symbols_in_sight(setting), words_in_force())
     if (known := _checked.get(key)) and variables.read_again(known.variables):
         return known.made

@@ -4,7 +4,7 @@ from barb_notebook.results.sorting import sort_order
 from barb_notebook.results.units import Unit
 from barb_notebook.runtime.buffers import taken
 from barb_notebook.runtime.compiled import kernel
-from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.script.blocks.calling import block_kernel, row_kernel
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import State, computed
 from barb_notebook.script.kernels.ranking import ranks_within
@@ -92,7 +92,7 @@ def _share_ranks(ordered: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None
 
 
 # These use masks where branches would do, since random bars would mispredict a branch.
-@block_kernel
+@row_kernel
 def _streaks(out: np.ndarray, cond: np.ndarray, state: np.ndarray) -> None:
     length = int(state[0])
     for row in range(len(out)):
@@ -101,7 +101,7 @@ def _streaks(out: np.ndarray, cond: np.ndarray, state: np.ndarray) -> None:
     state[0] = length
 
 
-@block_kernel
+@row_kernel
 def _bars_since(out: np.ndarray, cond: np.ndarray, state: np.ndarray) -> None:
     bars, first = int(state[0]), 0
     while bars < 0 and first < len(out) and cond[first] != 1:
@@ -113,7 +113,7 @@ def _bars_since(out: np.ndarray, cond: np.ndarray, state: np.ndarray) -> None:
     state[0] = bars
 
 
-@block_kernel
+@row_kernel
 def _latest_value(out: np.ndarray, cond: np.ndarray, values: np.ndarray, state: np.ndarray) -> None:
     bits = np.float64(state[0]).view(np.int64)
     for row in range(len(out)):

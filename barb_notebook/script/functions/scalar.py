@@ -3,7 +3,7 @@ from typing import Annotated
 
 import numpy as np
 
-from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.script.blocks.calling import row_kernel
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import computed, settings
 from barb_notebook.script.kernels.elementwise import (
@@ -112,32 +112,32 @@ def bucket(x: Measures, width: Positive) -> Measures:
     return computed(_bucket, x, settings(width, 10.0**decimals if 0 < decimals < 10 else 0), cost=4)
 
 
-@block_kernel
+@row_kernel
 def _log(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = np.log(values[row]) if values[row] > 0 else np.nan
 
 
-@block_kernel
+@row_kernel
 def _sqrt(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = np.sqrt(values[row])
 
 
-@block_kernel
+@row_kernel
 def _sign(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         value = values[row]
         out[row] = 1.0 if value > 0 else -1.0 if value < 0 else value + 0.0
 
 
-@block_kernel
+@row_kernel
 def _is_null(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = 0.0 if values[row] == values[row] else 1.0
 
 
-@block_kernel
+@row_kernel
 def _round(out: np.ndarray, values: np.ndarray, scales: np.ndarray) -> None:
     scale, divisor, factor = scales[0], scales[1], scales[2]
     for row in range(len(out)):
@@ -147,7 +147,7 @@ def _round(out: np.ndarray, values: np.ndarray, scales: np.ndarray) -> None:
         out[row] = np.copysign(rounded, value) + 0.0 if size < _ALWAYS_WHOLE else value
 
 
-@block_kernel
+@row_kernel
 def _bucket(out: np.ndarray, values: np.ndarray, options: np.ndarray) -> None:
     width, scale = options[0], options[1]
     for row in range(len(out)):

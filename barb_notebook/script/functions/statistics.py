@@ -4,6 +4,7 @@ import numpy as np
 
 from barb_notebook.results.units import Unit
 from barb_notebook.runtime.compiled import kernel
+from barb_notebook.script.blocks.calling import row_kernel
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import computed
 from barb_notebook.script.kernels.elementwise import divide, finite, multiply, without_infinities
@@ -81,7 +82,7 @@ def _standard_moment(values: np.ndarray, power: int, groups: Groups) -> tuple[np
     return known, without_infinities(higher[power - 3] / known / (squares / known) ** (power / 2))
 
 
-@kernel
+@row_kernel
 def _exp(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = finite(np.exp(values[row]))

@@ -2,7 +2,7 @@ import numpy as np
 
 from barb_notebook.notes import caution
 from barb_notebook.results.units import Unit
-from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.script.blocks.calling import row_kernel
 from barb_notebook.script.blocks.scanning import column_of, in_blocks
 from barb_notebook.script.blocks.streams import Streamed, computed, lagged, stream_of
 from barb_notebook.script.kernels.elementwise import typical
@@ -65,14 +65,14 @@ def volume_sma(n: Window = 20) -> str:
     return f"sma(volume, {n})"
 
 
-@block_kernel
+@row_kernel
 def _signed_volume(out: np.ndarray, close: np.ndarray, previous: np.ndarray, volume: np.ndarray) -> None:
     for row in range(len(out)):
         now, before = close[row], previous[row]
         out[row] = (1.0 if now > before else -1.0 if now < before else 0 * abs(now)) * volume[row]
 
 
-@block_kernel
+@row_kernel
 def _money_flow(
     out: np.ndarray, high: np.ndarray, low: np.ndarray, close: np.ndarray, volume: np.ndarray
 ) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from barb_notebook.results.kinds import as_condition, as_floats, is_condition
 from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.vectors import nulled
-from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.script.blocks.calling import block_kernel, row_kernel
 from barb_notebook.script.blocks.scanning import column_of, in_blocks
 from barb_notebook.script.blocks.streams import CONDITION, NUMBER, Step, Stream, computed, settings, stream_of
 
@@ -163,25 +163,25 @@ def smaller_of(a: float, b: float) -> float:
     return a if (a < b) | (a != a) else b
 
 
-@block_kernel
+@row_kernel
 def _add(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = finite(left[row] + right[row])
 
 
-@block_kernel
+@row_kernel
 def _subtract(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = finite(left[row] - right[row])
 
 
-@block_kernel
+@row_kernel
 def _multiply(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = finite(left[row] * right[row])
 
 
-@block_kernel
+@row_kernel
 def _divide(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = finite(left[row] / right[row])
@@ -236,42 +236,42 @@ _ARITHMETIC = {
 }
 
 
-@block_kernel
+@row_kernel
 def _below(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         step, tie = left[row] - right[row], tie_of(right[row])
         out[row] = _outcome(step < -tie, step)
 
 
-@block_kernel
+@row_kernel
 def _at_most(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         step, tie = left[row] - right[row], tie_of(right[row])
         out[row] = _outcome(step <= tie, step)
 
 
-@block_kernel
+@row_kernel
 def _equal(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         step, tie = left[row] - right[row], tie_of(right[row])
         out[row] = _outcome(abs(step) <= tie, step)
 
 
-@block_kernel
+@row_kernel
 def _unequal(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         step, tie = left[row] - right[row], tie_of(right[row])
         out[row] = _outcome(abs(step) > tie, step)
 
 
-@block_kernel
+@row_kernel
 def _at_least(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         step, tie = left[row] - right[row], tie_of(right[row])
         out[row] = _outcome(step >= -tie, step)
 
 
-@block_kernel
+@row_kernel
 def _above(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         step, tie = left[row] - right[row], tie_of(right[row])
@@ -281,7 +281,7 @@ def _above(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
 _COMPARISONS = {"<": _below, "<=": _at_most, "==": _equal, "!=": _unequal, ">=": _at_least, ">": _above}
 
 
-@block_kernel
+@row_kernel
 def _exceeds(out: np.ndarray, values: np.ndarray, options: np.ndarray) -> None:
     level, sign, margin = options[0], options[1], options[2]
     for row in range(len(out)):
@@ -289,53 +289,53 @@ def _exceeds(out: np.ndarray, values: np.ndarray, options: np.ndarray) -> None:
         out[row] = _outcome(step > margin, step)
 
 
-@block_kernel
+@row_kernel
 def _both(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         a, b = left[row], right[row]
         out[row] = 0.0 if (a == 0) | (b == 0) else a * b
 
 
-@block_kernel
+@row_kernel
 def _either(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         a, b = left[row], right[row]
         out[row] = 1.0 if (a == 1) | (b == 1) else a + b
 
 
-@block_kernel
+@row_kernel
 def _choose(out: np.ndarray, condition: np.ndarray, then: np.ndarray, otherwise: np.ndarray) -> None:
     for row in range(len(out)):
         holds, a, b = condition[row], then[row], otherwise[row]
         out[row] = a if holds == 1 else b if holds == 0 else np.nan
 
 
-@block_kernel
+@row_kernel
 def _larger(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = larger_of(left[row], right[row])
 
 
-@block_kernel
+@row_kernel
 def _smaller(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = smaller_of(left[row], right[row])
 
 
-@block_kernel
+@row_kernel
 def _known_or(out: np.ndarray, values: np.ndarray, otherwise: np.ndarray) -> None:
     for row in range(len(out)):
         value, other = values[row], otherwise[row]
         out[row] = value if value == value else other
 
 
-@block_kernel
+@row_kernel
 def _size(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = abs(values[row])
 
 
-@block_kernel
+@row_kernel
 def _floor(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = np.floor(values[row])

@@ -129,7 +129,7 @@ def _join_joint_spread(parts: np.ndarray, groups: np.ndarray, size: int) -> Join
     )
 
 
-_ONE, _HUGE = np.uint64(1), np.finfo(np.float64).max
+_ONE, _FEW_ROWS, _HUGE = np.uint64(1), np.uint64(16), np.finfo(np.float64).max
 
 
 @inlined
@@ -151,12 +151,21 @@ _taker = partial(borrowing_block_kernel, forceinline=True)
 
 @_taker
 def _take_sums(values: np.ndarray, _: np.ndarray, start: Any, stop: Any, kept: np.ndarray, slot: Any) -> None:
+    at = slot * np.uint64(2)
+    # Most columns have no nulls, and are added up several times as fast with no test for them.
+    if stop - start > _FEW_ROWS and not np.isnan(values[start] + values[stop - _ONE]):
+        total = 0.0
+        for row in range(start, stop):
+            total = sum_in_any_order(total, values[row])
+        if total == total:
+            kept[at] += stop - start
+            kept[at + _ONE] += total
+            return
     known, total = 0, 0.0
     for row in range(start, stop):
         value = values[row]
         known += value == value
         total = sum_in_any_order(total, value if value == value else 0.0)
-    at = slot * np.uint64(2)
     kept[at] += known
     kept[at + _ONE] += total
 
@@ -261,16 +270,6 @@ def _first_known(a: np.ndarray, b: np.ndarray, row: Any, stop: Any) -> Any:
 
 @borrowing_block_kernel
 def _sums(runs: np.ndarray, kept: np.ndarray, values: np.ndarray) -> None:
-    # Most columns have no nulls, and are added up several times as fast with no test for them.
-    stop, slot = run_at(runs, 0)
-    if stop == len(values) and values[0] == values[0] and values[-1] == values[-1]:
-        total = 0.0
-        for row in range(stop):
-            total = sum_in_any_order(total, values[row])
-        if total == total:
-            kept[slot * np.uint64(2)] += stop
-            kept[slot * np.uint64(2) + _ONE] += total
-            return
     _each_run(_take_sums, runs, values, values, kept)
 
 

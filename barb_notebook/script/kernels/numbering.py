@@ -12,8 +12,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from barb_notebook.script.blocks import program
-from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel
-from barb_notebook.script.blocks.streams import NUMBER, Step, Stream, Tally, computed, stream_of
+from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel, first_at_least
+from barb_notebook.script.blocks.ranges import tables_of
+from barb_notebook.script.blocks.streams import NUMBER, POSITION, Step, Stream, Tally, computed, stream_of
 from barb_notebook.script.kernels.elementwise import inlined
 
 _RUNS = np.dtype(np.int64)
@@ -55,8 +56,13 @@ class Numbering:
 
     def _numbered(self, key: Stream) -> Stream:
         self._found.append(Tally(self.room))
-        places, direct = Tally(2 * self.room, np.dtype(np.int32)), Tally(_DIRECT_KEYS, np.dtype(np.int32))
-        changes = Tally(program.PIECE_ROWS, np.dtype(np.uint8))
+        places = Tally(2 * self.room, np.dtype(np.int32))
+        if ranges := tables_of(key):
+            return _runs(_number_ranges, len(key), *ranges, POSITION, self._found[-1], places)
+        direct, changes = (
+            Tally(_DIRECT_KEYS, np.dtype(np.int32)),
+            Tally(program.PIECE_ROWS, np.dtype(np.uint8)),
+        )
         return _runs(_number, len(key), key, self._condition, self._found[-1], places, direct, changes)
 
 
@@ -140,6 +146,24 @@ def _number(
             slot = _slot_of(keys[row], kept[row] == 1, found, places)
             direct[at] = slot if at else 0
         runs[row] = slot
+
+
+@borrowing_block_kernel
+def _number_ranges(
+    runs: np.ndarray,
+    keys: np.ndarray,
+    offsets: np.ndarray,
+    position: np.ndarray,
+    found: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    first = int(position[0])
+    index, row, count = first_at_least(offsets, first + 1) - 1, 0, 0
+    while row < len(runs):
+        stop = min(offsets[index + 1] - first, len(runs))
+        if stop > row:
+            runs[count], count = stop << 32 | _slot_of(keys[index], True, found, places), count + 1
+        index, row = index + 1, stop
 
 
 @block_kernel

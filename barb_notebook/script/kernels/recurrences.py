@@ -1,11 +1,11 @@
 """Values that each follow from the one before. Each is null where its input is, then carries on."""
 
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.runtime.vectors import multiply_add
+from barb_notebook.script.blocks.calling import block_kernel, row_kernel
 from barb_notebook.script.blocks.ranges import ranges_of
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import State, Stream, computed, lagged, settings
@@ -16,8 +16,8 @@ _LENGTHS_TO_FORGET = 60
 # Most conditions are both true and false within this many rows.
 USUAL_WAIT = 8192
 _SMALLEST_KEPT = 1e-200
-# Each row waits for the one before it, and a fused multiply-add shortens the wait.
-_fused_kernel = partial(block_kernel, fastmath={"contract"})
+# Halved on each of this many rows, a total above this is still above `_SMALLEST_KEPT`.
+_FEW_ROWS, _AMPLE = 256, 1e-100
 
 
 @in_blocks
@@ -63,17 +63,26 @@ def _longest_run(anchors: Stream) -> int:
     )
 
 
-@_fused_kernel
+@row_kernel
 def _smooth(out: np.ndarray, values: np.ndarray, options: np.ndarray, state: np.ndarray) -> None:
     # It follows how far the average is `behind` the latest value: one operation a row, and 0 on flat prices.
     decay, seed_count = 1 - options[0], options[1]
     seen, latest, behind = state[0], state[1], state[2]
+    if seen == seed_count:  # a first try with no tests, which any null spoils
+        for row in range(len(out)):
+            value = values[row]
+            behind, latest = multiply_add(decay, behind, decay * (latest - value)), value
+            out[row] = value + behind
+        if abs(behind) < np.inf:
+            state[1], state[2] = latest, behind
+            return
+        latest, behind = state[1], state[2]
     for row in range(len(out)):
         value = values[row]
         if value != value:
             out[row] = np.nan
         elif seen == seed_count:
-            behind, latest = decay * behind + decay * (latest - value), value
+            behind, latest = multiply_add(decay, behind, decay * (latest - value)), value
             out[row] = finite(value + behind)
         else:
             seen += 1
@@ -82,30 +91,39 @@ def _smooth(out: np.ndarray, values: np.ndarray, options: np.ndarray, state: np.
     state[0], state[1], state[2] = seen, latest, behind
 
 
-@_fused_kernel
+@row_kernel
 def _relative_strength(out: np.ndarray, changes: np.ndarray, length: np.ndarray, state: np.ndarray) -> None:
     # `gains` and `losses` are n times Wilder's averages, which leaves their ratio unchanged.
     n, seen, gains, losses = length[0], state[0], state[1], state[2]
     decay = (n - 1) / n
+    if seen == n > 1 and gains + losses > _AMPLE and len(out) <= _FEW_ROWS:  # as in `_smooth`
+        for row in range(len(out)):
+            gain = changes[row] if changes[row] > 0 else 0.0
+            gains, losses = multiply_add(gains, decay, gain), multiply_add(losses, decay, gain - changes[row])
+            out[row] = 100.0 * (gains / (gains + losses))
+        if gains + losses < np.inf:
+            state[1], state[2] = gains, losses
+            return
+        gains, losses = state[1], state[2]
     for row in range(len(out)):
         change = changes[row]
         gain = change if change > 0 else 0.0
         loss = gain - change
         if seen == n and gains + losses > _SMALLEST_KEPT and change == change:
-            gains, losses = gains * decay + gain, losses * decay + loss
+            gains, losses = multiply_add(gains, decay, gain), multiply_add(losses, decay, loss)
             out[row] = 100.0 * (gains / (gains + losses)) if losses > 0 else 100.0
         elif change == change:
             if seen < n:
                 seen, gains, losses = seen + 1, gains + gain, losses + loss
             elif change != 0:  # a long flat run must not decay them to 0
-                gains, losses = gains * decay + gain, losses * decay + loss
+                gains, losses = multiply_add(gains, decay, gain), multiply_add(losses, decay, loss)
             out[row] = np.nan if seen < n else 100.0 * (gains / (gains + losses)) if losses > 0 else 100.0
         else:
             out[row] = np.nan
     state[0], state[1], state[2] = seen, gains, losses
 
 
-@block_kernel
+@row_kernel
 def _running_sum(out: np.ndarray, values: np.ndarray, anchors: np.ndarray, state: np.ndarray) -> None:
     anchor, total = state[0], state[1]
     for row in range(len(out)):
@@ -118,7 +136,7 @@ def _running_sum(out: np.ndarray, values: np.ndarray, anchors: np.ndarray, state
     state[0], state[1] = anchor, total
 
 
-@block_kernel
+@row_kernel
 def _running_best(
     out: np.ndarray, values: np.ndarray, anchors: np.ndarray, signs: np.ndarray, state: np.ndarray
 ) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.script.blocks.calling import block_kernel, row_kernel
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import (
     NUMBER,
@@ -160,13 +160,13 @@ def _four_parts(values: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray, 
     return values[3 * k :], values[2 * k :], values[k:], values
 
 
-@block_kernel
+@row_kernel
 def _add_four(out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = finite((a[row] + b[row]) + (c[row] + d[row]))
 
 
-@block_kernel
+@row_kernel
 def _largest_of_four(out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> None:
     for row in range(len(out)):
         p, q, r, s = a[row], b[row], c[row], d[row]
@@ -175,7 +175,7 @@ def _largest_of_four(out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarra
         out[row] = np.nan if (p != p) | (q != q) | ((r != r) | (s != s)) else best
 
 
-@block_kernel
+@row_kernel
 def _smallest_of_four(out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> None:
     for row in range(len(out)):
         p, q, r, s = a[row], b[row], c[row], d[row]
@@ -184,7 +184,7 @@ def _smallest_of_four(out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarr
         out[row] = np.nan if (p != p) | (q != q) | ((r != r) | (s != s)) else best
 
 
-@block_kernel
+@row_kernel
 def _mean(out: np.ndarray, totals: np.ndarray, latest: np.ndarray, count: np.ndarray) -> None:
     # The mean of equal values must be that value exactly, or flat prices would cross their average.
     n = count[0]
@@ -229,14 +229,14 @@ def _four_products(out: np.ndarray, a: np.ndarray, b: np.ndarray, within: np.nda
         out[row] += (w0[row] + w1[row]) + (w2[row] + w3[row])
 
 
-@block_kernel
+@row_kernel
 def _deviation(out: np.ndarray, squares: np.ndarray, count: np.ndarray) -> None:
     share = 1 / (count[0] - 1)
     for row in range(len(out)):
         out[row] = finite(np.sqrt(squares[row] * share))
 
 
-@block_kernel
+@row_kernel
 def _two_weighted(
     out: np.ndarray, new: np.ndarray, old: np.ndarray, new_totals: np.ndarray, old_rows: np.ndarray
 ) -> None:
