@@ -146,9 +146,12 @@ def hundred(store, tmp_path_factory):
     return Store(folder.parent.parent)
 
 
-def test_few_symbols_are_in_memory_at_once(hundred, opened):
+@pytest.mark.parametrize(("room", "together"), [(1, 1), (10**9, 5)])
+def test_few_symbols_are_in_memory_at_once(hundred, opened, monkeypatch, room, together):
+    monkeypatch.setattr(tasks, "_MOST_BYTES_IN_A_BATCH", room)
+    monkeypatch.setattr(tasks, "_MOST_IN_A_BATCH", 5)
     assert len(hundred.query({"symbols": "all", **RTH_DAYS, "select": "mean(rsi(close, 3))"}).df) == 100
-    assert max(opened) <= 2 * core_count()
+    assert max(opened) <= (together + 1) * core_count()
 
 
 def test_a_typing_mistake_is_raised_without_opening_every_symbol(hundred, opened):

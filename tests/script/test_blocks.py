@@ -15,6 +15,7 @@ from barb_notebook.results import sorting
 from barb_notebook.runtime import buffers, compiled
 from barb_notebook.script.blocks import program, scanning
 from barb_notebook.script.kernels import ordered_windows, quantiles
+from barb_notebook.script.running import bar_streams
 from tests.script.support import globex_stamps, market_of, random_bars, values
 
 SERIES = [
@@ -49,6 +50,8 @@ def market(bars):
 
 def run_as(patch, block_rows, cores):
     patch.setattr(scanning, "SEGMENT_UNIT", 4096)  # so that a month has several segments
+    patch.setattr(program, "LONG_PIECE_ROWS", 4096)
+    patch.setattr(bar_streams, "BARS_WORTH_A_TABLE", 1)
     patch.setattr(program, "BLOCK_ROWS", block_rows)
     patch.setattr(compiled, "core_count", lambda: cores)
     patch.setattr(compiled, "_ROWS_WORTH_A_THREAD", 1)

@@ -132,13 +132,27 @@ def _address_at(operands: np.ndarray, at: Any, memory: int, row: int) -> int:
 
 
 @partial(borrowing_block_kernel, forceinline=True)
-def _send_for(columns: np.ndarray, start: int, stop: int) -> None:
-    for index in range(np.uint64(len(columns))):
+def _send_for(columns: np.ndarray, start: int, stop: int) -> int:
+    for index in range(np.uint64(len(columns) if start < stop else 0)):
         line, size = columns[index, 0] + start * columns[index, 1], columns[index, 1]
         end = line + (stop - start) * size
         while line < end:
             prefetch(line)
             line += _LINE_BYTES
+    return stop
+
+
+@partial(borrowing_block_kernel, forceinline=True)
+def _note_turns(
+    calls: np.ndarray, leader: int, operands: np.ndarray, memory: int, row: int, turns: np.ndarray
+) -> None:
+    for member in range(calls[leader, 5]):
+        word, call = np.uint64(member * _TURN_WORDS), np.uint64(leader + member)
+        turns[word] = calls[call, 0]
+        for at in range(np.uint64(calls[call, 1]), np.uint64(calls[call, 1] + calls[call, 2])):
+            turns[word + _ONE] = _address_at(operands, at, memory, row)
+            word += _ONE + _ONE
+            turns[word] = operands[at, 2] if operands[at, 3] else 0
 
 
 @kernel
@@ -160,6 +174,11 @@ def run_blocks(
     """
     places, base = np.empty(3 * MOST_ARGUMENTS, np.int64), np.int64(memory.ctypes.data)
     turns = np.zeros(_TURN_WORDS * len(calls), np.int64)
+    calls_a_block = 0
+    for call in range(len(calls)):
+        calls_a_block += stride // calls[call, 3] if calls[call, 5] else 1
+    # Before each call a few of the next block's rows are sent for, to come from memory while it works.
+    share = (stride // calls_a_block | 7) + 1
     edge = first_at_least(edges, start + 1) // 2 * 2
     block = max(start, edges[edge]) if edge < len(edges) else stop
     while block < stop:
@@ -167,8 +186,8 @@ def run_blocks(
         if end == edges[edge + 1]:
             edge += 2
             following = edges[edge] if edge < len(edges) else stop
-        coming = min(stride, edges[edge + 1] - following) if following < stop else 0
-        share = -(-coming // len(calls))
+        near = following
+        far = min(following + stride, edges[edge + 1]) if following < stop and len(columns) else near
         for index in range(len(histories)):
             first, kept, span = histories[index, 0], histories[index, 1], histories[index, 2]
             if block & (span - 1) == 0:
@@ -177,42 +196,27 @@ def run_blocks(
         call = 0
         while call < len(calls):
             together, piece = calls[call, 5], calls[call, 3]
-            last = call + max(together, 1)
-            # The next block's rows are sent for a few at a time, to come from memory while the kernels work.
-            near, far = following + call * share, following + min(last * share, coming)
-            if not together:
-                _send_for(columns, near, far)
             row = max(block, first_reported) if calls[call, 4] else block
             if together:
-                for member in range(call, last):
-                    word = np.uint64((member - call) * _TURN_WORDS)
-                    turns[word] = calls[member, 0]
-                    for at in range(
-                        np.uint64(calls[member, 1]), np.uint64(calls[member, 1] + calls[member, 2])
-                    ):
-                        turns[word + _ONE] = _address_at(operands, at, base, row)
-                        word += _ONE + _ONE
-                        turns[word] = operands[at, 2] if operands[at, 3] else 0
+                _note_turns(calls, call, operands, base, row, turns)
                 first_turn = np.int64(turns.ctypes.data)
-                some = (share * piece // stride | 7) + 1
                 for offset in range(0, end - row, piece):
                     for member in range(together):
-                        if near < far:
-                            _send_for(columns, near, near + some)
-                            near += some
+                        near = _send_for(columns, near, min(near + share, far))
                         _take_turn(
                             first_turn + member * _TURN_WORDS * 8, offset, min(piece, end - row - offset)
                         )
-                row = end
-            while row < end:
-                rows = min((row | (piece - 1)) + 1, end) - row
-                for index in range(calls[call, 2]):
-                    at = np.uint64(calls[call, 1] + index)
-                    places[3 * index] = _address_at(operands, at, base, row)
-                    places[3 * index + 1] = rows * operands[at, 4] + operands[at, 5]
-                    places[3 * index + 2] = operands[at, 2]
-                memory[0] = row
-                _call(calls[call, 0], calls[call, 2], places)
-                row += rows
-            call = last
+            else:
+                near = _send_for(columns, near, min(near + share, far))
+                while row < end:
+                    rows = min((row | (piece - 1)) + 1, end) - row
+                    for index in range(calls[call, 2]):
+                        at = np.uint64(calls[call, 1] + index)
+                        places[3 * index] = _address_at(operands, at, base, row)
+                        places[3 * index + 1] = rows * operands[at, 4] + operands[at, 5]
+                        places[3 * index + 2] = operands[at, 2]
+                    memory[0] = row
+                    _call(calls[call, 0], calls[call, 2], places)
+                    row += rows
+            call += max(together, 1)
         block = following

@@ -1,6 +1,5 @@
 """Steps laid out to be run: their order, and where in a thread's memory each block and state lies."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
@@ -23,8 +22,11 @@ from barb_notebook.script.blocks.streams import (
 BLOCK_ROWS = 1024
 # Light kernels take turns on this many rows, so that memory is read while they work and not in between.
 TURN_ROWS = 256
+_FEW_STEPS = 7  # so few wait on memory alone, and do better still on half as many
 # Totals are taken in pieces of this many rows, which fixes the order of their additions.
 PIECE_ROWS = 1024
+# Totals of whole columns need no blocks. They go quickest in long pieces, each read in four places at once.
+LONG_PIECE_ROWS = 32_768
 # Each of these has a block to itself, filled once. Any more are filled whenever they are needed.
 _MOST_CONSTANTS = 256
 _LINE = 8  # numbers in a cache line
@@ -42,7 +44,6 @@ class Program:
     """Does the `wanted` steps, and whatever they read. A repeated step is done once."""
 
     def __init__(self, wanted: Sequence[Step]) -> None:
-        self.stride = max(BLOCK_ROWS, PIECE_ROWS)
         self.cost, self.knows_position = 0, False
         self.rows_read_back: int | None = 0  # a state counts as reading back as far as it takes to forget
         self._constants: dict[bytes, np.ndarray] = {}
@@ -58,6 +59,9 @@ class Program:
         self._padded: dict[tuple[int, int], np.ndarray] = {}
         for step in wanted:
             self._settle(step)
+        is_plain = all(step.reads_ahead for step in self._steps.values()) and not self._constants
+        self._piece = LONG_PIECE_ROWS if is_plain else PIECE_ROWS
+        self.stride = max(BLOCK_ROWS, self._piece)
         self.size = _LINE  # the position comes first
         self._starts: dict[Hashable, int] = {}
         self._spans: dict[Step, int] = {}
@@ -70,7 +74,7 @@ class Program:
         for key in self._constants:
             self._starts[key] = self._take(self.stride)
         self.calls, self.operands = self._tabulate()
-        self.columns = _table(self._columns.items(), 2)
+        self.columns = _table(() if is_plain else self._columns.items(), 2)
         self.has_state = bool(self._states)  # if not, starting `lead` rows early is as good as from row 0
         self.lead = self._lead()
 
@@ -108,7 +112,9 @@ class Program:
         key = (step.kernel, *map(_identity, arguments)) if step.gives is not None else step
         if listed := self._steps.get(key):
             return listed
-        listed = self._steps[key] = Step(step.kernel, arguments, step.gives, step.reports, step.cost)
+        listed = self._steps[key] = Step(
+            step.kernel, arguments, step.gives, step.reports, step.cost, reads_ahead=step.reads_ahead
+        )
         read = own = 0
         for argument in arguments:
             if type(argument) is Stream:
@@ -173,6 +179,7 @@ class Program:
         """Any other stream's block is free for another once it has been read for the last time."""
         readers, starts, spans = self._readers, self._starts, self._spans
         free: dict[int, list[int]] = {self.stride: [], TURN_ROWS: []}
+        turn = min(TURN_ROWS // (2 if len(self._steps) <= _FEW_STEPS else 1), BLOCK_ROWS)
         calls: list[list[int]] = []
         operands: list[_Operand] = []
         for step, together in self._in_teams():
@@ -191,7 +198,7 @@ class Program:
                     readers[origin] -= 1
                     if not readers[origin] and origin not in spans:
                         free[TURN_ROWS if origin in self._fleeting else self.stride].append(starts[origin])
-            piece = min(TURN_ROWS, BLOCK_ROWS) if together else PIECE_ROWS if step.reports else BLOCK_ROWS
+            piece = turn if together else self._piece if step.reports else BLOCK_ROWS
             calls.append(
                 [address_of(step.kernel, tuple(dtypes)), first, len(dtypes), piece, step.reports, together]
             )
@@ -204,11 +211,13 @@ class Program:
         """
         for takes_turns, neighbours in groupby(self._steps.values(), _takes_turns):
             team = list(neighbours)
-            if takes_turns:
-                reads = [a.origin for step in team for a in step.arguments if type(a) is Stream]
-                counts = Counter(origin for origin in reads if type(origin) is Step)
+            if takes_turns and len(team) > 1:
+                reads = dict.fromkeys(team, 0)
+                for read in [argument for step in team for argument in step.arguments]:
+                    if type(read) is Stream and type(read.origin) is Step and read.origin in reads:
+                        reads[read.origin] += 1
                 self._fleeting.update(
-                    s for s in team if counts[s] == self._readers[s] and s not in self._spans
+                    [s for s in team if reads[s] == self._readers[s] and s not in self._spans]
                 )
             for step in team:
                 yield step, len(team) if takes_turns else 0

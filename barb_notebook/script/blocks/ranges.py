@@ -7,7 +7,16 @@ import numpy as np
 from barb_notebook.results.kinds import as_floats
 from barb_notebook.runtime.compiled import kernel
 from barb_notebook.script.blocks.calling import block_kernel, first_at_least
-from barb_notebook.script.blocks.streams import POSITION, Step, Stream, Streamed, computed, stream_of
+from barb_notebook.script.blocks.streams import (
+    POSITION,
+    Along,
+    Step,
+    Stream,
+    Streamed,
+    computed,
+    settings,
+    stream_of,
+)
 
 
 def repeated(values: np.ndarray, offsets: np.ndarray) -> Stream:
@@ -55,7 +64,8 @@ def joined(values: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> Strea
 
 def ahead(values: np.ndarray, rows: int) -> Streamed:
     """The value that many rows later, or null."""
-    return computed(_ahead, np.ascontiguousarray(as_floats(values)[rows:]), POSITION, length=len(values))
+    later = Along(np.ascontiguousarray(as_floats(values)), -rows)
+    return computed(_ahead, later, POSITION, settings(len(values) - rows), length=len(values))
 
 
 @kernel
@@ -107,8 +117,9 @@ def _join(
 
 
 @block_kernel
-def _ahead(out: np.ndarray, later: np.ndarray, position: np.ndarray) -> None:
-    source = later[int(position[0]) :][: len(out)]
-    for row in range(len(source)):
-        out[row] = source[row]
-    out[len(source) :] = np.nan
+def _ahead(out: np.ndarray, later: np.ndarray, position: np.ndarray, first_null: np.ndarray) -> None:
+    known = min(max(int(first_null[0] - position[0]), 0), len(out))  # `later` runs past its column's end
+    for row in range(known):
+        out[row] = later[row]
+    for row in range(known, len(out)):
+        out[row] = np.nan

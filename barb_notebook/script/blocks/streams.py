@@ -91,6 +91,7 @@ class Step:
     # It sees only the rows that are asked for, and in pieces that are the same whatever the block size.
     reports: bool = False
     cost: int = 1  # its work on a row, in additions
+    reads_ahead: bool = False  # it does best on long pieces, whose rows it sends for itself
     needs_all: bool = False  # it is false wherever any of its arguments is
 
 

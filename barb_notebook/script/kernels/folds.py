@@ -129,7 +129,8 @@ def _join_joint_spread(parts: np.ndarray, groups: np.ndarray, size: int) -> Join
     )
 
 
-_ONE, _FEW_ROWS, _HUGE = np.uint64(1), np.uint64(16), np.finfo(np.float64).max
+_ONE, _FOUR, _FEW_ROWS, _LONG_RUN = map(np.uint64, (1, 4, 16, 4096))
+_HUGE = np.finfo(np.float64).max
 
 
 @inlined
@@ -150,12 +151,27 @@ _taker = partial(borrowing_block_kernel, forceinline=True)
 
 
 @_taker
+def _quarters(start: Any, stop: Any) -> tuple[Any, Any]:
+    """A long run comes from memory sooner as four at once. Gives their length, and the row after them."""
+    part = (stop - start) // _FOUR if stop - start >= _LONG_RUN else np.uint64(0)
+    return part, start + _FOUR * part
+
+
+@_taker
+def _four_apart(values: np.ndarray, row: Any, part: Any) -> tuple[float, float, float, float]:
+    return values[row], values[row + part], values[row + part + part], values[row + part + part + part]
+
+
+@_taker
 def _take_sums(values: np.ndarray, _: np.ndarray, start: Any, stop: Any, kept: np.ndarray, slot: Any) -> None:
     at = slot * np.uint64(2)
     # Most columns have no nulls, and are added up several times as fast with no test for them.
     if stop - start > _FEW_ROWS and not np.isnan(values[start] + values[stop - _ONE]):
-        total = 0.0
-        for row in range(start, stop):
+        total, (part, rest) = 0.0, _quarters(start, stop)
+        for row in range(start, start + part):
+            a, b, c, d = _four_apart(values, row, part)
+            total = sum_in_any_order(total, (a + b) + (c + d))
+        for row in range(rest, stop):
             total = sum_in_any_order(total, values[row])
         if total == total:
             kept[at] += stop - start
@@ -174,8 +190,22 @@ def _take_sums(values: np.ndarray, _: np.ndarray, start: Any, stop: Any, kept: n
 def _take_extremes(
     values: np.ndarray, _: np.ndarray, start: Any, stop: Any, kept: np.ndarray, slot: Any
 ) -> None:
-    known, negated, greatest = 0, -_HUGE, -_HUGE
-    for row in range(start, stop):
+    known, negated, greatest, (part, rest) = 0, -_HUGE, -_HUGE, _quarters(start, stop)
+    for row in range(start, start + part):
+        a, b, c, d = _four_apart(values, row, part)
+        known += 4 * (not np.isnan((a + b) + (c + d)))
+        low, other_low, high, other_high = (
+            a if a < b else b,
+            c if c < d else d,
+            a if a > b else b,
+            c if c > d else d,
+        )
+        low, high = low if low < other_low else other_low, high if high > other_high else other_high
+        negated = greater_known(negated, -low if -low > -_HUGE else -_HUGE)
+        greatest = greater_known(greatest, high if high > -_HUGE else -_HUGE)
+    if known < rest - start:  # a null may have hidden its neighbours
+        known, rest = 0, start
+    for row in range(rest, stop):
         value = values[row]
         known += value == value
         negated = greater_known(negated, -value if -value > -_HUGE else -_HUGE)

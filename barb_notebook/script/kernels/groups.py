@@ -234,6 +234,7 @@ class Groups:
                 fold.kernel,
                 (numbering.runs, tally, *map(self._kept.masked, map(stream_of, values))),
                 reports=True,
+                reads_ahead=True,
             )
             for (fold, values), tally in zip(foldings, tallies, strict=True)
         ]

@@ -37,7 +37,11 @@ class Numbering:
         self.room = room if keys else 2  # a power of two
         self._condition = stream_of(1, length) if condition is None and keys else condition
         self._found: list[Tally] = []
-        self.runs = self._numbered(keys[0]) if keys else _runs(_one_run, length)
+        self.runs = (
+            self._numbered(keys[0])
+            if keys
+            else Stream(Step(_one_run, (), _RUNS, reports=True, reads_ahead=True), length, NUMBER)
+        )
         for key in keys[1:]:
             slots = slots_in(self.runs), slots_in(self._numbered(key))
             self.runs = self._numbered(computed(_pair, *slots, self.room))

@@ -1,8 +1,11 @@
 """Medians and percentiles, interpolated between neighbours, without sorting more than is needed."""
 
 import math
+from functools import cache
+from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.script.kernels.lining import LinedUp
@@ -11,6 +14,8 @@ _SAMPLE_ROWS = 16_384
 # A sample brackets the answer by this many standard errors each way. If that misses, all values are searched.
 _STANDARD_ERRORS = 4.5
 _MOST_SORTED_BY_HAND = 48
+_SIFTED_AT_ONCE = 512
+_trailing_zeros: Any = trailing_zeros
 
 
 def quantile_of(values: np.ndarray, share: float) -> tuple[int, float]:
@@ -51,9 +56,14 @@ def _between(below: float, above: float, place: float) -> float:
     return below + (above - below) * (place - math.floor(place))
 
 
+@cache
+def _sampled_shares() -> np.ndarray:
+    return np.sort(np.random.default_rng(0).random(_SAMPLE_ROWS))
+
+
 def _from_bracket(values: np.ndarray, share: float) -> tuple[int, float] | None:
     """Floyd and Rivest's way: only the few values between two from a sample need to be put in order."""
-    sample = values[np.random.default_rng(0).integers(0, len(values), _SAMPLE_ROWS)]
+    sample = values[(_sampled_shares() * len(values)).astype(np.int64)]
     sample = np.sort(sample[sample == sample])
     middle, reach = share * len(sample), _STANDARD_ERRORS * math.sqrt(len(sample) * share * (1 - share)) + 4
     first, last = math.floor(middle - reach), math.ceil(middle + reach)
@@ -80,20 +90,30 @@ def _from_bracket(values: np.ndarray, share: float) -> tuple[int, float] | None:
 def _sift(values: np.ndarray, low: float, high: float, inside: np.ndarray) -> tuple[int, int, int, int, int]:
     """Counts the values that are known, under `low`, up to it and up to `high`, and copies those between."""
     known = under = to_low = to_high = held = 0
-    for start in range(0, len(values), 256):
-        part, between = values[start : start + 256], 0
+    marks = np.zeros(_SIFTED_AT_ONCE, np.uint8)
+    words = marks.view(np.uint64)
+    for start in range(0, len(values), _SIFTED_AT_ONCE):
+        part = values[start : start + _SIFTED_AT_ONCE]
+        marks[len(part) :] = 0
         for row in range(len(part)):
             value = part[row]
             known += value == value
             under += value < low
             to_low += value <= low
             to_high += value <= high
-            between += (value > low) & (value < high)
+        for row in range(len(part)):
+            marks[row] = (part[row] > low) & (part[row] < high)
         if held + len(part) >= len(inside):
             return known, under, to_low, to_high, len(inside) + 1
-        for row in range(len(part) if between else 0):
-            inside[np.uint64(held)] = value = part[row]
-            held += (value > low) & (value < high)
+        # Few rows are marked, so the marks of 64 are gathered into the bits of one word and read from there.
+        for first in range(0, len(words), 8):
+            bits = np.uint64(0)
+            for word in range(8):
+                bits |= words[first + word] << np.uint64(word)
+            while bits:
+                bit = np.int64(_trailing_zeros(bits))
+                inside[held], held = part[(first + (bit & 7)) * 8 + (bit >> 3)], held + 1
+                bits &= bits - np.uint64(1)
     return known, under, to_low, to_high, held
 
 
