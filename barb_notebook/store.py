@@ -163,7 +163,7 @@ class Store:
 
     def _dataset(self, symbol: str, timeframe: str | None = None, kind: str | None = None) -> Dataset:
         files = choose_files(self._files(symbol), kind)
-        state = repr(([_state_of(file) for file in files], user_catalogue().definitions(files[0].symbol)))
+        state = repr(([file.state() for file in files], user_catalogue().definitions(files[0].symbol)))
         with self._lock:
             opened = self._kept_open(files, timeframe, state)
         return opened.dataset()
@@ -209,11 +209,3 @@ def _is_foreign(file: StoredFile) -> bool:
         return read_header(file).is_foreign
     except BarbError:
         return True
-
-
-def _state_of(file: StoredFile) -> tuple[int, ...]:
-    try:
-        status = file.path.stat()
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,9 +1,11 @@
 """Waiting orders beside market orders on 6.5 million simulated minutes, and a rotation beside bt.
 
-bt comes with the `dev` extra. It gets its closes in memory, while Barb's time includes reading the store.
+bt comes with the `dev` extra. It is handed its closes in memory. Barb is timed that way too, as on any
+run after the first, and with every file to read and check.
 """
 
 import argparse
+import statistics
 import tempfile
 import warnings
 from typing import Any
@@ -14,6 +16,7 @@ from common import first_and_median, load, seconds, simulated_minutes, table
 from pandas_market_calendars import get_calendar
 
 import barb_notebook as barb
+from barb_notebook.screening import keeping
 
 BREAKOUT = "close > prev(rolling_max(high, 20))"
 LEVELS = {"stop_loss": "0.3%", "take_profit": "0.5%"}
@@ -89,18 +92,33 @@ def compare_rotation(symbols: int) -> None:
     portfolio = {"capital": CAPITAL, "hold": f"top(change_pct(close, {LOOKBACK}), {HELD})"}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         save(closes, barb.Store(folder))
-        first, ours = first_and_median(
-            lambda: accounts.append(
-                barb.Store(folder).backtest({"symbols": "all", "portfolio": portfolio}).account
-            ),
-            3,
-        )
-        with_bt(closes.iloc[:200, :30])  # so that importing it is not timed
-        theirs = seconds(lambda: accounts.append(with_bt(closes)))
+        store, times = barb.Store(folder), dict[str, list[float]]()
+
+        def rotate() -> None:
+            accounts.append(store.backtest({"symbols": "all", "portfolio": portfolio}).account)
+
+        with_bt(closes.iloc[:200, :30])  # so that importing it is not timed, nor loading Barb's kernels
+        rotate()
+        for _ in range(3):
+            keeping.last_kept.clear()
+            for name, run in (
+                ("files", rotate),
+                ("memory", rotate),
+                ("bt", lambda: accounts.append(with_bt(closes))),
+            ):
+                times.setdefault(name, []).append(seconds(run))
     np.testing.assert_allclose(accounts[0], accounts[-1], rtol=1e-9)
-    times = [f"{took:.2f}" for took in (first, ours, theirs)]
-    row = [f"{symbols} symbols, 20 years", *times, f"{theirs / ours:.1f}"]
-    print(table(["monthly rotation", "Barb, first (s)", "Barb, repeated", "bt", "times as fast"], [row]))
+    theirs = statistics.median(times["bt"])
+    names = {
+        "bt": "bt, handed the closes",
+        "memory": "Barb, with the bars in memory",
+        "files": "Barb, reading the files",
+    }
+    rows = [
+        [text, f"{(took := statistics.median(times[name])):.2f}", f"{theirs / took:.1f}"]
+        for name, text in names.items()
+    ]
+    print(table([f"monthly rotation, {symbols} symbols, 20 years", "seconds", "times as fast"], rows))
     print("bt agrees on the account at every close.")
 
 

@@ -125,7 +125,10 @@ class Window:
         self.traded_bars = traded_bars
         self.periods = list(periods)
         self.runs = [traded_bars.bars_within(period) for period in periods]
-        self.row_ranges = [traded_bars.rows_of(run) for run in self.runs]
+
+    @once
+    def row_ranges(self) -> list[tuple[int, int]]:
+        return [self.traded_bars.rows_of(run) for run in self.runs]
 
     @property
     def bar_count(self) -> int:

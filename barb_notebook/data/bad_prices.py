@@ -11,7 +11,7 @@ from barb_notebook.runtime.memo import kept_with
 
 _BARS_EITHER_SIDE = 10
 _TIMES_USUAL_RANGE = 10
-_BLOCK = 256
+_BLOCK, _FEW_BARS = 256, 20_000
 # How many times its neighbours' price a bar may reach and come back: within a day, and in a daily bar.
 _STEADY, _HALTED, _WILD = (1.2, 1.2), (1.5, 2.5), (2.5, 2.5)
 _STEADY_FUTURES = ("index", "currency", "rates")
@@ -42,9 +42,9 @@ def _find(bars: Bars, instrument: Instrument) -> BadPrices:
         return BadPrices(none, none, none, none)
     highs, lows, closes = (bars.columns[name] for name in ("high", "low", "close"))
     limit = _most_times(instrument)[bars.is_daily]
-    rows = _rows_in_wide_blocks(highs, lows, limit)
-    if len(rows) > _BLOCK and _are_all_ordinary(bars, limit):  # days move far within a block, but not at once
+    if len(bars) <= _FEW_BARS and _are_all_ordinary(bars, limit):
         return BadPrices(none, none, none, none)
+    rows = _rows_in_wide_blocks(highs, lows, limit)
     return BadPrices(
         inverted=np.flatnonzero(highs < lows),
         zero=np.union1d(rows[lows[rows] == 0], np.flatnonzero(closes == 0)),

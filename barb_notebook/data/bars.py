@@ -63,14 +63,16 @@ class Bars:
     ) -> "Bars":
         """Keep, without copying, arrays that are already as the fields describe them."""
         if minutes >= MINUTES_PER_DAY:
-            local = utc
-            opened = local // MINUTES_PER_DAY
+            local, dates = utc, (utc // MINUTES_PER_DAY).astype(np.int64)
+            days = DayIndex(np.arange(len(utc) + 1), dates, dates)
         else:
             local = _local_minutes(utc, instrument.zone)
             opened = (local + instrument.evening_minutes) // MINUTES_PER_DAY
-        starts = np.concatenate([[0], np.flatnonzero(opened[1:] != opened[:-1]) + 1, [len(utc)]])
-        opened = opened[starts[:-1]].astype(np.int64)
-        dates = opened if minutes >= MINUTES_PER_DAY else calendar_of(instrument).trading_dates(opened)
+            starts = np.concatenate([[0], np.flatnonzero(opened[1:] != opened[:-1]) + 1, [len(utc)]])
+            opened = opened[starts[:-1]].astype(np.int64)
+            days = DayIndex(
+                starts, opened, np.asarray(calendar_of(instrument).trading_dates(opened), np.int64)
+            )
         return cls(
             minutes=minutes,
             zone=instrument.zone,
@@ -78,7 +80,7 @@ class Bars:
             local=local,
             clock=(local - local // MINUTES_PER_DAY * MINUTES_PER_DAY).astype(np.int16),
             columns=columns,
-            days=DayIndex(starts, opened, np.asarray(dates, dtype=np.int64)),
+            days=days,
             extras=extras or {},
             one_value=one_value,
         )

@@ -274,6 +274,10 @@ class LoadedDays(DateFrame):
     def last_dates(self) -> np.ndarray:
         return self.column("date")
 
+    def between(self, first_day: int, last_day: int) -> slice:
+        is_all = first_day <= self.bars.first_day and self.bars.last_day <= last_day
+        return slice(0, len(self)) if is_all else super().between(first_day, last_day)
+
     def _stretches_of(self, bars: slice) -> slice:
         return bars
 

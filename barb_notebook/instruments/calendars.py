@@ -11,6 +11,7 @@ import numpy as np
 from barb_notebook.instruments.clock import date_of, day_of, is_weekday, weekday_of
 from barb_notebook.instruments.exchanges import Exchange, find_exchange
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.memo import once
 
 EVERY_DAY, WEEKDAYS = "EVERY_DAY", "WEEKDAYS"
 _NEW_YORK = "America/New_York"
@@ -83,8 +84,12 @@ class Calendar:
 
     def due_days(self, first: int, last: int) -> np.ndarray:
         """The business days on which any source should have bars."""
-        days = self.business_days(first, last)
-        return days[~np.isin(days, self.optional_days)] if self.optional_days else days
+        start, stop = self._due.searchsorted([first, last + 1])
+        return self._due[start:stop].copy()
+
+    @once
+    def _due(self) -> np.ndarray:
+        return self._business[~np.isin(self._business, self.optional_days)]
 
     def early_closes(self, first: int, last: int) -> dict[int, int]:
         """The closing clock minute of each short day, in the instrument's zone."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Literal
 
 from barb_notebook.errors import BarbError
@@ -67,13 +68,13 @@ class Instrument:
     @once
     def unnamed(self) -> "Instrument":
         """What it has in common with others, as a stock does with thousands."""
-        return _unnamed(*list(self.facts.values())[2:])
+        return _unnamed(*_all_but_names(self))
 
     @property
     def tick_value(self) -> float | None:
         return None if self.tick_size is None else self.tick_size * self.point_value
 
-    @property
+    @once
     def whole_day(self) -> Session:
         return self.session(WHOLE_DAY)
 
@@ -95,6 +96,9 @@ class Instrument:
             f"{self.symbol} has no session '{wanted[:60]}'.{did_you_mean(wanted, names)} "
             f"Use one of {', '.join(names)}, or hours such as 09:30-10:00."
         )
+
+
+_all_but_names = attrgetter(*(field.name for field in fields(Instrument)[2:]))
 
 
 @lru_cache(maxsize=256)

@@ -44,7 +44,7 @@ class _Question:
 
 def screen_portfolio(screen: Screen, query: BacktestQuery) -> Portfolio | Sweep:
     question = _Question(query, screen.named_params)
-    answers = screen.ask(Question(question.answer, question.plan))
+    answers = screen.ask(Question(question.answer, question.plan, keeps_open=True))
 
     def plan_of(symbol: str) -> Any:
         asked = answers.rounds[symbol]

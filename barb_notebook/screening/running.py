@@ -14,8 +14,16 @@ from barb_notebook.errors import BarbError
 from barb_notebook.frames.setting import FindDataset
 from barb_notebook.market import Market
 from barb_notebook.runtime.executors import run_tasks
+from barb_notebook.screening.keeping import KeptOpen
 from barb_notebook.screening.selection import select_symbols
-from barb_notebook.screening.tasks import Asked, Part, Question, Reply, SymbolTask, in_batches
+from barb_notebook.screening.tasks import (
+    Asked,
+    Part,
+    Question,
+    Reply,
+    SymbolTask,
+    in_batches,
+)
 from barb_notebook.script import Offer, QueryError, Round, Settled, UserState, Variables, settle
 
 _STAND_IN = "A STAND-IN"
@@ -58,13 +66,17 @@ class Screen:
         place = f"The store at {self.root}"
         if not present:
             raise missing_symbol(symbols[0] if symbols else "symbols", list(held), place)
-        task = SymbolTask(
-            question, self.others, UserState.needed_by(str(self.fields)), tuple(sorted(present))
-        )
+        state, kept = UserState.needed_by(str(self.fields)), KeptOpen()
+        task = SymbolTask(question, self.others, state, tuple(sorted(present)), kept)
+        states = {symbol: [file.state() for file in held[symbol]] for symbol in present}
         settled: dict[str, dict[str, Settled]] = {symbol: {} for symbol in present}
         errors: dict[str, BaseException] = {}
         while True:
-            asked = [Asked(held[symbol], settled[symbol]) for symbol in present if symbol not in errors]
+            asked = [
+                Asked(held[symbol], states[symbol], settled[symbol])
+                for symbol in present
+                if symbol not in errors
+            ]
             parts, offers = self._gather(task, asked, errors)
             if not offers:
                 break
@@ -72,6 +84,7 @@ class Screen:
                 key, by_symbol = offers.popitem()
                 for symbol, outcome in settle(by_symbol).items():
                     settled[symbol][key] = outcome
+        kept.hand_on()
         if not parts:
             raise _all_failed(present, errors[present[0]])
         errors |= {

@@ -1,24 +1,21 @@
 """Putting a question to a few symbols, in this process or another."""
 
-import os
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from barb_notebook.data.dataset import Dataset
 from barb_notebook.data.storage.layout import StoredFile
 from barb_notebook.data.storage.opening import choose_files, open_dataset
 from barb_notebook.frames.setting import FindDataset
 from barb_notebook.market import Market
 from barb_notebook.results.context import Context
 from barb_notebook.runtime.executors import portable
+from barb_notebook.screening.keeping import KeptOpen, Opened
 from barb_notebook.script import Offer, Round, Settled, UserState
 
-_MOST_BARS_KEPT_OPEN = 5_000_000
 _MOST_IN_A_BATCH, _MOST_BYTES_IN_A_BATCH = 32, 6 << 20
 NO_ROWS = pd.DataFrame()
 
@@ -50,10 +47,12 @@ class Question(NamedTuple):
 
     answer: Callable[[Any], Part | None]
     plan: Callable[[Market], Any] = _unplanned
+    keeps_open: bool = False  # its symbols stay in memory for the next question, even if none is compared
 
 
 class Asked(NamedTuple):
     files: list[StoredFile]
+    states: list[tuple[int, int, int]]
     settled: Mapping[str, Settled]
 
     @property
@@ -69,7 +68,7 @@ def in_batches(asked: Sequence[Asked]) -> Iterator[list[Asked]]:
     """Small files go together. The first goes alone, so that a typing mistake shows at once."""
     batch, size = list(asked[:1]), _MOST_BYTES_IN_A_BATCH
     for one in asked[1:]:
-        own = sum(map(_size_of, one.files))
+        own = sum([state[0] for state in one.states])
         if len(batch) == _MOST_IN_A_BATCH or size + own > _MOST_BYTES_IN_A_BATCH:
             yield batch
             batch, size = [], 0
@@ -77,46 +76,6 @@ def in_batches(asked: Sequence[Asked]) -> Iterator[list[Asked]]:
         size += own
     if batch:
         yield batch
-
-
-def _size_of(file: StoredFile) -> int:
-    try:
-        return os.path.getsize(file.path)
-    except OSError:  # opening it will say what is wrong
-        return 0
-
-
-@dataclass(eq=False)
-class _Opened:
-    dataset: Dataset
-    round: Round
-    plan: Any = None
-
-    @property
-    def bars(self) -> int:
-        return sum(map(len, self.dataset.held))
-
-
-class _Shared:
-    """What a process's threads share. Another process starts with none of it."""
-
-    def __init__(self) -> None:
-        self.turn = threading.Lock()
-        self._kept: dict[str, _Opened] = {}
-        self._bars = 0
-
-    def keep(self, symbol: str, opened: _Opened) -> None:
-        """For the next round, if it fits."""
-        if self._bars + opened.bars <= _MOST_BARS_KEPT_OPEN:
-            self._kept[symbol], self._bars = opened, self._bars + opened.bars
-
-    def take(self, symbol: str) -> _Opened | None:
-        opened = self._kept.pop(symbol, None)
-        self._bars -= opened.bars if opened else 0
-        return opened
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Shared, ()
 
 
 @dataclass(frozen=True)
@@ -127,37 +86,42 @@ class SymbolTask:
     others: FindDataset
     state: UserState
     symbols: tuple[str, ...]
-    _shared: _Shared = field(default_factory=_Shared)
+    kept_open: KeptOpen
 
     def __call__(self, batch: Sequence[Asked]) -> list[Reply]:
         """Each stage is done for the whole batch, which keeps its code in the processor's cache."""
         with self.state.in_force():
             opened = _each(self._open, batch)
             # Small symbols are nearly all Python, which threads only slow each other at. Files are not.
-            with self._shared.turn if len(batch) > 1 else nullcontext():
+            with self.kept_open.turn if len(batch) > 1 else nullcontext():
                 return _each(self._answer, _each(self._plan, opened))
 
-    def _open(self, asked: Asked) -> _Opened:
-        if opened := self._shared.take(asked.symbol):
-            opened.round.begin_again(asked.settled)
-            return opened
-        return _Opened(
-            open_dataset(choose_files(asked.files)), Round(asked.symbol, self.symbols, asked.settled)
+    def _open(self, asked: Asked) -> Opened:
+        version = (asked.files, asked.states, repr(self.state.catalogue.definitions(asked.symbol)))
+        opened = self.kept_open.find(asked.symbol, version) or Opened(
+            open_dataset(choose_files(asked.files)), version
         )
+        opened.round = opened.round or Round(asked.symbol, self.symbols)
+        opened.round.begin_again(asked.settled)
+        return opened
 
-    def _plan(self, opened: _Opened) -> _Opened:
-        if opened.plan is None:
+    def _plan(self, opened: Opened) -> Opened:
+        if opened.round and opened.plan is None:
             with opened.round.in_force():
                 opened.plan = self.question.plan(Market(opened.dataset, self.others))
         return opened
 
-    def _answer(self, opened: _Opened) -> Reply:
+    def _answer(self, opened: Opened) -> Reply:
+        assert opened.round is not None
         with opened.round.in_force():
             part = self.question.answer(opened.plan)
-        if opened.round.offers:
-            self._shared.keep(opened.round.symbol, opened)
-            return opened.round.offers
+        offers, opened.round.offers = opened.round.offers, {}
+        if offers or self.question.keeps_open:
+            self.kept_open.keep(opened)
+        if offers:
+            return offers
         assert part is not None
+        opened.plan = None
         part.notes += opened.dataset.report.warnings if opened.dataset.report else []
         return part
 

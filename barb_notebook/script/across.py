@@ -61,6 +61,7 @@ class Round:
     symbols: Sequence[str]  # all that were asked for, in alphabetical order
     settled: Mapping[str, Settled] = field(default_factory=dict)
     offers: dict[str, Offer] = field(default_factory=dict)
+    quiet: set[str] = field(default_factory=set)  # the comparisons whose inputs raised no note
     _open_place: str | None = None
 
     @contextmanager
@@ -113,6 +114,12 @@ def across_symbols(plain: Node, place: str, elsewhere: Setting | None) -> Node:
     return replace(plain, compute=compute, varies=Varies.BY_ROW, options={**plain.options, "across": key})
 
 
+def is_settled(comparison: Node, scope: Scope) -> bool:
+    """Whether it needs its arguments no longer, even for their notes."""
+    key, this_round = comparison.options["across"], scope.setting.round
+    return key in this_round.settled and key in this_round.quiet
+
+
 @dataclass(frozen=True)
 class _Comparison:
     plain: Node
@@ -127,6 +134,7 @@ class _Comparison:
         if (settled := this_round.settled.get(self.key)) is None:
             if this_round.may_offer(self.waits_for, self.place) and self.key not in this_round.offers:
                 this_round.offers[self.key] = self._offer(scope, arrays, stamps, closes)
+                this_round.quiet |= set() if scope.notes else {self.key}
             is_condition = self.plain.kind is Kind.CONDITION
             return np.full(scope.length, np.int8(NULL_CONDITION) if is_condition else np.nan)
         places = positions_of(stamps, settled.stamps)

@@ -110,15 +110,14 @@ def span_ends(dates: np.ndarray, rebalance: str) -> np.ndarray:
     span = parse_timeframe(rebalance)
     if not span.spans_dates or not len(dates):
         return last_of_each(dates)
-    ends = dates.searchsorted(_span_starts(span, int(dates[0]) // 1000, int(dates[-1]) // 1000)) - 1
-    ends = np.append(ends[ends >= 0], len(dates) - 1)
-    return ends[last_of_each(ends)]
+    starts = dates.searchsorted(_span_starts(span, int(dates[0]) // 1000, int(dates[-1]) // 1000))
+    return starts[1:][starts[1:] != starts[:-1]] - 1
 
 
 @lru_cache(maxsize=64)
 def _span_starts(span: Timeframe, first: int, last: int) -> np.ndarray:
-    """Those from one thousand of days to another, which many symbols have in common."""
-    return np.unique(span.days_around(np.arange(first * 1000, (last + 1) * 1000))[0]).astype(np.int32)
+    """Those from one thousand of days to well past another, which many symbols have in common."""
+    return np.unique(span.days_around(np.arange(first * 1000, (last + 2) * 1000))[0]).astype(np.int32)
 
 
 def portfolio_values(nodes: Mapping[str, Node], evaluator: Evaluator) -> dict[str, np.ndarray]:
@@ -156,9 +155,11 @@ class Universe:
             traded[member.dates - first] = True
         self.dates, places = np.flatnonzero(traded) + first, np.cumsum(traded) - 1
         # A symbol's prices lie together, which is how they are written and how the kernel reads them.
-        self.opens, self.closes = np.full((2, len(self.members), len(self.dates)), np.nan)
+        self.opens, self.closes = np.empty((2, len(self.members), len(self.dates)))
         for index, member in enumerate(self.members):
-            own = places[member.dates - first]
+            own: np.ndarray | slice = slice(None)
+            if len(member.dates) < len(self.dates):
+                own, self.opens[index], self.closes[index] = places[member.dates - first], np.nan, np.nan
             self.opens[index, own], self.closes[index, own] = member.opens, member.closes
         self.last_days = places[[member.dates[-1] - first for member in self.members]]
 
@@ -171,6 +172,14 @@ class Universe:
                 latest = np.maximum.accumulate(np.where(is_closed, 0, np.arange(len(own))))
                 own[:] = np.nan_to_num(own[latest])
         return marks
+
+    def marks_on(self, day: int) -> np.ndarray:
+        known = [
+            int(member.dates.searchsorted(np.int32(self.dates[day]), "right")) for member in self.members
+        ]
+        return np.array(
+            [member.closes[at - 1] if at else 0.0 for member, at in zip(self.members, known, strict=True)]
+        )
 
     def days_in(self, period: Period) -> slice:
         first, last = period.within(int(self.dates[0]), int(self.dates[-1]))

@@ -232,8 +232,8 @@ class Portfolio(Detachable):
             "contribution_pct": statement.contributions / (self.capital or np.nan) * 100,
             "fills": np.bincount(statement.fills["symbol"], minlength=count),
             "cost": np.bincount(statement.fills["symbol"], statement.fills["cost"], count),
-            "exposure": (statement.positions != 0).mean(axis=1),
-            "held": statement.positions[:, -1],
+            "exposure": statement.exposures,
+            "held": statement.last_positions,
         }
         return pd.DataFrame(columns).iloc[self._order]
 

@@ -40,10 +40,11 @@ class Rotation:
         """A symbol that is closed on a deciding date goes by its latest bar, unless its data has ended."""
         universe = self.universe
         weights = np.zeros((len(deciding), len(universe.symbols)))
+        deciding_dates = universe.dates[deciding].astype(np.int32)
         for index, member in enumerate(universe.members):
             dates, values = member.weights[row]
-            latest = np.searchsorted(dates, universe.dates[deciding], "right")
-            weights[:, index] = np.append(0.0, values)[latest] * (deciding <= universe.last_days[index])
+            weights[:, index] = np.concatenate([[0.0], values])[dates.searchsorted(deciding_dates, "right")]
+        weights *= deciding[:, None] <= universe.last_days
         totals = np.abs(weights).sum(axis=1, keepdims=True)
         return np.divide(weights * terms.leverage, totals, out=weights, where=totals > 0)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -65,13 +66,34 @@ class Statement:
         return self.joined("fills")
 
     @once
+    def holdings(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each symbol: the units that it held in turn, from none, and at how many closes it held each."""
+        fills = self.fills[np.argsort(self.fills["symbol"], kind="stable")]
+        places, quantities = np.searchsorted(self.days, fills["day"]), fills["quantity"]
+        found = []
+        for start, stop in pairwise(
+            np.searchsorted(fills["symbol"], np.arange(len(self.universe.symbols) + 1)).tolist()
+        ):
+            order = places[start:stop].argsort(kind="stable") + start
+            held = np.concatenate([[0.0], quantities[order].cumsum()])
+            held[np.abs(held) <= 1e-9 * np.abs(held).max()] = 0.0
+            edges = np.concatenate([[0], places[order], [len(self.days)]])
+            found.append((held, edges[1:] - edges[:-1]))
+        return found
+
+    @once
     def positions(self) -> np.ndarray:
         """The units of each symbol at each date's close."""
-        fills, shape = self.fills, (len(self.universe.symbols), len(self.days))
-        places = fills["symbol"] * np.int64(shape[1]) + np.searchsorted(self.days, fills["day"])
-        held = np.bincount(places, fills["quantity"], shape[0] * shape[1]).reshape(shape).cumsum(axis=1)
-        held[np.abs(held) <= 1e-9 * np.abs(held).max(axis=1, keepdims=True)] = 0.0
-        return held
+        return np.array([np.repeat(*holding) for holding in self.holdings])
+
+    @once
+    def last_positions(self) -> np.ndarray:
+        return np.array([held[-1] for held, _ in self.holdings])
+
+    @property
+    def exposures(self) -> np.ndarray:
+        """The share of closes at which each symbol was held."""
+        return np.array([closes @ (held != 0) for held, closes in self.holdings]) / len(self.days)
 
     @once
     def invested(self) -> np.ndarray:
@@ -85,7 +107,7 @@ class Statement:
         """The money that each symbol made, after costs, with what is still held at its last close."""
         fills, universe = self.fills, self.universe
         flows = -fills["quantity"] * fills["price"] * universe.point_values[fills["symbol"]] - fills["cost"]
-        held = self.positions[:, -1] * universe.marks[:, self.days[-1]] * universe.point_values
+        held = self.last_positions * universe.marks_on(self.days[-1]) * universe.point_values
         return np.bincount(fills["symbol"], flows, len(held)) + held
 
     @once

@@ -69,7 +69,7 @@ class BacktestQuery:
 
     @property
     def values(self) -> tuple[Any, ...]:
-        return tuple(getattr(self, name) for name in self.__dataclass_fields__)
+        return tuple([getattr(self, name) for name in self.__dataclass_fields__])
 
     @property
     def text(self) -> str:

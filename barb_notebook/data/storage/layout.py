@@ -40,6 +40,14 @@ class StoredFile:
     def is_daily(self) -> bool:
         return self.minutes == MINUTES_PER_DAY
 
+    def state(self) -> tuple[int, int, int]:
+        """Its size, and what else changes when it is saved again. Zeros if it cannot be found."""
+        try:
+            status = os.stat(self.path)
+        except OSError:
+            return 0, 0, 0
+        return status.st_size, status.st_ino, status.st_mtime_ns
+
 
 def files_by_symbol(root: Path) -> dict[str, list[StoredFile]]:
     """Every symbol's files, finest first, in the order of the symbols. No file is opened."""

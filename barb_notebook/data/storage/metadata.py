@@ -5,6 +5,7 @@ only format 1's fields, and any others go in `instrument_more` and `rolls_more`.
 """
 
 import json
+import marshal
 from dataclasses import asdict, dataclass, is_dataclass, replace
 from functools import cache, lru_cache
 from types import UnionType
@@ -100,16 +101,16 @@ def instrument_from(about: About, symbol: str) -> Instrument:
     fields = about["instrument"] | about.get("instrument_more", {})
     saved = about["from_catalogue"] and shipped_instrument(symbol)
     if not saved:
-        unnamed = _unnamed_instrument(json.dumps(fields | {"symbol": "", "name": ""}))
+        unnamed = _unnamed_instrument(marshal.dumps(fields | {"symbol": "", "name": ""}, 2))
         saved = replace(unnamed, symbol=symbol, name=fields["name"])
     current = customised(symbol, saved)
     return current if current and fits(current, saved.kind, None) else saved
 
 
 @lru_cache(maxsize=64)
-def _unnamed_instrument(fields: str) -> Instrument:
+def _unnamed_instrument(fields: bytes) -> Instrument:
     """Thousands of stocks differ only in their names, so a screen rebuilds the rest once."""
-    return _rebuilt(Instrument, json.loads(fields))
+    return _rebuilt(Instrument, marshal.loads(fields))
 
 
 def _rebuilt(kind: Any, value: Any) -> Any:

@@ -130,7 +130,8 @@ def _read_useful(files: Sequence[StoredFile]) -> tuple[dict[StoredFile, StoredBa
             problems.append(caution("unreadable_file", f"The {file.timeframe} bars are left out. {error}"))
             continue
         if file.is_daily or not opened or not np.isin(series.bars.days.dates, covered).all():
-            opened[file], covered = series, np.append(covered, series.bars.days.dates)
+            opened[file] = series
+            covered = covered if file.is_daily else np.append(covered, series.bars.days.dates)
     return opened, problems
 
 

@@ -178,7 +178,7 @@ class Program:
     def _tabulate(self) -> tuple[np.ndarray, np.ndarray]:
         """Any other stream's block is free for another once it has been read for the last time."""
         readers, starts, spans = self._readers, self._starts, self._spans
-        free: dict[int, list[int]] = {self.stride: [], TURN_ROWS: []}
+        free: dict[bool, list[int]] = {False: [], True: []}
         turn = min(TURN_ROWS // (2 if len(self._steps) <= _FEW_STEPS else 1), BLOCK_ROWS)
         calls: list[list[int]] = []
         operands: list[_Operand] = []
@@ -186,8 +186,10 @@ class Program:
             first, dtypes = len(operands), []
             if step.gives is not None:
                 if step not in spans:
-                    rows = TURN_ROWS if step in self._fleeting else self.stride
-                    starts[step] = free[rows].pop() if free[rows] else self._take(rows)
+                    spare, rows = (
+                        (free[True], TURN_ROWS) if step in self._fleeting else (free[False], self.stride)
+                    )
+                    starts[step] = spare.pop() if spare else self._take(rows)
                 dtypes.append(step.gives)
                 operands.append((starts[step] * _SIZE, True, _SIZE, self._moves(step), True, 0, 0, 0))
             for argument in step.arguments:
@@ -197,7 +199,7 @@ class Program:
                 if type(argument) is Stream and type(origin := argument.origin) is Step:
                     readers[origin] -= 1
                     if not readers[origin] and origin not in spans:
-                        free[TURN_ROWS if origin in self._fleeting else self.stride].append(starts[origin])
+                        free[origin in self._fleeting].append(starts[origin])
             piece = turn if together else self._piece if step.reports else BLOCK_ROWS
             calls.append(
                 [address_of(step.kernel, tuple(dtypes)), first, len(dtypes), piece, step.reports, together]

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from barb_notebook.errors import BarbError
+from barb_notebook.script.across import is_settled
 from barb_notebook.script.blocks.scanning import columns_of
 from barb_notebook.script.blocks.streams import Stream, stream_of
 from barb_notebook.script.graph import Node, in_order, per_row
@@ -58,14 +59,16 @@ class Evaluator:
         uses: dict[Node, int] = {}
         pending = []
         ordered = in_order(roots, stop_at=self.known)
-        if tabled := {node for node in ordered if node not in values and bars.has_table_for(node)}:
-            ordered = in_order(roots, stop_at={*tabled, *values})
+        tabled = {node for node in ordered if node not in values and bars.has_table_for(node)}
+        alone = tabled | {n for n in ordered if "across" in n.options and is_settled(n, scope)}
+        if alone:
+            ordered = in_order(roots, stop_at={*alone, *values})
         for node in ordered:
             uses[node] = 0
             # A column of the bars is read where it is used, since that decides whether it must be whole.
             if node not in values and (node.args or node in keep or not bars.has(node)):
                 pending.append(node)
-                for argument in () if node in tabled else node.args:
+                for argument in () if node in alone else node.args:
                     uses[argument] += 1
         for root in roots:
             uses[root] += 1
@@ -78,6 +81,8 @@ class Evaluator:
             return values[node] if uses[node] else values.pop(node)
 
         def computed(node: Node) -> Value:
+            if node in alone:
+                return bars.from_table(node, self._table) if node in tabled else node.compute(scope)
             arguments = [use(argument, node.takes_streams) for argument in node.args]
             if arguments and not node.takes_streams:
                 arguments = list(self._columns(arguments))
@@ -91,7 +96,7 @@ class Evaluator:
         for root in roots:
             while root in to_compute:
                 to_compute.remove(node := next(waiting))
-                values[node] = bars.from_table(node, self._table) if node in tabled else computed(node)
+                values[node] = computed(node)
                 if node in keep:
                     self._to_keep[node] = values[node]
             yield use(root, streamed)
