@@ -12,6 +12,7 @@ import pandas as pd
 import barb_notebook as barb
 
 BAR = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum"}
+_RUNS_A_TURN = 3
 
 
 def simulated_minutes() -> pd.DataFrame:
@@ -49,6 +50,19 @@ def seconds(run: Callable[[], Any]) -> float:
 
 def first_and_median(run: Callable[[], Any], repeats: int) -> tuple[float, float]:
     return seconds(run), statistics.median(seconds(run) for _ in range(repeats))
+
+
+def medians_in_turns(runs: dict[str, Callable[[], Any]], repeats: int) -> dict[str, float]:
+    """A shared machine's speed drifts from second to second, so the contenders take turns at a few runs each.
+
+    The first run of each turn is not timed, since it pays for what the one before left in the caches.
+    """
+    times: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(-(-repeats // _RUNS_A_TURN)):
+        for name, run in runs.items():
+            run()
+            times[name] += [seconds(run) for _ in range(_RUNS_A_TURN)]
+    return {name: statistics.median(taken) for name, taken in times.items()}
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import first_and_median, load, seconds, simulated_minutes, table
+from common import load, medians_in_turns, seconds, simulated_minutes, table
 from pandas_market_calendars import get_calendar
 
 import barb_notebook as barb
@@ -39,13 +39,15 @@ LOOKBACK, HELD, CAPITAL = 126, 20, 1e6
 
 
 def compare_orders(repeats: int) -> None:
-    market, rows, plain = load(simulated_minutes()), [], 0.0
-    for name, strategy in ORDERS.items():
-        backtest = {"from": "5m", "strategy": strategy | LEVELS}
-        _, took = first_and_median(lambda backtest=backtest: market.backtest(backtest).trades, repeats)
-        plain = plain or took
+    market, rows = load(simulated_minutes()), []
+    runs = {
+        name: lambda strategy=strategy: market.backtest({"from": "5m", "strategy": strategy | LEVELS}).trades
+        for name, strategy in ORDERS.items()
+    }
+    times = medians_in_turns(runs, repeats)
+    for name, took in times.items():
         rows.append(
-            [name, f"{len(market.backtest(backtest).trades):,}", f"{took * 1000:,.0f}", f"{took / plain:.2f}"]
+            [name, f"{len(runs[name]()):,}", f"{took * 1000:,.0f}", f"{took / times['market order']:.2f}"]
         )
     print(table(["5-minute breakout", "trades", "repeated (ms)", "times the market order"], rows))
 
@@ -124,7 +126,7 @@ def compare_rotation(symbols: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--repeats", type=int, default=21)
     parser.add_argument("--symbols", type=int, default=500)
     options = parser.parse_args()
     compare_orders(options.repeats)

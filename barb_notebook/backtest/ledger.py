@@ -9,7 +9,24 @@ from barb_notebook.backtest.records import TRADE
 from barb_notebook.backtest.strategy.rules import Rules
 from barb_notebook.backtest.traded_bars import Marks, Window
 from barb_notebook.frames.setting import Setting
+from barb_notebook.runtime.buffers import fields_of
 from barb_notebook.runtime.memo import once
+
+_SHOWN = (
+    *(
+        "entry_row",
+        "entry_price",
+        "exit_row",
+        "exit_price",
+        "pnl",
+        "reason",
+        "bars_held",
+        "mae",
+        "mfe",
+        "side",
+    ),
+    *("quantity", "position", "stop_price", "target_price", "past_stop", "touched_both"),
+)
 
 
 def has_account(rules: Rules, setting: Setting) -> bool:
@@ -43,6 +60,14 @@ class Ledger:
         self._overlaps = equity.overlap(rows)
 
     @once
+    def columns(self) -> dict[str, np.ndarray]:
+        """The fields that every result shows or has notes on."""
+        return fields_of(self.rows, _SHOWN)
+
+    def field(self, name: str) -> np.ndarray:
+        return self.columns[name] if "columns" in vars(self) and name in _SHOWN else self.rows[name]
+
+    @once
     def firsts(self) -> np.ndarray:
         """Each position's first row."""
         return np.flatnonzero(np.diff(self.rows["position"], prepend=-1))
@@ -73,7 +98,7 @@ class Ledger:
 
     @once
     def money_weights(self) -> np.ndarray:
-        return self.rows["quantity"] * self.point_money
+        return self.field("quantity") * self.point_money
 
     @once
     def money(self) -> np.ndarray:

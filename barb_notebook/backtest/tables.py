@@ -14,7 +14,7 @@ _ENTRY, _ROLL = len(EXIT_REASONS), len(EXIT_REASONS) + 1
 
 def trade_table(ledger: Ledger, is_brief: bool = False) -> ArrayTable:
     """A brief one leads with the result, and leaves out the columns that say little for this strategy."""
-    trades, rules = ledger.rows, ledger.rules
+    trades, rules = ledger.columns, ledger.rules
 
     def numbers(*names: str) -> dict[str, Column]:
         return {name: Column(trades[name], Kind.NUMBER) for name in names}
@@ -122,5 +122,5 @@ def _stamps(ledger: Ledger, rows: np.ndarray) -> Column:
     return (
         Column(bars.utc[rows] // MINUTES_PER_DAY, Kind.DATE)
         if bars.is_daily
-        else Column(bars.utc[rows], Kind.TIMESTAMP)
+        else Column(bars.utc.take(rows), Kind.TIMESTAMP)
     )

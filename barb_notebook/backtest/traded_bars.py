@@ -158,7 +158,7 @@ class Window:
 
 def _price_arrays(frame: Frame) -> dict[str, np.ndarray]:
     """Each with the type and layout in which the fill loop reads it."""
-    prices = {name: frame.column(name) for name in OHLCV[:4]}
+    prices = frame.prices()
     prices |= {f"row_{name}": frame.bars.columns[name] for name in OHLCV[:4]}
     prices["block_high"], prices["block_low"] = _block_extremes(prices["high"], prices["low"])
     rows = {"starts": frame.spans[0], "stops": frame.spans[1], "dates": frame.column("date")}

@@ -4,7 +4,14 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from barb_notebook.frames.resampling import cut_into_buckets, gather, reduce_ranges, rows_of_extremes
+from barb_notebook.data.bars import OHLCV
+from barb_notebook.frames.resampling import (
+    cut_into_buckets,
+    gather,
+    prices_of_ranges,
+    reduce_ranges,
+    rows_of_extremes,
+)
 from barb_notebook.frames.setting import Setting
 from barb_notebook.frames.stretches import Stretches, cut_at_lunch
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
@@ -40,6 +47,9 @@ class Frame(ABC):
         if name not in self._columns:
             self._columns[name] = self._build(name)
         return self._columns[name]
+
+    def prices(self) -> dict[str, np.ndarray]:
+        return {name: self.column(name) for name in OHLCV[:4]}
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -186,6 +196,11 @@ class BucketFrame(IntradayFrame):
     @property
     def spans(self) -> tuple[np.ndarray, np.ndarray]:
         return self._starts, self._stops
+
+    def prices(self) -> dict[str, np.ndarray]:
+        if not self._columns.keys() & OHLCV[:4]:
+            self._columns |= zip(OHLCV, prices_of_ranges(self.bars.columns, *self.spans), strict=False)
+        return super().prices()
 
     def extreme_rows(self, name: str) -> np.ndarray:
         return rows_of_extremes(name, self.bars.columns[name], *self.spans)

@@ -1,10 +1,12 @@
 """Kernels that turn ranges of loaded rows into longer bars."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from barb_notebook.data.bars import OHLCV
 from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.runtime.vectors import greater_known, sum_in_any_order
@@ -60,6 +62,13 @@ def reduce_ranges(name: str, values: np.ndarray, starts: np.ndarray, stops: np.n
     out = empty(len(starts))
     reduce = {"open": _firsts, "high": _highs, "low": _lows, "close": _lasts, "volume": _sums}[name]
     in_parts(lambda a, b: reduce(values, starts[a:b], stops[a:b], out[a:b]), len(out), _extent(starts, stops))
+    return out
+
+
+def prices_of_ranges(columns: Mapping[str, np.ndarray], starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The opens, highs, lows and closes. Memory gives four columns at once far sooner than in turn."""
+    loaded, out = tuple(columns[name] for name in OHLCV[:4]), empty(4 * len(starts)).reshape(4, len(starts))
+    in_parts(lambda a, b: _prices(loaded, starts, stops, a, b, out), len(starts), _extent(starts, stops))
     return out
 
 
@@ -154,6 +163,32 @@ def _highs(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.nd
 def _lows(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.ndarray) -> None:
     for index in range(len(out)):
         out[index] = -_greatest(values, -1.0, np.uint64(starts[index]), np.uint64(stops[index]))
+
+
+@kernel
+def _prices(
+    loaded: tuple[np.ndarray, ...],
+    starts: np.ndarray,
+    stops: np.ndarray,
+    first: int,
+    end: int,
+    out: np.ndarray,
+) -> None:
+    opens, highs, lows, closes = loaded[0], loaded[1], loaded[2], loaded[3]
+    for index in range(np.uint64(first), np.uint64(end)):
+        start, stop = np.uint64(starts[index]), np.uint64(stops[index])
+        out[0, index], out[3, index] = opens[start], closes[stop - np.uint64(1)]
+        if stop - start >= _SHORTEST_WORTH_VECTORS:
+            out[1, index], out[2, index] = (
+                _greatest(highs, 1.0, start, stop),
+                -_greatest(lows, -1.0, start, stop),
+            )
+            continue
+        high, low, row = highs[start], lows[start], start + np.uint64(1)
+        while row != stop:
+            high, low = highs[row] if highs[row] > high else high, lows[row] if lows[row] < low else low
+            row += np.uint64(1)
+        out[1, index], out[2, index] = high, low
 
 
 @kernel

@@ -5,15 +5,17 @@ Fresh memory costs more than most kernels do, because the system must map and cl
 
 import weakref
 from collections import deque
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from barb_notebook.runtime.compiled import in_parts, kernel
-from barb_notebook.runtime.vectors import prefetch
+from barb_notebook.runtime.vectors import copy_bytes, prefetch
 
 _SMALLEST_BYTES = 1 << 20
-_ROWS_AHEAD = 48
+_ROWS_AHEAD, _RECORDS_AT_ONCE = 48, 128
 _MOST_SPARE_BYTES = 128 << 20
 
 # A deque needs no lock, which matters because a finalizer can run at any moment, on any thread.
@@ -60,6 +62,37 @@ def copied(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     out = empty(len(values), dtype)
     in_parts(lambda a, b: np.copyto(out[a:b], values[a:b], "unsafe"), len(out))
     return out
+
+
+def fields_of(records: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """Some fields as arrays of their own, in one pass, since reading any one reads every record whole."""
+    if records.nbytes < _SMALLEST_BYTES or not records.flags.carray:
+        return {name: records[name] for name in names}
+    out = {name: empty(len(records), records.dtype[name]) for name in names}
+    layout: Any = records.dtype.fields
+    table = np.array([(layout[name][1], one.itemsize, one.ctypes.data) for name, one in out.items()])
+    raw = records.view(np.uint8).reshape(len(records), -1)
+    in_parts(lambda a, b: _copy_fields(raw, table, a, b), len(records), len(records) * len(names))
+    return out
+
+
+@kernel
+def _copy_fields(raw: np.ndarray, table: np.ndarray, first: int, end: int) -> None:
+    """`table` has each field's offset, its size of 1, 4 or 8 bytes, and where its array is."""
+    records, width = np.int64(raw.ctypes.data), raw.shape[1]
+    for start in range(first, end, _RECORDS_AT_ONCE):
+        stop = min(start + _RECORDS_AT_ONCE, end)
+        for field in range(len(table)):
+            source, size, target = records + table[field, 0], table[field, 1], table[field, 2]
+            if size == 8:
+                for row in range(start, stop):
+                    copy_bytes(target + 8 * row, source + width * row, 8)
+            elif size == 4:
+                for row in range(start, stop):
+                    copy_bytes(target + 4 * row, source + width * row, 4)
+            else:
+                for row in range(start, stop):
+                    copy_bytes(target + row, source + width * row, 1)
 
 
 def _take(size: int) -> np.ndarray:

@@ -45,6 +45,15 @@ def _nulled(typing: Any, value: Any, is_null: Any) -> Any:
     return types.float64(types.float64, types.boolean), generate
 
 
+def _copy_bytes(typing: Any, target: Any, source: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        to, of = (builder.inttoptr(address, cgutils.voidptr_t) for address in values[:2])
+        cgutils.raw_memcpy(builder, to, of, values[2], 1)
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64, types.int64), generate
+
+
 def _prefetch(typing: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(32)
@@ -57,6 +66,8 @@ def _prefetch(typing: Any, address: Any) -> Any:
     return types.none(types.int64), generate
 
 
+# From one address to another. With a constant count it is a single move.
+copy_bytes: Any = intrinsic(_copy_bytes)
 # Asks for the memory at an address to be brought near. Any address is safe, since nothing is read.
 prefetch: Any = intrinsic(_prefetch)
 # `total + value`. The order of a loop's additions then depends on its length, and on nothing else.

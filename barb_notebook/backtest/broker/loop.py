@@ -24,11 +24,19 @@ from barb_notebook.backtest.broker.memory import (
     quick_part,
     spliced,
 )
-from barb_notebook.backtest.broker.minutes import fill_at, nearest_levels, trade_minute
+from barb_notebook.backtest.broker.minutes import (
+    fill_at,
+    nearest_levels,
+    quiet_between,
+    take_in,
+    trade_minute,
+)
 from barb_notebook.backtest.broker.position import close_position, enter, pass_rolls
+from barb_notebook.backtest.broker.renewals import pass_renewals
 from barb_notebook.backtest.records import AT_OPEN, BLOCK, BREAKEVEN, NEVER, SIGNAL
-from barb_notebook.backtest.strategy.amounts import MARKET
+from barb_notebook.backtest.strategy.amounts import MARKET, STOP_ORDER
 from barb_notebook.runtime.compiled import borrowing_kernel
+from barb_notebook.runtime.vectors import prefetch
 
 
 @borrowing_kernel
@@ -85,6 +93,8 @@ def _trade_until(book: Record, pause: int) -> None:
             turn_date(book, bar)
             if roll_at(book.next_roll, 0).bar <= bar:
                 pass_rolls(book, last_row(book.prices, bar))
+        if book.long.order >= STOP_ORDER or book.short.order >= STOP_ORDER:
+            bar = _next_signals(book, bar, pause)
         take_signals(book, bar)
         bar += 1
         turn_date(book, bar)
@@ -121,9 +131,7 @@ def _is_at_market(side: Record) -> bool:
 @quick_part
 def _next_close(book: Record, bar: int, pause: int) -> int:
     """The first bar from this one at whose close something may have to be done."""
-    due = min(pause, max(roll_at(book.next_roll, 0).bar - 1, bar))
-    if book.minds_dates:
-        due = min(due, book.date_last_bar)
+    due = _next_review(book, bar, pause)
     for side in (book.long, book.short):
         if not side.entry.address:
             continue
@@ -134,6 +142,24 @@ def _next_close(book: Record, bar: int, pause: int) -> int:
                 return bar
             side.next_cancel = _next_true(book, side.cancel, side.next_cancel, bar)
             due = min(due, min(side.working.last_bar, side.next_cancel))
+    return due
+
+
+@quick_part
+def _next_signals(book: Record, bar: int, pause: int) -> int:
+    """The first close from this bar's whose signals may place an order that comes to anything."""
+    if book.lot_count and (book.exit_is_due or held_side(book).breakeven_bars):
+        return bar
+    due = _next_review(book, bar + 1, pause)
+    return pass_renewals(book, bar, due) if bar + 1 < due else bar
+
+
+@quick_part
+def _next_review(book: Record, bar: int, pause: int) -> int:
+    """The first close from this bar's that matters to the date, the contract or the position."""
+    due = min(pause, max(roll_at(book.next_roll, 0).bar - 1, bar))
+    if book.minds_dates:
+        due = min(due, book.date_last_bar)
     if book.lot_count:
         side = held_side(book)
         if side.exit_steps.count or side.moving_stop.address or side.moving_target.address:
@@ -165,25 +191,8 @@ def _next_true(book: Record, condition: Record, known: int, bar: int) -> int:
 
 @quick_part
 def _quiet_range(book: Record) -> tuple[float, float, float]:
-    """Nothing happens between two prices, and within a distance of the highest price from now on.
-
-    A price that ties with a level touches it, so each level is watched from that much nearer.
-    """
-    (below, above), trail = nearest_levels(book), np.inf
-    lot = first_lot(book)
-    while lot.quantity:
-        above, trail = lesser(lot.breakeven_at, above), lesser(lot.trail, trail)
-        lot = next_record(lot)
-    return below + book.tie, above - book.tie, trail - book.tie
-
-
-@quick_part
-def _take_in(book: Record, high: float, low: float) -> None:
-    lot = first_lot(book)
-    while lot.quantity:
-        lot.best, lot.highest = greater(high, lot.best), greater(high, lot.highest)
-        lot.lowest = lesser(low, lot.lowest)
-        lot = next_record(lot)
+    below, above = nearest_levels(book)
+    return quiet_between(book, below, above)
 
 
 @quick_part
@@ -207,6 +216,7 @@ def _trade_bars(book: Record, bar: int, due: int) -> int:
     span, stop_span = spans_of(book.prices, bar)
     while not is_quiet and span < stop_span:
         row, stop_row = rows_of(book.prices, span)
+        _send_for_minutes(book.prices, row)
         while row < stop_row and not is_idle(book):
             row = _pass_minutes(book, row, min(stop_row, roll_at(book.next_roll, 0).row))
             if row < stop_row:
@@ -216,6 +226,14 @@ def _trade_bars(book: Record, bar: int, due: int) -> int:
             row += 1
         span += 1
     return bar
+
+
+@quick_part
+def _send_for_minutes(prices: Record, row: int) -> None:
+    """Few minutes are ever read, so each of the four prices would otherwise be waited for in turn."""
+    for address in (prices.row_high, prices.row_low, prices.row_open, prices.row_close):
+        prefetch(address + 8 * row)
+        prefetch(address + 8 * row + 32)
 
 
 @quick_part
@@ -240,11 +258,11 @@ def _pass_bars(book: Record, bar: int, due: int) -> tuple[int, bool]:
                 continue
         high, low = sign * float_at(highs, bar), sign * float_at(lows, bar)
         if not (high < above and low > below and low > greater(best, high) - trail):
-            _take_in(book, best, worst)
+            take_in(book, best, worst)
             return bar, False
         best, worst = greater(high, best), lesser(low, worst)
         if bar >= due:
-            _take_in(book, best, worst)
+            take_in(book, best, worst)
             return bar, True
         bar += 1
 
@@ -261,5 +279,5 @@ def _pass_minutes(book: Record, row: int, stop_row: int) -> int:
         if not (high < above and low > below and low > best - trail):
             break
         best, worst, row = greater(high, best), lesser(low, worst), row + 1
-    _take_in(book, best, worst)
+    take_in(book, best, worst)
     return row

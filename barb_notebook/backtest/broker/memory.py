@@ -15,15 +15,17 @@ from numpy.typing import DTypeLike
 
 from barb_notebook.runtime.compiled import F
 
+_PART = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def loop_part(function: F) -> F:
     """A function that only kernels call. It is compiled into them, and cached with them."""
-    return register_jitable(_nrt=False, error_model="numpy")(function)
+    return register_jitable(**_PART)(function)
 
 
 def quick_part(function: F) -> F:
     """A `loop_part` that runs so often that a call would show."""
-    return register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
+    return register_jitable(**_PART, forceinline=True)(function)
 
 
 def spliced(function: F) -> F:

@@ -129,6 +129,34 @@ def _exit_levels(book: Record) -> tuple[float, float]:
 
 
 @quick_part
+def quiet_between(book: Record, below: float, above: float) -> tuple[float, float, float]:
+    """Nothing happens between two prices, and within a distance of the highest price from now on.
+
+    A price that ties with a level touches it, so each level is watched from that much nearer.
+    """
+    lot, trail = first_lot(book), np.inf
+    while lot.quantity:
+        above, trail = lesser(lot.breakeven_at, above), lesser(lot.trail, trail)
+        lot = next_record(lot)
+    return below + book.tie, above - book.tie, trail - book.tie
+
+
+@quick_part
+def quiet_exits(book: Record) -> tuple[float, float, float]:
+    below, above = _exit_levels(book)
+    return quiet_between(book, below, above)
+
+
+@quick_part
+def take_in(book: Record, high: float, low: float) -> None:
+    lot = first_lot(book)
+    while lot.quantity:
+        lot.best, lot.highest = greater(high, lot.best), greater(high, lot.highest)
+        lot.lowest = lesser(low, lot.lowest)
+        lot = next_record(lot)
+
+
+@quick_part
 def _floor_level(book: Record) -> float:
     """The price at which the equity falls to the daily limit, or to nothing."""
     if book.floor == -np.inf or not book.lot_count:

@@ -110,10 +110,10 @@ def _on_rules(run: Performance) -> Iterator[Note]:
 
 
 def _on_fills(run: Performance) -> Iterator[Note]:
-    trades = run.ledger.rows
+    trades = run.ledger.columns
     seen = [outcomes for strategy_run in run.strategy_runs for outcomes in strategy_run.outcomes.values()]
-    has_drops = max(int(outcomes.max()) for outcomes in seen) >= min(records.DROPPED)
-    for outcome in records.SKIPPED + records.DROPPED * has_drops:
+    highest = max(int(outcomes.max()) for outcomes in seen)
+    for outcome in (code for code in records.SKIPPED + records.DROPPED if code <= highest):
         if count := run.count_outcomes(outcome):
             verb, why = records.SIGNAL_OUTCOMES[outcome].split(": ", 1)
             yield caution(
