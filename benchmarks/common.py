@@ -58,7 +58,7 @@ def medians_in_turns(runs: dict[str, Callable[[], Any]], repeats: int) -> dict[s
     The first run of each turn is not timed, since it pays for what the one before left in the caches.
     """
     times: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(-(-repeats // _RUNS_A_TURN)):
+    for _ in range(max(-(-repeats // _RUNS_A_TURN), 1)):
         for name, run in runs.items():
             run()
             times[name] += [seconds(run) for _ in range(_RUNS_A_TURN)]

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
-from common import first_and_median, load, simulated_minutes, table
+from common import first_and_median, load, medians_in_turns, seconds, simulated_minutes, table
 from questions import functions, mixed, six
 from questions.peers import PeerBars, Question
 
@@ -30,6 +30,8 @@ from barb_notebook.runtime import buffers
 SUITES = {"six": six.QUESTIONS, "mixed": mixed.QUESTIONS, "functions": functions.QUESTIONS}
 # Peers have no rule for ties and their running sums drift, so this share of a column's rows may differ.
 _MOST_ROWS_APART = 1e-3
+# A peer that takes this many times the best is timed no further, and slow questions are repeated less.
+_IN_THE_RACE, _QUICK_SECONDS = 2, 0.05
 
 
 def without_holidays(market: barb.Market) -> barb.Market:
@@ -82,15 +84,20 @@ def race(questions: list[Question], market: barb.Market, bars: PeerBars, repeats
     """Prints a table, and gives how many times as fast as its fastest peer Barb is on each question."""
     plain, rows, ratios = without_holidays(market), [], []
     for question in questions:
-        first, ours = first_and_median(lambda query=question.query: market.query(query).df, repeats)
-        theirs = {
-            peer: first_and_median(partial(run, bars), repeats)[1] for peer, run in question.peers.items()
+        runs = {"Barb": lambda query=question.query: market.query(query).df}
+        first = seconds(runs["Barb"])
+        peers = {peer: partial(run, bars) for peer, run in question.peers.items()}
+        tried = {peer: min(seconds(run), seconds(run)) for peer, run in peers.items()}
+        runs |= {
+            peer: peers[peer] for peer, took in tried.items() if took < _IN_THE_RACE * min(tried.values())
         }
+        theirs = medians_in_turns(runs, repeats if min(tried.values()) < _QUICK_SECONDS else repeats // 5)
+        ours = theirs.pop("Barb")
         check(question, plain, bars)
         fastest = min(theirs, key=theirs.__getitem__)
         ratios.append(theirs[fastest] / ours)
-        first, ours, peers = (f"{taken * 1000:,.1f}" for taken in (first, ours, theirs[fastest]))
-        rows.append([f"`{question.name}`", first, ours, peers, fastest, f"{ratios[-1]:.1f}"])
+        first, ours, best = (f"{taken * 1000:,.1f}" for taken in (first, ours, theirs[fastest]))
+        rows.append([f"`{question.name}`", first, ours, best, fastest, f"{ratios[-1]:.2f}"])
     print(
         table(["question", "first (ms)", "Barb (ms)", "peer (ms)", "fastest peer", "times as fast"], rows),
         flush=True,
@@ -103,7 +110,7 @@ def summary(title: str, ratios: list[float]) -> list[str]:
     return [
         title,
         str(len(ratios)),
-        *(f"{ratio:.1f}" for ratio in figures),
+        *(f"{ratio:.2f}" for ratio in figures),
         str(sum(r < 0.8 for r in ratios)),
     ]
 
@@ -135,7 +142,7 @@ def main() -> None:
     parser.add_argument(
         "only", nargs="?", default="", help="a pattern for names, or six, mixed, functions or memory"
     )
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=21)
     options = parser.parse_args()
     frame = simulated_minutes()
     market, bars, wanted = load(frame), PeerBars(frame), re.compile(options.only).search

@@ -9,6 +9,11 @@ import numpy as np
 from barb_notebook.wording import listed
 
 MINUTES_PER_DAY = 1440
+DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
 _EPOCH_ORDINAL = datetime.date(1970, 1, 1).toordinal()
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?")
 

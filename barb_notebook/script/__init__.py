@@ -9,7 +9,6 @@ from barb_notebook.script.checking.plan import Plan, StepPlan, plan_query, read_
 from barb_notebook.script.checking.reuse import checked_once
 from barb_notebook.script.custom import function
 from barb_notebook.script.defining import define
-from barb_notebook.script.functions.time import DAY_NAMES, MONTH_NAMES
 from barb_notebook.script.graph import BROKEN, Node, in_order, per_row
 from barb_notebook.script.kernels.elementwise import tie_of
 from barb_notebook.script.parsing.problems import Mistake, Problems, QueryError
@@ -48,9 +47,7 @@ from barb_notebook.script.user_state import UserState
 __all__ = [
     "BAR_FIELDS",
     "BROKEN",
-    "DAY_NAMES",
     "FIELDS",
-    "MONTH_NAMES",
     "STEP_FIELDS",
     "Backdrop",
     "Checker",

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from barb_notebook.backtest import simulator
 from barb_notebook.backtest.records import EXIT_REASONS
 from tests.backtest.reference import POINT_VALUE, Reference
 from tests.backtest.samples import assert_same_rows, market_of, random_minutes, random_orders
@@ -82,3 +83,21 @@ def test_pausing_between_turns_changes_nothing(monkeypatch):
     monkeypatch.setattr("barb_notebook.backtest.simulator._ROWS_A_TURN", 1)
     for backtest, trades in zip(strategies, expected, strict=True):
         pd.testing.assert_frame_equal(market.backtest(backtest).trades, trades, check_exact=True)
+
+
+@pytest.mark.parametrize("good_for", [1, 2, "day", "ever"])
+@pytest.mark.parametrize("order", ["stop", "limit"])
+def test_orders_that_are_renewed_on_most_bars_equal_a_plain_simulation(monkeypatch, order, good_for):
+    """Such bars are passed over in one step, unless the loop pauses after each."""
+    frame, market = sample(2)
+    for backtest in backtests(8, 25):
+        for side in backtest["strategy"].keys() & {"long", "short"}:
+            price = "high + 0.6" if (side == "long") == (order == "stop") else "low - 0.6"
+            renewed = {"entry": "volume % 3 != 0", "order": order, "price": price, "good_for": good_for}
+            backtest["strategy"][side] |= renewed
+        run = market.backtest(backtest)
+        assert_same_rows(run.trades, Reference(frame, backtest).trades, backtest)
+        with monkeypatch.context() as patch:
+            patch.setattr(simulator, "_ROWS_A_TURN", 1)
+            one_by_one = market.backtest(backtest)
+        np.testing.assert_equal(run.strategy_runs[0].outcomes, one_by_one.strategy_runs[0].outcomes)

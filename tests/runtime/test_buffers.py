@@ -37,3 +37,14 @@ def test_a_result_is_not_changed_by_later_queries(demo):
     for n in (5, 7):
         demo.query({"select": f"mean(sma(open, {n}) - low)"})
     np.testing.assert_allclose(result.df["x"], demo.bars["close"].rolling(3).mean())
+
+
+def test_fields_and_rows_are_copied_as_numpy_copies_them():
+    rng = np.random.default_rng(0)
+    records = np.zeros(ROWS, np.dtype([("a", np.int8), ("b", np.float64), ("c", np.int32)], align=True))
+    for name in "abc":
+        records[name] = rng.integers(-100, 100, ROWS)
+    fields, rows = buffers.fields_of(records, "cab"), rng.integers(-ROWS, ROWS, ROWS)
+    for name in "abc":
+        np.testing.assert_array_equal(fields[name], records[name], strict=True)
+        np.testing.assert_array_equal(buffers.taken(fields[name], rows), records[name][rows], strict=True)

@@ -224,3 +224,12 @@ def test_ctrl_c_stops_a_long_window_on_every_thread(half_a_year, monkeypatch):
         signal.signal(signal.SIGINT, before)
     time.sleep(0.3)
     assert sum(calls) < len(half_a_year.dataset.finest) / 4
+
+
+@pytest.mark.parametrize("nulls", [[], [0], [20_000], [9_000, 17_000, 27_599], slice(None)])
+def test_totals_of_a_whole_column_skip_its_nulls(bars, nulls):
+    holed = bars.assign(volume=bars["close"] - 1000)
+    holed.iloc[nulls, -1] = np.nan
+    for text, column in {"volume": holed["volume"], "prev(volume, 3)": holed["volume"].shift(3)}.items():
+        got = market_of(holed).query({"select": [f"{name}({text})" for name in ("mean", "min", "max")]}).df
+        np.testing.assert_allclose(got.iloc[0], [column.mean(), column.min(), column.max()], rtol=1e-12)

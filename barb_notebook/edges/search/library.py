@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from barb_notebook.frames.setting import Setting
+from barb_notebook.instruments.clock import DAY_NAMES, MONTH_NAMES
 from barb_notebook.instruments.events import events_of
-from barb_notebook.script import DAY_NAMES, MONTH_NAMES
 
 Entries = Iterator[tuple[str, str]]  # each condition's Barb Script, and its meaning
 

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from barb_notebook.instruments.clock import weekday_of
+from barb_notebook.instruments.clock import DAY_NAMES, MONTH_NAMES, weekday_of
 from barb_notebook.results.units import Unit
 from barb_notebook.script.blocks.ranges import ranges_of, repeated
 from barb_notebook.script.blocks.scanning import column_of, in_blocks
@@ -12,11 +12,6 @@ from barb_notebook.script.kernels.elementwise import arithmetic, divide, looked_
 from barb_notebook.script.parameters import Dates, Numbers, SameAs, Texts, Times
 from barb_notebook.script.registry import declare
 
-DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTH_NAMES = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 _ROWS_WORTH_A_PASS = 50_000
 _OWN_DATE: Any = SameAs("date")
 _OWN_TIME: Any = SameAs("time")
