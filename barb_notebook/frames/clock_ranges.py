@@ -33,7 +33,7 @@ def _unbroken(frame: RowFrame) -> tuple[np.ndarray, np.ndarray]:
     steps = clock[1:] - clock[:-1]
     is_break = (steps != frame.bars.minutes) & (steps != frame.bars.minutes - MINUTES_PER_DAY)
     firsts = np.concatenate([[0], np.flatnonzero(is_break) + 1, [len(clock)]])
-    return firsts, clock[firsts[:-1]]
+    return firsts, clock[firsts[:-1]].astype(np.int64)
 
 
 @kernel
@@ -53,7 +53,7 @@ def _cut(
         edge = minute if not _are_same(table[minute], table[minute - 1]) else edge
     count = 0
     for run in range(len(clocks)):
-        row, minute = firsts[run], np.int64(clocks[run])
+        row, minute = firsts[run], clocks[run]
         while row < firsts[run + 1]:
             if count == 0 or not _are_same(table[minute], table[times[count - 1]]):
                 if count == len(times):

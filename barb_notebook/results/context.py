@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from barb_notebook.frames.frame import Frame
 from barb_notebook.frames.setting import session_label
 from barb_notebook.instruments.clock import date_of
+from barb_notebook.runtime.memo import once
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Context:
             instrument.symbol, hours, setting.timeframe.name, first, last, simulated, instrument.tick_size
         )
 
-    @property
+    @once
     def period(self) -> str | None:
         if self.first_date is None:
             return None

@@ -54,6 +54,14 @@ def _copy_bytes(typing: Any, target: Any, source: Any, count: Any) -> Any:
     return types.none(types.int64, types.int64, types.int64), generate
 
 
+def _counted_off(typing: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        counter = builder.inttoptr(values[0], values[0].type.as_pointer())
+        return builder.atomic_rmw("add", counter, values[0].type(1), "monotonic")
+
+    return types.int64(types.int64), generate
+
+
 def _prefetch(typing: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(32)
@@ -68,6 +76,8 @@ def _prefetch(typing: Any, address: Any) -> Any:
 
 # From one address to another. With a constant count it is a single move.
 copy_bytes: Any = intrinsic(_copy_bytes)
+# The integer at an address, which goes up by one. No two threads are given the same number.
+counted_off: Any = intrinsic(_counted_off)
 # Asks for the memory at an address to be brought near. Any address is safe, since nothing is read.
 prefetch: Any = intrinsic(_prefetch)
 # `total + value`. The order of a loop's additions then depends on its length, and on nothing else.

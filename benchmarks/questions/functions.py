@@ -133,7 +133,12 @@ _TIME = [
     function("dayofweek()", date.dt.weekday() - 1),
     function("dayname() == 'Monday'", date.dt.weekday() == 1),
     function("monthname() == 'May'", date.dt.month() == 5),
-    function("date() >= '2020-01-01'", date >= pl.date(2020, 1, 1)),
+    # Polars answers a bare test of sorted dates without reading a row, so here the test chooses some.
+    Question(
+        "date() >= '2020-01-01'",
+        {"where": "date() >= '2020-01-01'", "select": "mean(close)"},
+        in_polars(lambda p: p.filter(date >= pl.date(2020, 1, 1)).select(c.mean())),
+    ),
     function("time() >= '09:30'", clock >= 570),
     function("hour()", clock // 60),
     function("minute()", clock % 60),

@@ -17,6 +17,8 @@ CLOCK = {
     "time() >= '00:00'": lambda b: b.minute >= 0,
 }
 OTHERS = {
+    "date() >= '2024-03-12'": lambda b: b.day >= "2024-03-12",
+    "date() == '2024-03-08'": lambda b: b.day == "2024-03-08",
     "in_session('RTH')": lambda b: b.minute.between(570, 974),
     "not in_session('22:00-01:00')": lambda b: b.minute.between(60, 1319),
     "dayofweek() == 2 or day_of_month() > 20": lambda b: (b.day.dt.day_of_week == 2) | (b.day.dt.day > 20),

@@ -15,13 +15,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from barb_notebook.runtime.compiled import F, kernel
-from barb_notebook.runtime.vectors import prefetch
+from barb_notebook.runtime.vectors import counted_off, prefetch
 
 MOST_ARGUMENTS, MOST_ROW_ARGUMENTS = 8, 5
 _LINE_BYTES = 64
 _TURN_WORDS = 1 + 2 * MOST_ROW_ARGUMENTS
 _ONE = np.uint64(1)
-_BYTE = ctypes.c_char
+_BYTE: Any = ctypes.c_char
 
 # Only machine code may call these. Leaving out Numba's wrapper for Python nearly halves the time to compile.
 block_kernel = partial(kernel, no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -220,3 +220,27 @@ def run_blocks(
                     row += rows
             call += max(together, 1)
         block = following
+
+
+@kernel
+def run_segments(
+    tables: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    memory: np.ndarray,
+    bounds: np.ndarray,
+    claimed: np.ndarray,
+    first_tally: int,
+    tallies: np.ndarray,
+    stride: int,
+) -> None:
+    """Run whichever segments no other thread has claimed, and copy out the tallies of each."""
+    calls, operands, histories, columns, edges = tables
+    for _ in range(len(tallies)):
+        segment = counted_off(np.int64(claimed.ctypes.data))
+        if segment >= len(tallies):
+            return
+        for item in range(tallies.shape[1]):
+            memory[first_tally + item] = 0.0
+        start, stop = bounds[segment], bounds[segment + 1]
+        run_blocks(calls, operands, histories, columns, edges, memory, start, stop, start, stride)
+        for item in range(tallies.shape[1]):
+            tallies[segment, item] = memory[first_tally + item]

@@ -91,8 +91,12 @@ class Program:
         for state in self._states:
             memory[self._starts[state] :][: len(state.initial)] = state.initial
 
-    def read(self, memory: np.ndarray, tally: Tally) -> np.ndarray:
-        return memory[self._starts[tally] :].view(tally.dtype)[: tally.size]
+    def read(self, tallied: np.ndarray, tally: Tally) -> np.ndarray:
+        """`tallied` is that part of a thread's memory."""
+        start = self._starts[tally] - self.tallied.start
+        if tally.dtype is NUMBER:
+            return tallied[start : start + tally.size]
+        return tallied[start:].view(tally.dtype)[: tally.size]
 
     def _settle(self, root: Step) -> None:
         """List it after all that it reads, making each stream's origin a listed step, constant or column."""
@@ -240,7 +244,8 @@ class Program:
         if isinstance(argument, Along):
             size = argument.values.itemsize
             address = self._address(argument.values) - argument.first * size
-            self._columns[address] = size
+            if argument.is_all_read:
+                self._columns[address] = size
             return argument.values.dtype, (address, False, size, -1, True, 0, 0, 0)
         if isinstance(argument, np.ndarray):
             assert argument.ndim == 1 and argument.flags.c_contiguous

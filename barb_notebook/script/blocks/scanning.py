@@ -17,7 +17,7 @@ import numpy as np
 from barb_notebook.results.kinds import NULL_CONDITION
 from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts
-from barb_notebook.script.blocks.calling import block_kernel, run_blocks
+from barb_notebook.script.blocks.calling import block_kernel, run_blocks, run_segments
 from barb_notebook.script.blocks.program import Program
 from barb_notebook.script.blocks.streams import CONDITION, Along, Step, Stream, Streamed, Tally, stream_of
 
@@ -27,7 +27,8 @@ Harvest = Callable[[Callable[[Tally], np.ndarray]], Any]
 
 # A segment is a multiple of this, and so of every block size.
 SEGMENT_UNIT = 1 << 16
-_MOST_SEGMENTS = 8
+_MOST_SEGMENTS, _LIGHT_SEGMENTS = 8, 16
+_FEW_TALLIES, _LIGHT_WORK = 512, 200_000_000
 # Python sees Ctrl-C only between calls, so each does about this many additions.
 _WORK_PER_CALL = 50_000_000
 # Replaying rows is worth it only if this many times as many are then run.
@@ -76,9 +77,12 @@ def scan_around(steps: Sequence[Step], rows: np.ndarray) -> None:
 
 
 def segments_of(rows: slice) -> list[tuple[int, int]]:
-    size = -(-(rows.stop - rows.start) // (_MOST_SEGMENTS * SEGMENT_UNIT)) * SEGMENT_UNIT
-    inner = range(rows.start // SEGMENT_UNIT * SEGMENT_UNIT + size, rows.stop, size) if size else ()
-    return list(pairwise([rows.start, *inner, rows.stop])) if size else []
+    return list(pairwise(_bounds_of(rows, _MOST_SEGMENTS))) if rows.start < rows.stop else []
+
+
+def _bounds_of(rows: slice, most: int) -> list[int]:
+    size = -(-(rows.stop - rows.start) // (most * SEGMENT_UNIT)) * SEGMENT_UNIT
+    return [rows.start, *range(rows.start // SEGMENT_UNIT * SEGMENT_UNIT + size, rows.stop, size), rows.stop]
 
 
 class _Scan:
@@ -92,6 +96,8 @@ class _Scan:
     def run(self) -> list[Any]:
         if self.rows.stop <= SEGMENT_UNIT:
             return self.run_share(self.program.new_memory(), [(self.rows.start, self.rows.stop)]).harvests
+        if self._is_light:
+            return self._run_at_once()
         shares = self._shares()
         waiting, done = deque(enumerate(shares)), {}
 
@@ -118,6 +124,28 @@ class _Scan:
                 done[index] = self.run_share(self.program.new_memory(), shares[index], done[index - 1].left)
         return [harvest for index in range(len(shares)) for harvest in done[index].harvests]
 
+    @property
+    def _is_light(self) -> bool:
+        """It carries nothing between rows, keeps a few numbers, and ends too soon for Ctrl-C to matter."""
+        program, rows = self.program, self.rows.stop - self.rows.start
+        is_small = program.tallied.stop - program.tallied.start <= _FEW_TALLIES
+        return is_small and program.lead == 0 and not program.has_state and program.cost * rows <= _LIGHT_WORK
+
+    def _run_at_once(self) -> list[Any]:
+        """The threads share the segments out among themselves, with no Python between one and the next."""
+        program, rows, tallied = self.program, self.rows, self.program.tallied
+        bounds = np.array(_bounds_of(rows, _LIGHT_SEGMENTS))
+        tallies, claimed = np.empty((len(bounds) - 1, tallied.stop - tallied.start)), np.zeros(1, np.int64)
+        tables = (program.calls, program.operands, program.histories, program.columns, self._edges)
+        in_parts(
+            lambda *_: run_segments(
+                tables, program.new_memory(), bounds, claimed, tallied.start, tallies, program.stride
+            ),
+            len(tallies),
+            (rows.stop - rows.start) * max(program.cost // 4, 1),
+        )
+        return [self.harvest(partial(program.read, own)) for own in tallies]
+
     def _shares(self) -> list[list[tuple[int, int]]]:
         """The segments, in lists that one thread runs through. A state needs the earlier rows too."""
         program, start = self.program, self.rows.start
@@ -140,7 +168,7 @@ class _Scan:
             if row and program.lead:
                 self._advance(memory, max(row - program.lead, 0), row, row)
         entered, harvests = carried.tobytes(), []
-        read = partial(program.read, memory)
+        read = partial(program.read, memory[program.tallied])
         for _, stop in segments:
             memory[program.tallied] = 0
             self._advance(memory, row, stop, self.rows.start)

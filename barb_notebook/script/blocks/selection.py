@@ -49,7 +49,8 @@ class Selection:
         self._count, self._unknown = self.offered, 0
         if condition is not None and (totals := totals_of(condition, within)):
             self._count, self._unknown, self._is_decided = int(totals[1]), self.offered - totals[0], True
-            self.condition = None if self._count == self.offered else condition
+            if self._edges is not None and len(self._edges) == 2 and not self._unknown:  # as in date > $day
+                self.within, self.condition, self._edges = slice(*self._edges.tolist()), None, None
 
     @property
     def count(self) -> int:
@@ -64,7 +65,7 @@ class Selection:
 
     @property
     def passes(self) -> np.ndarray | None:
-        """Whether each row of the range is kept, or None if all are."""
+        """Whether each row of `within` is kept, or None if all are."""
         self._decide()
         if self._passes is None and self.condition is not None and (ranges := ranges_of(self.condition)):
             self._passes = np.repeat(ranges[0] == 1, np.diff(ranges[1]))

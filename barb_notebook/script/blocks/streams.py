@@ -70,6 +70,7 @@ class Along:
 
     values: np.ndarray
     first: int = 0
+    is_all_read: bool = True  # if not, its rows are not sent for ahead of need
 
 
 class Position:

@@ -1,6 +1,6 @@
 """What happened next, followed minute by minute."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any
@@ -35,7 +35,7 @@ from barb_notebook.script.traits import Reach
 from barb_notebook.wording import counted
 
 
-def _read_within(value: Any, setting: Setting) -> int | str | None:
+def _read_within(value: Any, setting: Callable[[], Setting]) -> int | str | None:
     if not isinstance(value, str):
         return whole_number(1).read(value, setting)
     if value.strip().lower() == "day":

@@ -15,7 +15,7 @@ from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.memo import kept_with
 from barb_notebook.script.blocks.ranges import repeated
 from barb_notebook.script.blocks.scanning import in_blocks
-from barb_notebook.script.blocks.streams import CONDITION, computed, stream_of
+from barb_notebook.script.blocks.streams import CONDITION, Streamed, computed, stream_of
 from barb_notebook.script.kernels.groups import Groups
 from barb_notebook.script.parameters import Conditions, Dates, Numbers, SessionName, Times
 from barb_notebook.script.registry import declare
@@ -69,7 +69,8 @@ def in_session(name: SessionName, *, time: Times, frame: Frame, scope: Scope) ->
             )
     if isinstance(frame, RowFrame) and name.name != WHOLE_DAY:
         key = ("in session", frame.setting.instrument, frame.setting.session, name)
-        return repeated(*kept_with(frame.bars, key, lambda: _session_ranges(name, frame))).held_as(CONDITION)
+        inside: Streamed = repeated(*kept_with(frame.bars, key, lambda: _session_ranges(name, frame)))
+        return inside.held_as(CONDITION)
     instrument, dates = frame.setting.instrument, frame.stretches.dates
     eras = eras_between(instrument, name, int(dates[0]), int(dates[-1])) if len(dates) else [(0, name)]
     era = np.searchsorted([first for first, _ in eras[1:]], dates, side="right")

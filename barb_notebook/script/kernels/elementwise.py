@@ -10,8 +10,17 @@ from barb_notebook.results.kinds import as_condition, as_floats, is_condition
 from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.vectors import nulled
 from barb_notebook.script.blocks.calling import block_kernel, row_kernel
-from barb_notebook.script.blocks.scanning import column_of, in_blocks
-from barb_notebook.script.blocks.streams import CONDITION, NUMBER, Step, Stream, computed, settings, stream_of
+from barb_notebook.script.blocks.scanning import column_behind, column_of, in_blocks
+from barb_notebook.script.blocks.streams import (
+    CONDITION,
+    NUMBER,
+    Along,
+    Step,
+    Stream,
+    computed,
+    settings,
+    stream_of,
+)
 
 # In binary, 1700.05 - 1700 is not quite 0.05. Values closer than both of these bounds are equal.
 _TIE_SHARE, _WIDEST_TIE = 1e-8, 1e-10
@@ -84,6 +93,9 @@ def size_of(values: Any) -> Any:
 
 @in_blocks
 def known_or(values: Any, otherwise: Any) -> Any:
+    column = column_behind(stream_of(otherwise))
+    if column is not None and column.dtype == NUMBER:
+        otherwise = Along(column, is_all_read=False)
     return computed(_known_or, values, otherwise)
 
 
@@ -324,7 +336,11 @@ def _smaller(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
 
 @row_kernel
 def _known_or(out: np.ndarray, values: np.ndarray, otherwise: np.ndarray) -> None:
+    nulls = 0
     for row in range(len(out)):
+        out[row] = values[row]
+        nulls += values[row] != values[row]
+    for row in range(len(out) if nulls else 0):  # most runs of rows have none, and need no second column
         value, other = values[row], otherwise[row]
         out[row] = value if value == value else other
 

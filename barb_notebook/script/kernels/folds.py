@@ -76,6 +76,9 @@ def _join_sums(parts: np.ndarray, groups: np.ndarray, size: int) -> Sums:
 
 
 def _join_extremes(parts: np.ndarray, groups: np.ndarray, size: int) -> Extremes:
+    if size == 1 and len(parts):
+        known, least, greatest = zip(*parts.tolist(), strict=True)
+        return Extremes(*np.array([[sum(known)], [min(least) + 0.0], [max(greatest) + 0.0]]))
     least, greatest = np.full((2, size), np.nan)
     np.fmin.at(least, groups, parts[:, 1] + 0.0)
     np.fmax.at(greatest, groups, parts[:, 2] + 0.0)

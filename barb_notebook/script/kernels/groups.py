@@ -217,7 +217,7 @@ class Groups:
     def _scan_as_one(self, foldings: list[Folding]) -> list[Any]:
         """With no keys, the one slot's numbers are the second half of each tally."""
         tallies, steps = self._steps(foldings, Numbering([], None, self.length, 2))
-        segments = self._kept.scan(steps, lambda read: [read(tally).tolist() for tally in tallies])
+        segments = self._kept.scan(steps, lambda read: list(map(np.ndarray.tolist, map(read, tallies))))
         found = []
         with np.errstate(all="ignore"):
             for index, (fold, _) in enumerate(foldings):

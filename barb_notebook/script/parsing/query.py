@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from barb_notebook.errors import BarbError
 from barb_notebook.script.parsing.limits import MOST_ENTRIES, MOST_STEPS
@@ -111,7 +111,9 @@ def read_query(query: Query | str | Mapping[str, Any], problems: Problems) -> Qu
     if isinstance(query, Query):
         return query
     try:
-        written = marshal.dumps(query, 2)  # only plain text, numbers, lists and dicts can be, and exactly so
+        written = marshal.dumps(
+            cast(Any, query), 2
+        )  # it refuses all but plain text, numbers, lists and dicts
     except ValueError:
         return _read_query(query, problems)
     return (len(written) <= _LONGEST_KEPT and _faultless(written)) or _read_query(query, problems)

@@ -33,6 +33,8 @@ class Evaluator:
 
     def value(self, node: Node) -> np.ndarray:
         """A value for every row of the scope. It may be shared, so never write to it."""
+        if node in self.known:
+            return per_row(self.known[node], self.scope.length)
         return per_row(self._columns([next(self._values([node], streamed=False))])[0], self.scope.length)
 
     def each(self, roots: Sequence[Node]) -> Iterator[np.ndarray]:

@@ -87,6 +87,6 @@ class Filtered:
 
     def keeps_any(self, start: int, stop: int) -> bool:
         """Whether any of these rows of the scope is kept."""
-        period, passes = self.scope.period, self._selection.passes
-        start, stop = max(start, period.start) - period.start, min(stop, period.stop) - period.start
+        within, passes = self._selection.within, self._selection.passes
+        start, stop = max(start, within.start) - within.start, min(stop, within.stop) - within.start
         return start < stop and (passes is None or bool(passes[start:stop].any()))
