@@ -10,6 +10,8 @@ from barb_notebook.errors import BarbError
 from barb_notebook.results.describe import value_text
 from barb_notebook.results.kinds import Kind, as_floats
 from barb_notebook.results.table import Table
+from barb_notebook.script.blocks.scanning import columns_of
+from barb_notebook.script.blocks.streams import stream_of
 from barb_notebook.script.checking.literals import literal, read_as
 from barb_notebook.script.checking.plan import Plan, StepPlan
 from barb_notebook.script.graph import Node, Varies, in_order
@@ -75,10 +77,9 @@ class Trace:
         scope = self._scope(step)
         row, parts = self._row(scope, at), in_order([root])
         zone = scope.setting.instrument.zone
-        values = {
-            node: node.column(found[row : row + 1] if found.ndim else found.reshape(1)).to_pandas(zone)[0]
-            for node, found in zip(parts, Evaluator(scope).each(parts), strict=True)
-        }
+        found = [stream_of(value, scope.length) for value in Evaluator(scope).streams(parts)]
+        on_row = columns_of(found, slice(row, row + 1))
+        values = {node: node.column(one).to_pandas(zone)[0] for node, one in zip(parts, on_row, strict=True)}
         return _explained(root, values, set(), 0)
 
     def __repr__(self) -> str:
