@@ -47,7 +47,16 @@ def timed_in(server: Any, backtest: dict[str, Any]) -> float:
     return float(server.stdout.readline())
 
 
+def compared(name: str, servers: tuple[Any, Any], backtests: tuple[Any, Any]) -> list[str]:
+    turns = range(8 if "sweep" in backtests[0] else 42)
+    times = [list(map(timed_in, servers, backtests)) for _ in turns][1:]
+    then, now = map(statistics.median, zip(*times, strict=True))
+    return [name, f"{then * 1000:,.0f}", f"{now * 1000:,.0f}", f"{now / then:.2f}"]
+
+
 def main() -> None:
+    from orders import ORDERS  # it imports what the first release lacks
+
     root, rows = Path(__file__).resolve().parent.parent, []
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.run(["git", "archive", RELEASE, "barb_notebook"], cwd=root, capture_output=True)
@@ -55,11 +64,11 @@ def main() -> None:
             sys.exit(f"This needs commit {RELEASE}. Run it in a full clone of the repository.")
         subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
         with start(Path(folder)) as released, start(root) as current:
-            for name, backtest in BACKTESTS.items():
-                turns = range(8 if "sweep" in backtest else 42)
-                times = [(timed_in(released, backtest), timed_in(current, backtest)) for _ in turns][1:]
-                then, now = map(statistics.median, zip(*times, strict=True))
-                rows.append([name, f"{then * 1000:,.0f}", f"{now * 1000:,.0f}", f"{now / then:.2f}"])
+            servers = released, current
+            rows += [compared(name, servers, (backtest, backtest)) for name, backtest in BACKTESTS.items()]
+            for name, strategy in list(ORDERS.items())[1:]:
+                pair = ({"strategy": ORDERS["market order"] | LEVELS}, {"strategy": strategy | LEVELS})
+                rows.append(compared(f"{name}, beside the first release's breakout", servers, pair))
     print(table(["on 5-minute bars", "first release (ms)", "now (ms)", "times as long"], rows))
 
 

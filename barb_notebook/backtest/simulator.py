@@ -49,7 +49,11 @@ class StrategyRun:
         )
 
     def count_of(self, *codes: int) -> int:
-        return sum(int(np.count_nonzero(seen == code)) for seen in self.outcomes.values() for code in codes)
+        # Most outcomes never occur, and looking for one byte is far quicker than counting.
+        every = [(seen, seen.tobytes()) for seen in self.outcomes.values()]
+        return sum(
+            int(np.count_nonzero(seen == code)) for seen, raw in every for code in codes if code in raw
+        )
 
 
 class Simulator:
