@@ -23,8 +23,8 @@ create table instruments (
     currency text, default_session text, data_start date, data_end date, events text[], notes text,
     config jsonb, desk text);
 create view instrument_full as
-    select i.*, e.timezone as exchange_timezone, e.name as exchange_name
-    from instruments i join exchanges e on e.code = i.exchange;
+    select listed.*, venue.name as exchange_name, venue.timezone as exchange_timezone
+    from exchanges venue, instruments listed where venue.code = listed.exchange;
 create view doubled as select * from instrument_full union all select * from instrument_full;
 insert into exchanges values ('CME', 'Chicago Mercantile Exchange', 'CT');
 insert into instruments values

@@ -1,5 +1,6 @@
 import pytest
 
+from barb_notebook.script import all_functions, registry
 from tests.script.support import globex_stamps, market_of, random_bars
 
 
@@ -16,3 +17,13 @@ def minutes():
 @pytest.fixture(scope="session")
 def futures(minutes):
     return market_of(minutes)
+
+
+@pytest.fixture
+def own_registry(monkeypatch, tmp_path):
+    """Words that a test defines, in the notebook or in barb.toml, last only as long as it does."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(registry, "_declared", {f.name: f for f in all_functions()})
+    yield
+    monkeypatch.undo()
+    registry.reread_definitions()

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from barb_notebook.script import all_functions, built_ins_first, registry
+from barb_notebook.script import all_functions, built_ins_first
 from barb_notebook.script.registry import custom_functions_in
 from tests.script.notes import codes_of
 from tests.script.support import daily_market, listed, market_of, values
@@ -30,13 +30,7 @@ zscore
 HOURLY = {"session": "RTH", "from": "1h"}
 
 
-@pytest.fixture(autouse=True)
-def own_registry(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_declared", {f.name: f for f in all_functions()})
-    yield
-    monkeypatch.undo()
-    registry.reread_definitions()
+pytestmark = pytest.mark.usefixtures("own_registry")
 
 
 def test_every_newer_built_in_yields_its_name_and_has_an_example_that_runs(futures):

@@ -7,17 +7,9 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from barb_notebook.script import all_functions, registry
 from tests.script.support import daily_market, globex_stamps, market_of, random_bars
 
-
-@pytest.fixture(autouse=True)
-def own_registry(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_declared", {f.name: f for f in all_functions()})
-    yield
-    monkeypatch.undo()
-    registry.reread_definitions()
+pytestmark = pytest.mark.usefixtures("own_registry")
 
 
 def test_other_bars_share_the_checking_and_not_the_answer():

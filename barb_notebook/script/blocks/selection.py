@@ -154,11 +154,7 @@ def _possible_rows(condition: Stream, within: slice) -> np.ndarray | None:
             found.append(edges)
         elif isinstance(part.origin, Step) and part.origin.needs_all and not part.lag:
             pending += [one for one in part.origin.arguments if isinstance(one, Stream)]
-    return (
-        min(found, key=lambda edges: int(edges[1::2].sum() - edges[::2].sum()))
-        if len(found) > 1
-        else next(iter(found), None)
-    )
+    return min(found, key=lambda edges: int(edges[1::2].sum() - edges[::2].sum()), default=None)
 
 
 def _at(streams: Sequence[Stream], rows: np.ndarray) -> list[np.ndarray]:

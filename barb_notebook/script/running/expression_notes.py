@@ -44,8 +44,8 @@ def note_expressions(scope: Scope, roots: Sequence[Node], mapped: Mapping[str, N
     key = (*map(ref, roots), setting.instrument.unnamed, setting.session, setting.timeframe)
     reading = kept_with(roots[-1], key, lambda: _read(roots, setting))
     scope.note(*reading.notes)
-    for name in OHLCV if mapped and scope.frame is not None else ():
-        if name in mapped:
+    for name in OHLCV:
+        if name in mapped and scope.frame is not None:
             scope.note(
                 detail(
                     "redefined_column",
