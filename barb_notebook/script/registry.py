@@ -109,7 +109,7 @@ class Function:
 
 
 _built_in: dict[str, Function] = {}
-_declared: dict[str, Function] = {}  # those, and over them the notebook's own
+_declared: dict[str, Function] = {}  # the notebook's own
 
 
 class _InForce(threading.local):
@@ -173,9 +173,7 @@ def declare(group: str, form: Form = "series", **traits: Any) -> Declaration:
 def register(function: Function) -> None:
     if function.is_custom:
         _load_built_ins()
-    else:
-        _built_in[function.name] = function
-    _declared[function.name] = function
+    (_declared if function.is_custom else _built_in)[function.name] = function
 
 
 def first_paragraph(run: Callable[..., Any]) -> str:
@@ -207,9 +205,7 @@ def words_in_force() -> Hashable:
     """Equal for as long as every name means the same function."""
     _load_built_ins()
     reread_definitions()
-    words = _own()
-    own = () if words == _built_in else [function for function in words.values() if function.is_custom]
-    return _in_force.built_ins_first, *own, None, *_from_file().values()
+    return _in_force.built_ins_first, *_own().values(), None, *_from_file().values()
 
 
 @lru_cache(maxsize=8)
@@ -231,8 +227,7 @@ def built_ins_first() -> Iterator[None]:
 @contextmanager
 def only_own(functions: Iterable[Function]) -> Iterator[None]:
     """Make these the notebook's words on this thread, whatever an earlier task left in this process."""
-    _load_built_ins()
-    before, _in_force.sent = _in_force.sent, _built_in | {function.name: function for function in functions}
+    before, _in_force.sent = _in_force.sent, {function.name: function for function in functions}
     try:
         yield
     finally:
@@ -247,8 +242,7 @@ def find_function(name: str) -> Function | None:
     if _in_force.built_ins_first and (built_in := find_built_in(name)):
         return built_in
     for spelling in (name, name.lower()):
-        declared = _own().get(spelling)
-        if found := declared if declared and declared.is_custom else _from_file().get(spelling, declared):
+        if found := _own().get(spelling) or _from_file().get(spelling) or _built_in.get(spelling):
             return found
     return None
 
@@ -263,7 +257,7 @@ def all_functions() -> list[Function]:
     """Built-in functions by group, then the user's own, with their definitions last."""
     _load_built_ins()
     reread_definitions()
-    functions = _own() | _from_file() | {name: f for name, f in _own().items() if f.is_custom}
+    functions = _built_in | _from_file() | _own()
     return sorted(
         functions.values(),
         key=lambda f: len(GROUPS) + bool(f.definition) if f.is_custom else GROUPS.index(f.group),
@@ -285,7 +279,7 @@ def custom_functions_in(text: str) -> list[Function]:
 
 
 def _own() -> dict[str, Function]:
-    return _in_force.sent or _declared
+    return _declared if _in_force.sent is None else _in_force.sent
 
 
 def _from_file() -> dict[str, Function]:

@@ -129,7 +129,7 @@ def test_config_caps_the_card(cells):
 
 
 def test_a_cell_of_definitions_serves_later_cells(cells, prices, monkeypatch):
-    monkeypatch.setattr(registry, "_declared", {f.name: f for f in registry.all_functions()})
+    monkeypatch.setattr(registry, "_declared", dict(registry._declared))
     cells["market"] = barb.load(prices)
     assert "Defined up(n), big." in cells.run("%%barb --define\nup(n): close - open >= n\nbig: up(4)")
     cells.run("%%barb r --on market\nselect: sum(big)")

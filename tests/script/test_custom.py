@@ -16,7 +16,7 @@ from tests.script.support import daily_market, listed
 
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
-    monkeypatch.setattr(registry, "_declared", {f.name: f for f in registry.all_functions()})
+    monkeypatch.setattr(registry, "_declared", dict(registry._declared))
 
 
 @pytest.fixture

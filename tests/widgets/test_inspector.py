@@ -224,7 +224,7 @@ def test_the_example_of_every_function_opens(demo):
 
 
 def test_a_definition_opens_to_what_it_is_made_of(market, days, monkeypatch):
-    monkeypatch.setattr(registry, "_declared", {function.name: function for function in all_functions()})
+    monkeypatch.setattr(registry, "_declared", dict(registry._declared))
     barb.define("stretch(n=3): sma(close, n) - close")
     inspector = open_inspector(market.query("where: stretch(5) > 0"))
     inspector.act("find", "2024-03-15")
