@@ -15,7 +15,8 @@ from barb_notebook.frames.timeframe import Timeframe
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.results.kinds import Kind, as_floats, is_condition
 from barb_notebook.results.sorting import sort_order
-from barb_notebook.runtime.buffers import copied, taken
+from barb_notebook.runtime.buffers import copied, empty, taken
+from barb_notebook.runtime.memo import once
 
 try:  # pandas 3 has it, and it is ten times as quick, which is half of a simple question's time
     from pandas.api.internals import create_dataframe_from_blocks as _from_blocks
@@ -24,6 +25,8 @@ except ImportError:
 
 Rows = np.ndarray | slice
 
+_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+_ROWS_WORTH_LENDING = 100_000
 _NANOSECONDS_PER_MINUTE = 60 * 10**9
 
 
@@ -32,15 +35,18 @@ class Column:
     values: np.ndarray
     kind: Kind
     labels: tuple[str, ...] = ()
+    is_own: bool = False  # its values were made for it, and so are not the bars' or a user's
 
     def __getitem__(self, rows: Rows) -> "Column":
-        return type(self)(taken(self.values, rows), self.kind, self.labels)
+        is_own = self.is_own or not isinstance(rows, slice)
+        return type(self)(taken(self.values, rows), self.kind, self.labels, is_own)
 
     def to_pandas(self, zone: str) -> Any:
         """A fresh array of the values as users see them."""
         values = self.values
         if is_condition(values):
-            return pd.arrays.BooleanArray(values == 1, values < 0)
+            holds, is_null = empty(len(values), bool), empty(len(values), bool)
+            return pd.arrays.BooleanArray(np.equal(values, 1, out=holds), np.less(values, 0, out=is_null))
         if self.kind.is_numeric:
             return copied(values, np.float64 if values.dtype.kind == "f" else np.int64)
         null = np.flatnonzero(np.isnan(values)) if values.dtype.kind == "f" else slice(0)
@@ -86,8 +92,16 @@ class Table(ABC):
 
 
 class ArrayTable(Table):
-    def __init__(self, columns: Mapping[str, Column], zone: str) -> None:
+    """It `lends` only if no other table has its columns. Its DataFrames may then share their memory."""
+
+    _lends = False  # as it is unpickled
+
+    def __init__(self, columns: Mapping[str, Column], zone: str, lends: bool = False) -> None:
         self._columns, self._zone = columns, zone
+        self._lends = lends and _COPIES_ON_WRITE and len(self) >= _ROWS_WORTH_LENDING
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_columns": self._columns, "_zone": self._zone}
 
     @property
     def names(self) -> list[str]:
@@ -100,11 +114,24 @@ class ArrayTable(Table):
         return self._columns[name].kind
 
     def rows(self, positions: Rows = slice(None), names: Sequence[str] | None = None) -> pd.DataFrame:
-        columns = {name: self._columns[name][positions].to_pandas(self._zone) for name in names or self.names}
-        if _from_blocks is None:
-            return pd.DataFrame(columns, copy=False)
-        blocks = [(_as_block(values), np.array([place])) for place, values in enumerate(columns.values())]
-        return _from_blocks(blocks, pd.RangeIndex(blocks[0][0].size), _heading(*columns).view())
+        if self._lends and names is None and isinstance(positions, slice) and positions == slice(None):
+            return self._whole.copy(deep=False)
+        return _frame_of({n: self._columns[n][positions].to_pandas(self._zone) for n in names or self.names})
+
+    @once
+    def _whole(self) -> pd.DataFrame:
+        """For as long as this lives, pandas copies a column that it shares before writing to it."""
+        columns: dict[str, Any] = {}
+        lent: list[np.ndarray] = []
+        for name, column in self._columns.items():
+            values = column.values
+            is_fit = column.is_own and column.kind.is_numeric and values.dtype == np.float64
+            if is_fit and not any(np.may_share_memory(values, other) for other in lent):
+                lent.append(values)
+                columns[name] = values
+            else:
+                columns[name] = column.to_pandas(self._zone)
+        return _frame_of(columns)
 
     def numbers(self, name: str) -> np.ndarray:
         return as_floats(self._columns[name].values)
@@ -145,6 +172,13 @@ class FrameTable(Table):
         sortable = values.map(str, na_action="ignore") if values.dtype == object else values
         codes, _ = pd.factorize(sortable, sort=True)
         return np.where(codes < 0, np.nan, codes)
+
+
+def _frame_of(columns: dict[str, Any]) -> pd.DataFrame:
+    if _from_blocks is None:
+        return pd.DataFrame(columns, copy=False)
+    blocks = [(_as_block(values), np.array([place])) for place, values in enumerate(columns.values())]
+    return _from_blocks(blocks, pd.RangeIndex.from_range(range(blocks[0][0].size)), _heading(*columns).view())
 
 
 def _as_block(values: Any) -> Any:

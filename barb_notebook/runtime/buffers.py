@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from barb_notebook.runtime.compiled import in_parts, kernel
-from barb_notebook.runtime.vectors import copy_bytes, prefetch
+from barb_notebook.runtime.vectors import move_bytes, prefetch
 
-_SMALLEST_BYTES = 1 << 20
+_SMALLEST_BYTES = 1 << 19
 _ROWS_AHEAD, _RECORDS_AT_ONCE = 48, 128
 _MOST_SPARE_BYTES = 128 << 20
 
@@ -86,13 +86,13 @@ def _copy_fields(raw: np.ndarray, table: np.ndarray, first: int, end: int) -> No
             source, size, target = records + table[field, 0], table[field, 1], table[field, 2]
             if size == 8:
                 for row in range(start, stop):
-                    copy_bytes(target + 8 * row, source + width * row, 8)
+                    move_bytes(target + 8 * row, source + width * row, 8)
             elif size == 4:
                 for row in range(start, stop):
-                    copy_bytes(target + 4 * row, source + width * row, 4)
+                    move_bytes(target + 4 * row, source + width * row, 4)
             else:
                 for row in range(start, stop):
-                    copy_bytes(target + row, source + width * row, 1)
+                    move_bytes(target + row, source + width * row, 1)
 
 
 def _take(size: int) -> np.ndarray:

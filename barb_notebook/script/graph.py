@@ -71,10 +71,10 @@ class Node:
             return self.labels[int(value)]
         return bool(value) if is_condition(value) else float(value)
 
-    def column(self, values: np.ndarray) -> Column:
+    def column(self, values: np.ndarray, is_own: bool = False) -> Column:
         if self.kind is Kind.NUMBER_OR_CONDITION:
-            return Column(values, Kind.CONDITION if is_condition(values) else Kind.NUMBER)
-        return Column(values, self.kind, self.labels)
+            return Column(values, Kind.CONDITION if is_condition(values) else Kind.NUMBER, (), is_own)
+        return Column(values, self.kind, self.labels, is_own)
 
 
 def constant_node(text: str, kind: Kind, value: Any, labels: tuple[str, ...] = ()) -> Node:

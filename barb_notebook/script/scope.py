@@ -57,7 +57,8 @@ class Scope:
     def column(self, name: str) -> Column:
         if name in self.columns:
             return self.columns[name]
-        return Column(self.bar_column(name), column_kinds(self.setting.timeframe).get(name, Kind.NUMBER))
+        kind = column_kinds(self.setting.timeframe).get(name, Kind.NUMBER)
+        return Column(self.bar_column(name), kind, is_own=not isinstance(self.rows, slice))
 
     def keeping(self, chosen: Rows, made: dict[str, Column] | None = None) -> "Scope":
         """The scope of these rows alone, with `made` columns that already hold only them."""

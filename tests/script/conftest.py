@@ -1,7 +1,7 @@
 import pytest
 
-from barb_notebook.script import all_functions, registry
-from tests.script.support import globex_stamps, market_of, random_bars
+from barb_notebook.script import registry
+from tests.script.support import globex_stamps, market_of, random_bars, run_as
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +23,12 @@ def futures(minutes):
 def own_registry(monkeypatch, tmp_path):
     """Words that a test defines, in the notebook or in barb.toml, last only as long as it does."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_declared", {f.name: f for f in all_functions()})
+    monkeypatch.setattr(registry, "_declared", dict(registry._declared))
     yield
     monkeypatch.undo()
     registry.reread_definitions()
+
+
+@pytest.fixture
+def many_threads(monkeypatch):
+    run_as(monkeypatch, 256, 4)

@@ -7,6 +7,9 @@ from barb_notebook import Market
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.instruments.catalogue import find_instrument
+from barb_notebook.runtime import compiled
+from barb_notebook.script.blocks import program, scanning, selection
+from barb_notebook.script.running import bar_streams
 
 NEW_YORK = "America/New_York"
 
@@ -53,3 +56,13 @@ def listed(market, expression, params=None, **fields):
     """An expression's column as a list, with None for null."""
     column = market.query({"map": {"x": expression}, **fields}, params).df["x"]
     return [None if pd.isna(value) else value for value in column]
+
+
+def run_as(patch, block_rows, cores):
+    patch.setattr(scanning, "SEGMENT_UNIT", 4096)  # so that a month has several segments
+    patch.setattr(program, "LONG_PIECE_ROWS", 4096)
+    patch.setattr(bar_streams, "BARS_WORTH_A_TABLE", 1)
+    patch.setattr(selection, "ROWS_WORTH_A_SAMPLE", scanning.SAMPLE_ROWS)
+    patch.setattr(program, "BLOCK_ROWS", block_rows)
+    patch.setattr(compiled, "core_count", lambda: cores)
+    patch.setattr(compiled, "_ROWS_WORTH_A_THREAD", 1)

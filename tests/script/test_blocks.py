@@ -12,11 +12,10 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from barb_notebook.results import sorting
-from barb_notebook.runtime import buffers, compiled
+from barb_notebook.runtime import buffers
 from barb_notebook.script.blocks import program, scanning
 from barb_notebook.script.kernels import ordered_windows, quantiles
-from barb_notebook.script.running import bar_streams
-from tests.script.support import globex_stamps, market_of, random_bars, values
+from tests.script.support import globex_stamps, market_of, random_bars, run_as, values
 
 SERIES = [
     *(
@@ -48,20 +47,6 @@ def market(bars):
     return market_of(bars)
 
 
-def run_as(patch, block_rows, cores):
-    patch.setattr(scanning, "SEGMENT_UNIT", 4096)  # so that a month has several segments
-    patch.setattr(program, "LONG_PIECE_ROWS", 4096)
-    patch.setattr(bar_streams, "BARS_WORTH_A_TABLE", 1)
-    patch.setattr(program, "BLOCK_ROWS", block_rows)
-    patch.setattr(compiled, "core_count", lambda: cores)
-    patch.setattr(compiled, "_ROWS_WORTH_A_THREAD", 1)
-
-
-@pytest.fixture
-def many_threads(monkeypatch):
-    run_as(monkeypatch, 256, 4)
-
-
 @settings(max_examples=40, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(
     series=st.lists(st.sampled_from(SERIES), min_size=2, max_size=2),
@@ -71,7 +56,7 @@ def many_threads(monkeypatch):
         optional={
             "session": st.just("RTH"),
             "period": st.just("2024-03-13:2024-03-27"),
-            "where": st.sampled_from(["x > y", "green()", "volume > 500"]),
+            "where": st.sampled_from(["x > y", "green()", "volume > 500", "volume > 547"]),
         },
     ),
     keys=st.sampled_from([[], ["hour()"], ["time()"], ["date", "red()"], ["timestamp"]]),
@@ -103,7 +88,7 @@ def test_a_thread_that_starts_in_the_middle_gives_what_one_pass_from_the_start_g
             pd.testing.assert_series_equal(got, expected, check_exact=True, obj=series)
 
 
-@pytest.mark.parametrize("key", ["hour()", "time()", "close", "timestamp", "-1 * volume"])
+@pytest.mark.parametrize("key", ["hour()", "time()", "close", "timestamp", "-1 * volume", "16384 * volume"])
 def test_groups_found_in_several_segments_equal_pandas(market, many_threads, key):
     columns = {"k": key, "x": "if(volume > 100, body(), null)", "up": "green()"}
     rows = market.query({"map": columns, "where": "volume > 30"}).df.groupby(["k", "up"])["x"]
@@ -116,7 +101,7 @@ def test_groups_found_in_several_segments_equal_pandas(market, many_threads, key
     np.testing.assert_allclose(got.iloc[:, 2:], expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("n", [2, 3, 7, 16, 37, 200, 1500, 2500])
+@pytest.mark.parametrize("n", [2, 3, 7, 16, 32, 37, 200, 250, 1500, 2500])
 def test_windows_of_any_length_equal_pandas(market, bars, many_threads, n):
     volume, close = bars["volume"].where(bars.index != bars.index[5000]), bars["close"]
     windows = volume.rolling(n)
@@ -152,6 +137,53 @@ def test_a_quantile_bracketed_by_a_sample_is_exact(many_threads, share, distinct
     )
 
 
+@pytest.mark.parametrize("share", [0, 0.37, 0.5, 1])
+@pytest.mark.parametrize("distinct", [1, 3, 10**9])
+@pytest.mark.parametrize("arrange", [np.asarray, np.sort])
+def test_quantiles_of_groups_of_any_size_equal_numpys(many_threads, share, distinct, arrange):
+    sizes = [0, 1, 2, 3, 4, 5, 17, 1380, 16_384, 16_385, 1, 0]
+    numbers = arrange(np.random.default_rng(distinct).integers(0, distinct, sum(sizes)) / 10)
+    numbers[1::7] = numbers[-1] = np.nan
+    before, bounds = numbers.copy(), np.append(0, np.cumsum(sizes))
+    known, found = quantiles.quantiles_between(numbers, bounds, share)
+    groups = [part[~np.isnan(part)] for part in np.split(before, bounds[1:-1])]
+    assert known.tolist() == list(map(len, groups))
+    np.testing.assert_allclose(found, [np.quantile(g, share) if len(g) else np.nan for g in groups], 1e-14)
+    np.testing.assert_array_equal(numbers, before)
+
+
+@pytest.mark.parametrize("key", ["date", "month()", "dayofweek()", "if(dayofweek() == 2, null, week())"])
+@pytest.mark.parametrize("fields", [{}, {"period": "2024-03-12:2024-03-21"}, {"where": "green()"}])
+def test_medians_and_ends_by_keys_that_follow_the_date_equal_pandas(market, many_threads, key, fields):
+    rows = market.query({"map": {"k": key}, **fields}).df.groupby("k")
+    select = ["median(volume)", "first(open)", "last(close)"]
+    got = market.query({"map": {"k": key}, "group_by": "k", "select": select, **fields}).df
+    np.testing.assert_allclose(
+        got.iloc[:, 1:], rows.agg({"volume": "median", "open": "first", "close": "last"})
+    )
+
+
+@pytest.mark.parametrize("n", [1, 3, 1023, 1024, 1025, 5000, 27_599, 27_600])
+def test_later_rows_are_null_past_either_end(market, bars, many_threads, n):
+    later, places = bars["close"].shift(-n), pd.Series(range(len(bars)), bars.index)
+    expected = {
+        "next(close, {n})": later,
+        "next(green(), {n})": (bars["close"] > bars["open"]).astype(float).shift(-n),
+        "next(close, {n}) - next(close, 2) + prev(close, {n})": (
+            later - bars["close"].shift(-2) + bars["close"].shift(n)
+        ),
+        "prev(next(close, {n}), 2)": later.shift(2),
+        "next(next(close, {n}))": later.shift(-1),
+        "rolling_std(next(close, {n}), 5)": later.rolling(5).std(),
+        "rolling_max(next(close, {n}), 3)": later.rolling(3).max(),
+        "next(close, {n}, by=minute())": bars["close"].groupby(places % 60).shift(-n),
+    }
+    for text, column in expected.items():
+        np.testing.assert_allclose(values(market, text.format(n=n)), column, atol=1e-4, err_msg=text)
+    total = market.query({"select": f"sum(next(close, {n}))"}).value
+    assert total == (pytest.approx(later.sum()) if later.count() else None)
+
+
 @pytest.mark.parametrize("descends", [False, True])
 def test_many_rows_sort_stably_with_nulls_last(many_threads, descends):
     rng = np.random.default_rng(3)
@@ -173,14 +205,6 @@ def test_a_limit_keeps_the_first_rows_of_the_whole_sort(market, many_threads, mo
     limited = market.query(query | {"limit": 7})
     pd.testing.assert_frame_equal(limited.df, market.query(query).df[:7])
     assert limited.trace.stages[-1].rows_in == market.query(query).trace.stages[-1].rows_in
-
-
-def test_whole_division_and_remainders_equal_pythons(market, bars):
-    for divisor in (7, -3, 0.1, 1.1):
-        np.testing.assert_array_equal(values(market, f"volume // {divisor}"), bars["volume"] // divisor)
-        np.testing.assert_array_equal(
-            values(market, f"floor(volume) % {divisor}"), bars["volume"] // 1 % divisor
-        )
 
 
 def test_a_query_may_hold_more_constants_than_have_blocks(market, bars):

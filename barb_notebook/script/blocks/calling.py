@@ -12,6 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 
 from barb_notebook.runtime.compiled import F, kernel
@@ -28,12 +29,20 @@ block_kernel = partial(kernel, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 borrowing_block_kernel = partial(block_kernel, _nrt=False)  # it slices arrays without counting references
 
 
+class _Unaliased(Compiler):
+    """No step writes to a block that it reads. Told so, the compiler leaves out a test before each loop."""
+
+    def define_pipelines(self) -> Any:
+        self.state.flags.noalias = True
+        return super().define_pipelines()
+
+
 def row_kernel(function: F, **options: Any) -> F:
     """A block kernel that is light enough to take turns with others on a few rows at a time.
 
     Its arrays are bare: it may index them and ask for the first one's length, and nothing else.
     """
-    compiled: Any = borrowing_block_kernel(function, **options)
+    compiled: Any = borrowing_block_kernel(function, pipeline_class=_Unaliased, **options)
     compiled.takes_turns = True
     return cast(F, compiled)
 

@@ -16,6 +16,7 @@ from barb_notebook.script.blocks.streams import (
     Step,
     Stream,
     Tally,
+    copy_rows,
 )
 
 # Both are powers of two. All of a program's blocks fit in the processor's second cache.
@@ -34,8 +35,8 @@ _LINE = 8  # numbers in a cache line
 
 # An operand's address, whether that counts from the start of the thread's memory, its item size, `moves`,
 # whether it has the block's rows, its length besides those, and then `early_rows` and `early_address`.
-# For the block at `row`, its array starts `row & moves` items after the address. A column that is read
-# further back has no rows before its first, so blocks below `early_rows` read a padded copy instead.
+# For the block at `row`, its array starts `row & moves` items after the address. A column that is read back
+# or ahead has no rows past its ends, so the blocks on one side of `early_rows` read a padded copy.
 _Operand = tuple[int, bool, int, int, bool, int, int, int]
 _SIZE = NUMBER.itemsize
 
@@ -44,7 +45,8 @@ class Program:
     """Does the `wanted` steps, and whatever they read. A repeated step is done once."""
 
     def __init__(self, wanted: Sequence[Step]) -> None:
-        self.cost, self.knows_position = 0, False
+        self.cost = 0
+        self.reads_only_back = True  # if not, it reads later rows or asks which row it is on
         self.rows_read_back: int | None = 0  # a state counts as reading back as far as it takes to forget
         self._constants: dict[bytes, np.ndarray] = {}
         self._steps: dict[Hashable, Step] = {}
@@ -77,6 +79,7 @@ class Program:
         self.columns = _table(() if is_plain else self._columns.items(), 2)
         self.has_state = bool(self._states)  # if not, starting `lead` rows early is as good as from row 0
         self.lead = self._lead()
+        self.can_skip = self.lead == 0 and not self.has_state
 
     def new_memory(self) -> np.ndarray:
         memory = np.empty(self.size + _LINE)
@@ -92,11 +95,11 @@ class Program:
             memory[self._starts[state] :][: len(state.initial)] = state.initial
 
     def read(self, tallied: np.ndarray, tally: Tally) -> np.ndarray:
-        """`tallied` is that part of a thread's memory."""
+        """`tallied` has that part of a thread's memory in each of its rows."""
         start = self._starts[tally] - self.tallied.start
         if tally.dtype is NUMBER:
-            return tallied[start : start + tally.size]
-        return tallied[start:].view(tally.dtype)[: tally.size]
+            return tallied[:, start : start + tally.size]
+        return tallied[:, start:].view(tally.dtype)[:, : tally.size]
 
     def _settle(self, root: Step) -> None:
         """List it after all that it reads, making each stream's origin a listed step, constant or column."""
@@ -130,6 +133,7 @@ class Program:
                         self._furthest[origin] = max(self._furthest.get(origin, 0), back)
                     back += self._reach[origin]
                 read = max(read, back)
+                self.reads_only_back &= argument.lag >= 0
             elif type(argument) is State:
                 self._states.append(argument)
                 own = argument.forgets_in or 0
@@ -138,7 +142,7 @@ class Program:
             elif type(argument) is Tally:
                 self._tallies[argument] = None
             elif argument is POSITION:
-                self.knows_position = True
+                self.reads_only_back = False
         self._readers[listed], self._reach[listed] = 0, read + own
         self.cost += step.cost
         if self.rows_read_back is not None:
@@ -151,7 +155,7 @@ class Program:
             origin = self._settled[origin]
         elif origin.ndim:
             if origin.dtype != NUMBER:
-                load = _load_conditions if origin.dtype == CONDITION else _load
+                load = _load_conditions if origin.dtype == CONDITION else copy_rows
                 origin = self._listed(Step(load, (), NUMBER), (Along(origin),))
         elif stream.lag + stream.earlier or len(self._constants) >= _MOST_CONSTANTS:
             origin = self._listed(Step(_fill, (), NUMBER), (origin.reshape(1),))
@@ -285,14 +289,25 @@ class Program:
         return NUMBER, (0, True, _SIZE, 0, False, 1, 0, 0)
 
     def _column_operand(self, values: np.ndarray, back: int, earlier: int) -> _Operand:
-        address, rows, early = self._address(values), -(-back // self.stride) * self.stride, 0
-        self._columns[address] = _SIZE
-        if back:
-            if (padded := self._padded.get((id(values), rows))) is None:
-                padded = self._padded[id(values), rows] = np.empty(rows + min(rows, len(values)))
-                padded[:rows], padded[rows:] = np.nan, values[:rows]
-            early = self._address(padded) + (rows - back) * _SIZE
-        return address - back * _SIZE, False, _SIZE, -1, True, earlier, rows, early
+        self._columns[address := self._address(values)] = _SIZE
+        direct = address - back * _SIZE
+        if back > 0:
+            rows = -(-back // self.stride) * self.stride
+            early = self._padded_copy(values, -rows, rows) - back * _SIZE
+            return direct, False, _SIZE, -1, True, earlier, rows, early
+        if back < 0:
+            row = (len(values) + back) // self.stride * self.stride
+            late = self._padded_copy(values, row, 2 * len(values) - row) - back * _SIZE
+            return late, False, _SIZE, -1, True, earlier, row, direct
+        return direct, False, _SIZE, -1, True, earlier, 0, 0
+
+    def _padded_copy(self, values: np.ndarray, start: int, stop: int) -> int:
+        """Where row 0 would be in a copy of these rows, which are null if the column has none such."""
+        if (padded := self._padded.get((id(values), start))) is None:
+            padded = self._padded[id(values), start] = np.empty(stop - start)
+            known, first = values[max(start, 0) : stop], max(-start, 0)
+            padded[:], padded[first : first + len(known)] = np.nan, known
+        return self._address(padded) - start * _SIZE
 
     def _address(self, held: np.ndarray) -> int:
         if id(held) not in self._addresses:
@@ -330,12 +345,6 @@ def _identity(argument: Argument) -> Hashable:
 
 def _in_lines(size: int) -> int:
     return -(-size // _LINE) * _LINE
-
-
-@row_kernel
-def _load(out: np.ndarray, values: np.ndarray) -> None:
-    for row in range(len(out)):
-        out[row] = values[row]
 
 
 @row_kernel

@@ -9,12 +9,9 @@ from barb_notebook.runtime.compiled import kernel
 from barb_notebook.script.blocks.calling import block_kernel, first_at_least
 from barb_notebook.script.blocks.streams import (
     POSITION,
-    Along,
     Step,
     Stream,
-    Streamed,
     computed,
-    settings,
     stream_of,
 )
 
@@ -60,12 +57,6 @@ def joined(values: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> Strea
     """From row `offsets[i]` up to `offsets[i + 1]`, the values from `starts[i]` on."""
     tables = (np.ascontiguousarray(values), starts.astype(np.int64), offsets.astype(np.int64))
     return computed(_join, *tables, POSITION, dtype=values.dtype, length=int(offsets[-1]), cost=2)
-
-
-def ahead(values: np.ndarray, rows: int) -> Streamed:
-    """The value that many rows later, or null."""
-    later = Along(np.ascontiguousarray(as_floats(values)), -rows)
-    return computed(_ahead, later, POSITION, settings(len(values) - rows), length=len(values))
 
 
 @kernel
@@ -114,12 +105,3 @@ def _join(
         for item in range(len(part)):
             part[item] = source[item]
         index, row = index + 1, row + len(part)
-
-
-@block_kernel
-def _ahead(out: np.ndarray, later: np.ndarray, position: np.ndarray, first_null: np.ndarray) -> None:
-    known = min(max(int(first_null[0] - position[0]), 0), len(out))  # `later` runs past its column's end
-    for row in range(known):
-        out[row] = later[row]
-    for row in range(known, len(out)):
-        out[row] = np.nan

@@ -22,12 +22,13 @@ from barb_notebook.script.blocks.program import Program
 from barb_notebook.script.blocks.streams import CONDITION, Along, Step, Stream, Streamed, Tally, stream_of
 
 F = TypeVar("F", bound=Callable[..., Any])
-# Called at the end of each segment with a way to read its tallies, which it must copy to keep.
+# Called with a way to read tallies, which it must copy to keep. A tally has a row for each segment that has
+# just ended, and those are several only if all the tallies are few.
 Harvest = Callable[[Callable[[Tally], np.ndarray]], Any]
 
 # A segment is a multiple of this, and so of every block size.
 SEGMENT_UNIT = 1 << 16
-_MOST_SEGMENTS, _LIGHT_SEGMENTS = 8, 16
+_MOST_SEGMENTS, _LIGHT_SEGMENTS = 8, 32
 _FEW_TALLIES, _LIGHT_WORK = 512, 200_000_000
 # Python sees Ctrl-C only between calls, so each does about this many additions.
 _WORK_PER_CALL = 50_000_000
@@ -35,6 +36,7 @@ _WORK_PER_CALL = 50_000_000
 _ROWS_PER_ROW_REPLAYED = 4
 # Rows that lie at least this far apart are reached by skipping, unless there are very many.
 _SHORTEST_GAP_SKIPPED, _FEW_ROWS = 8192, 200_000
+SAMPLE_ROWS, _SAMPLES = 8192, 32
 _EVERY_ROW = np.array([0, 2**62])
 _ROWS = (Stream, np.ndarray)
 
@@ -50,13 +52,23 @@ class _Share(NamedTuple):
 def scan(
     steps: Sequence[Step], rows: slice, harvest: Harvest = lambda _: None, edges: np.ndarray | None = None
 ) -> list[Any]:
-    """Do the steps for these rows. Gives each segment's harvest, in order.
+    """Do the steps for these rows. Gives the harvests, in order.
 
     Rows outside the ranges that `edges` starts and stops may be passed over.
     """
     if not steps or rows.start >= rows.stop:
         return []
     return _Scan(Program(steps), rows, harvest, edges).run()
+
+
+def scan_sample(steps: Sequence[Step], rows: slice, harvest: Harvest) -> Any:
+    """The harvest of `SAMPLE_ROWS` from all over these rows, or None if the steps cannot skip to them."""
+    if not (program := Program(steps)).can_skip:
+        return None
+    apart, size = (rows.stop - rows.start) // _SAMPLES, SAMPLE_ROWS // _SAMPLES
+    edges = np.array([rows.start + n * apart + end for n in range(_SAMPLES) for end in (0, size)])
+    sample = _Scan(program, rows, harvest, edges)
+    return sample.run_share(program.new_memory(), [(rows.start, rows.stop)]).harvests[0]
 
 
 def scan_around(steps: Sequence[Step], rows: np.ndarray) -> None:
@@ -90,7 +102,7 @@ class _Scan:
         self, program: Program, rows: slice, harvest: Harvest, edges: np.ndarray | None = None
     ) -> None:
         self.program, self.rows, self.harvest = program, rows, harvest
-        self._edges = _EVERY_ROW if edges is None or program.lead != 0 or program.has_state else edges
+        self._edges = _EVERY_ROW if edges is None or not program.can_skip else edges
         self._is_stopped = False
 
     def run(self) -> list[Any]:
@@ -129,7 +141,7 @@ class _Scan:
         """It carries nothing between rows, keeps a few numbers, and ends too soon for Ctrl-C to matter."""
         program, rows = self.program, self.rows.stop - self.rows.start
         is_small = program.tallied.stop - program.tallied.start <= _FEW_TALLIES
-        return is_small and program.lead == 0 and not program.has_state and program.cost * rows <= _LIGHT_WORK
+        return is_small and program.can_skip and program.cost * rows <= _LIGHT_WORK
 
     def _run_at_once(self) -> list[Any]:
         """The threads share the segments out among themselves, with no Python between one and the next."""
@@ -144,7 +156,7 @@ class _Scan:
             len(tallies),
             (rows.stop - rows.start) * max(program.cost // 4, 1),
         )
-        return [self.harvest(partial(program.read, own)) for own in tallies]
+        return [self.harvest(partial(program.read, tallies))]
 
     def _shares(self) -> list[list[tuple[int, int]]]:
         """The segments, in lists that one thread runs through. A state needs the earlier rows too."""
@@ -168,7 +180,7 @@ class _Scan:
             if row and program.lead:
                 self._advance(memory, max(row - program.lead, 0), row, row)
         entered, harvests = carried.tobytes(), []
-        read = partial(program.read, memory[program.tallied])
+        read = partial(program.read, memory[None, program.tallied])
         for _, stop in segments:
             memory[program.tallied] = 0
             self._advance(memory, row, stop, self.rows.start)
@@ -189,7 +201,12 @@ class _Scan:
 def rows_read_back(stream: Stream) -> int | None:
     """How many earlier rows each of its values depends on, or None if there is no such limit."""
     program = Program([storing(stream, np.empty(0))])
-    return None if program.has_state or program.knows_position else program.rows_read_back
+    return program.rows_read_back if program.reads_only_back and not program.has_state else None
+
+
+def can_skip(streams: Sequence[Stream]) -> bool:
+    """Whether any one of their rows can be worked out alone."""
+    return Program([storing(stream, np.empty(0)) for stream in streams]).can_skip
 
 
 def column_behind(stream: Stream) -> np.ndarray | None:

@@ -10,18 +10,21 @@ from barb_notebook.runtime.memo import once
 from barb_notebook.runtime.vectors import greater_known
 from barb_notebook.script.blocks import program
 from barb_notebook.script.blocks.calling import block_kernel, first_at_least, row_kernel
-from barb_notebook.script.blocks.ranges import ranges_of, rows_where, totals_of
+from barb_notebook.script.blocks.marks import Marks
+from barb_notebook.script.blocks.ranges import rows_where, totals_of
 from barb_notebook.script.blocks.scanning import (
+    SAMPLE_ROWS,
     Harvest,
+    can_skip,
     column_behind,
     columns_of,
     scan,
     scan_around,
+    scan_sample,
     storing,
 )
 from barb_notebook.script.blocks.streams import (
     POSITION,
-    Along,
     Step,
     Stream,
     Tally,
@@ -32,6 +35,9 @@ from barb_notebook.script.blocks.streams import (
 
 _PIECES_PER_ROW_WANTED = 4
 _ROWS_READ_FOR_ONE_LISTED = 32
+# Skipping to a row costs as much as working out about this many.
+_RARE = 128
+ROWS_WORTH_A_SAMPLE = 1 << 20
 _LOWEST = np.finfo(np.float64).min
 
 
@@ -44,7 +50,7 @@ class Selection:
         self.condition = condition
         self._edges = None if condition is None else _possible_rows(condition, within)
         self._is_decided = condition is None
-        self._passes: np.ndarray | None = None
+        self._marks: Marks | None = None
         self._contenders: np.ndarray | slice | None = None
         self._count, self._unknown = self.offered, 0
         if condition is not None and (totals := totals_of(condition, within)):
@@ -63,22 +69,27 @@ class Selection:
         self._decide()
         return self._unknown
 
-    @property
-    def passes(self) -> np.ndarray | None:
-        """Whether each row of `within` is kept, or None if all are."""
-        self._decide()
-        if self._passes is None and self.condition is not None and (ranges := ranges_of(self.condition)):
-            self._passes = np.repeat(ranges[0] == 1, np.diff(ranges[1]))
-        return None if self._passes is None else self._passes[self.within]
-
     @once
     def rows(self) -> np.ndarray | slice:
         if self._contenders is not None:
             return self._contenders
-        if (passes := self.passes) is None:
-            return self.within
-        rows = np.flatnonzero(passes)
-        return rows + self.within.start if self.within.start else rows
+        return self.within if (marks := self._marked()) is None else marks.rows()
+
+    def keeps_any(self, start: int, stop: int) -> bool:
+        start, stop = max(start, self.within.start), min(stop, self.within.stop)
+        return start < stop and ((marks := self._marked()) is None or marks.has_any(start, stop))
+
+    def decide_if_rare(self, streams: Sequence[Stream]) -> None:
+        """A condition that few rows meet gets a pass of its own, and the streams are read on those alone."""
+        if self._is_decided or self.condition is None or self.offered < ROWS_WORTH_A_SAMPLE or not streams:
+            return
+        met = Tally(1)
+        counting = Step(_count_true, (self.condition, met), reports=True)
+        in_sample = scan_sample([counting], self.within, lambda read: read(met).item())
+        if in_sample is None or in_sample * _RARE > SAMPLE_ROWS or not can_skip(streams):
+            return
+        if (marks := self._marked()) is not None and self._count * _RARE <= 2 * self.offered:
+            self._edges = marks.edges()
 
     def masked(self, values: Stream) -> Stream:
         """Null on the rows that are left out."""
@@ -88,18 +99,18 @@ class Selection:
         """The steps may not see the rows that are left out."""
         if self._is_decided or self.condition is None:
             return scan(steps, self.within, harvest, self._edges)
-        passes, counts = empty(len(self.condition), np.bool_), Tally(2)
-        if self._edges is not None:
-            passes[self.within] = False
-        marking = Step(_mark, (Along(passes), self.condition, counts), reports=True)
+        marks = Marks(len(self.condition), self.within if self._edges is None else slice(0, 0))
         found = scan(
-            [marking, *steps], self.within, lambda read: (*read(counts).tolist(), harvest(read)), self._edges
+            [marks.marking(self.condition), *steps],
+            self.within,
+            lambda read: (read(marks.counts).tolist(), harvest(read)),
+            self._edges,
         )
-        self._is_decided = True
-        self._count, self._unknown = (int(sum(segment[which] for segment in found)) for which in (0, 1))
-        keeps_all = self._count == self.offered
-        self._passes, self.condition = (None, None) if keeps_all else (passes, stream_of(passes))
-        return [segment[2] for segment in found]
+        counts = [segment for segments, _ in found for segment in segments]
+        self._count, self._unknown = (int(sum(segment[which] for segment in counts)) for which in (0, 1))
+        self._is_decided, keeps_all = True, self._count == self.offered
+        self._marks, self.condition = (None, None) if keeps_all else (marks, marks.stream())
+        return [harvested for _, harvested in found]
 
     def gather(self, streams: Sequence[Stream], early: Sequence[Stream] = ()) -> list[np.ndarray]:
         """Each stream's values on the kept rows. Those that the condition reads are best named as `early`."""
@@ -110,12 +121,18 @@ class Selection:
             stored = {stream: empty(len(stream), stream.dtype) for stream in early if stream not in whole}
             self.scan([storing(stream, out) for stream, out in stored.items()])
             whole |= stored
-        rows, others = self.rows, [stream for stream in dict.fromkeys(streams) if stream not in whole]
-        kept = {stream: taken(column, rows) for stream, column in whole.items()}
-        kept |= zip(
-            others, columns_of(others, rows) if isinstance(rows, slice) else _at(others, rows), strict=True
-        )
+        kept = {stream: self._taken(column) for stream, column in whole.items()}
+        if others := [stream for stream in dict.fromkeys(streams) if stream not in whole]:
+            rows = self.rows
+            found = columns_of(others, rows) if isinstance(rows, slice) else _at(others, rows)
+            kept |= zip(others, found, strict=True)
         return [kept[stream] for stream in streams]
+
+    def narrow_to_first(self, limit: int) -> None:
+        """From now on `rows` leaves out all but the first `limit`."""
+        start, stop = self.within.start, self.within.stop
+        marks = self._marked()
+        self._contenders = slice(start, min(start + limit, stop)) if marks is None else marks.rows(limit)
 
     def narrow_to_greatest(self, key: Stream, limit: int) -> None:
         """From now on `rows` may leave out those whose key is below the `limit` greatest.
@@ -133,9 +150,7 @@ class Selection:
         if len(pieces) * piece * _ROWS_READ_FOR_ONE_LISTED <= self.offered:
             rows = (pieces[:, None] * piece + np.arange(piece)).ravel()
             rows = rows[(self.within.start <= rows) & (rows < self.within.stop)]
-            self._contenders = (
-                rows if (passes := self.passes) is None else rows[passes[rows - self.within.start]]
-            )
+            self._contenders = rows if (marks := self._marked()) is None else rows[marks.has(rows)]
         elif needed > -np.inf:  # many pieces tie, so another pass picks out the rows themselves
             self._contenders = Selection(
                 self.within, computed(_reaches, self.masked(key), float(needed))
@@ -144,6 +159,18 @@ class Selection:
     def _decide(self) -> None:
         if not self._is_decided:
             self.scan([])
+
+    def _marked(self) -> Marks | None:
+        """The kept rows, or None if all of `within` is kept."""
+        if self._marks is None and self.condition is not None:
+            self._is_decided = False  # its ranges may have given the count alone
+            self.scan([])
+        return self._marks
+
+    def _taken(self, column: np.ndarray) -> np.ndarray:
+        if self._contenders is not None or (marks := self._marked()) is None:
+            return taken(column, self.rows)
+        return marks.taken(column)
 
 
 def _possible_rows(condition: Stream, within: slice) -> np.ndarray | None:
@@ -176,15 +203,11 @@ def _mask(out: np.ndarray, values: np.ndarray, condition: np.ndarray) -> None:
 
 
 @block_kernel
-def _mark(passes: np.ndarray, condition: np.ndarray, counts: np.ndarray) -> None:
-    kept = unknown = 0
-    for row in range(len(passes)):
-        value = condition[row]
-        passes[row] = value == 1
-        kept += value == 1
-        unknown += value != value
-    counts[0] += kept
-    counts[1] += unknown
+def _count_true(condition: np.ndarray, met: np.ndarray) -> None:
+    count = 0
+    for row in range(len(condition)):
+        count += condition[row] == 1
+    met[0] += count
 
 
 @block_kernel

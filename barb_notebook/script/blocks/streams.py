@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from barb_notebook.results.kinds import as_floats
+from barb_notebook.script.blocks.calling import row_kernel
+
 CONDITION, NUMBER = np.dtype(np.int8), np.dtype(np.float64)
 _READ_AS_THEY_ARE = tuple(map(np.dtype, (np.float64, np.int8, np.int16, np.int32, np.int64)))
 
@@ -22,8 +25,9 @@ class Stream:
     origin: "Step | np.ndarray"
     length: int
     dtype: np.dtype  # of the whole column, if it is ever made
-    lag: int = 0
+    lag: int = 0  # below 0 only for a whole column of numbers, which can be read ahead
     earlier: int = 0  # a kernel is handed this many rows from before its block too
+    is_complete: bool = False  # it is a whole column, and known to hold no null
 
     def __len__(self) -> int:
         return self.length
@@ -133,11 +137,31 @@ def settings(*numbers: float) -> np.ndarray:
 def lagged(values: Streamed, rows: int) -> Streamed:
     """The value that many rows earlier, or null. Nothing is computed: the same block is read further back."""
     dtype = CONDITION if values.dtype == CONDITION else NUMBER
-    if values.lag + rows >= values.length:
+    if max(values.lag, 0) + rows >= values.length:
         return stream_of(np.nan, values.length).held_as(dtype)
+    values = _readable_further_back(values) if rows else values
     return Stream(values.origin, values.length, dtype, values.lag + rows)
+
+
+def ahead(column: np.ndarray, rows: int) -> Streamed:
+    """The value that many rows later, or null."""
+    if rows >= len(column):
+        return stream_of(np.nan, len(column))
+    return Stream(np.ascontiguousarray(as_floats(column)), len(column), NUMBER, -rows)
 
 
 def with_earlier(values: Streamed, rows: int) -> Stream:
     """As an argument, a block that starts that many rows early. Rows before the first are null."""
+    values = _readable_further_back(values)
     return Stream(values.origin, values.length, values.dtype, values.lag, rows)
+
+
+def _readable_further_back(values: Stream) -> Stream:
+    """A column that is read ahead has values before the stream's first row, where there must be nulls."""
+    return computed(copy_rows, values, dtype=values.dtype) if values.lag < 0 else values
+
+
+@row_kernel
+def copy_rows(out: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(out)):
+        out[row] = values[row]

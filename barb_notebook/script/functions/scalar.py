@@ -14,8 +14,10 @@ from barb_notebook.script.kernels.elementwise import (
     rounded_down,
     size_of,
     smaller,
+    square_root,
     tie_of,
 )
+from barb_notebook.script.kernels.logarithms import logarithm
 from barb_notebook.script.parameters import Conditions, Measures, Numbers, Positive, Values, whole_number
 from barb_notebook.script.registry import declare
 from barb_notebook.script.traits import Follows
@@ -38,14 +40,14 @@ def abs_(x: Numbers) -> Numbers:
 @in_blocks
 def log(x: Numbers) -> Numbers:
     """The natural logarithm; null unless x is above 0."""
-    return computed(_log, x, cost=30)
+    return logarithm(x)
 
 
 @pointwise
 @in_blocks
 def sqrt(x: Numbers) -> Numbers:
     """The square root; null if x is negative."""
-    return computed(_sqrt, x, cost=4)
+    return square_root(x)
 
 
 @pointwise
@@ -110,18 +112,6 @@ def bucket(x: Measures, width: Positive) -> Measures:
     """x rounded down to a multiple of width, which is in minutes for a clock time."""
     decimals = -int(Decimal(repr(width)).as_tuple().exponent)
     return computed(_bucket, x, settings(width, 10.0**decimals if 0 < decimals < 10 else 0), cost=4)
-
-
-@row_kernel
-def _log(out: np.ndarray, values: np.ndarray) -> None:
-    for row in range(len(out)):
-        out[row] = np.log(values[row]) if values[row] > 0 else np.nan
-
-
-@row_kernel
-def _sqrt(out: np.ndarray, values: np.ndarray) -> None:
-    for row in range(len(out)):
-        out[row] = np.sqrt(values[row])
 
 
 @row_kernel

@@ -3,13 +3,13 @@
 import numpy as np
 
 from barb_notebook.results.units import Unit
-from barb_notebook.runtime.compiled import kernel
 from barb_notebook.script.blocks.calling import row_kernel
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import computed
 from barb_notebook.script.kernels.elementwise import divide, finite, multiply, without_infinities
 from barb_notebook.script.kernels.folds import MOMENTS
 from barb_notebook.script.kernels.groups import Groups, folds
+from barb_notebook.script.kernels.logarithms import exponential
 from barb_notebook.script.kernels.ordered_windows import earlier_at_or_below, window_median
 from barb_notebook.script.kernels.windows import window_products
 from barb_notebook.script.parameters import Numbers, Term, TwoOrMore, Window
@@ -24,7 +24,7 @@ aggregate = declare("Aggregate", "aggregate", looks_ahead=True, yields_name=True
 @in_blocks
 def exp(x: Numbers) -> Numbers:
     """e to the power of x."""
-    return computed(_exp, x, cost=30)
+    return exponential(x)
 
 
 @window(unit=Follows.SCALE, example="rolling_median(range(), 20)")
@@ -83,12 +83,6 @@ def _standard_moment(values: np.ndarray, power: int, groups: Groups) -> tuple[np
 
 
 @row_kernel
-def _exp(out: np.ndarray, values: np.ndarray) -> None:
-    for row in range(len(out)):
-        out[row] = finite(np.exp(values[row]))
-
-
-@kernel
 def _correlation(out: np.ndarray, products: np.ndarray, a_squares: np.ndarray, b_squares: np.ndarray) -> None:
     for row in range(len(out)):
         ratio = finite(products[row] / finite(np.sqrt(a_squares[row] * b_squares[row])))

@@ -1,14 +1,14 @@
 """Operators, row by row. Null spreads, and no result is ever infinite."""
 
 import math
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from barb_notebook.results.kinds import as_condition, as_floats, is_condition
 from barb_notebook.runtime.compiled import kernel
-from barb_notebook.runtime.vectors import nulled
+from barb_notebook.runtime.vectors import exact_multiply_add, nulled
 from barb_notebook.script.blocks.calling import block_kernel, row_kernel
 from barb_notebook.script.blocks.scanning import column_behind, column_of, in_blocks
 from barb_notebook.script.blocks.streams import (
@@ -24,9 +24,12 @@ from barb_notebook.script.blocks.streams import (
 
 # In binary, 1700.05 - 1700 is not quite 0.05. Values closer than both of these bounds are equal.
 _TIE_SHARE, _WIDEST_TIE = 1e-8, 1e-10
-# Whole numbers below this divide with no rounding that could cross a whole quotient.
-_EXACT_WHOLES = 2.0**52
+# A quotient below this is rounded by far less than one.
+_LARGEST_SURE_QUOTIENT = 2.0**48
+# Added to this, a whole number lies in the low bits. That converts it with no slow instruction.
+SHIFTER = 1.5 * 2**52
 _LONGEST_LIST_READ_THROUGH = 16
+_PLAIN_POWERS = (0.5, 2, 3, 4)  # a general power takes twenty times as long
 
 inlined = partial(kernel, inline="always")
 
@@ -34,8 +37,8 @@ inlined = partial(kernel, inline="always")
 @in_blocks
 def arithmetic(operator: str, left: Any, right: Any) -> Any:
     """Division by zero and overflow give null. The right side may be a plain number."""
-    if operator == "**" and stream_of(right).constant == 2:
-        operator, right = "*", left
+    if operator == "**" and (power := stream_of(right).constant) in _PLAIN_POWERS:
+        return square_root(left) if power == 0.5 else reduce(multiply, [left] * int(power))
     compute, cost = _ARITHMETIC[operator]
     return computed(compute, left, right, cost=cost)
 
@@ -89,6 +92,11 @@ def negative(values: Any) -> Any:
 @in_blocks
 def size_of(values: Any) -> Any:
     return computed(_size, values)
+
+
+@in_blocks
+def square_root(values: Any) -> Any:
+    return computed(_root, values, cost=4)
 
 
 @in_blocks
@@ -200,31 +208,36 @@ def _divide(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
 
 
 @inlined
-def _are_whole(left: float, right: float) -> bool:
-    return (left == np.floor(left)) & (right == np.floor(right)) & (abs(left) + abs(right) < _EXACT_WHOLES)
+def _whole_quotient(left: float, right: float) -> float:
+    """The quotient may have rounded up to a whole number, which then leaves a remainder of the wrong sign."""
+    whole = np.floor(left / right)
+    over = exact_multiply_add(-whole, right, left)
+    return whole - 1 if (over if right > 0 else -over) < 0 else whole
 
 
-@block_kernel
+@inlined
+def _is_huge(left: float, right: float) -> bool:
+    return abs(left) > abs(right) * _LARGEST_SURE_QUOTIENT
+
+
+@row_kernel
 def _floor_divide(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    # The exact remainder is slow to find, and matters only where the quotient may have rounded up to a whole.
-    unsure = 0
+    huge = 0
     for row in range(len(out)):
-        quotient = left[row] / right[row]
-        out[row] = finite(np.floor(quotient))
-        unsure += (quotient == np.floor(quotient)) & (not _are_whole(left[row], right[row]))
-    for row in range(len(out) if unsure else 0):
-        if out[row] == left[row] / right[row]:
-            out[row] = finite(left[row] // right[row])
+        out[row] = _whole_quotient(left[row], right[row])
+        huge += _is_huge(left[row], right[row])
+    for row in range(len(out) if huge else 0):
+        out[row] = finite(left[row] // right[row]) if _is_huge(left[row], right[row]) else out[row]
 
 
-@block_kernel
+@row_kernel
 def _remainder(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    unsure = 0
+    huge = 0
     for row in range(len(out)):
-        out[row] = left[row] - np.floor(left[row] / right[row]) * right[row]
-        unsure += not _are_whole(left[row], right[row])
-    for row in range(len(out) if unsure else 0):
-        if not _are_whole(left[row], right[row]):
+        out[row] = exact_multiply_add(-_whole_quotient(left[row], right[row]), right[row], left[row])
+        huge += _is_huge(left[row], right[row])
+    for row in range(len(out) if huge else 0):
+        if _is_huge(left[row], right[row]):
             out[row] = left[row] % right[row]
 
 
@@ -243,7 +256,7 @@ _ARITHMETIC = {
     "*": (_multiply, 1),
     "/": (_divide, 2),
     "//": (_floor_divide, 4),
-    "%": (_remainder, 20),
+    "%": (_remainder, 4),
     "**": (_power, 80),
 }
 
@@ -349,6 +362,12 @@ def _known_or(out: np.ndarray, values: np.ndarray, otherwise: np.ndarray) -> Non
 def _size(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = abs(values[row])
+
+
+@row_kernel
+def _root(out: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(out)):
+        out[row] = np.sqrt(values[row])
 
 
 @row_kernel

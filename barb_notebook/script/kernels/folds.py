@@ -21,6 +21,8 @@ class Fold(NamedTuple):
     width: int  # the numbers kept for each slot
     # Takes a row of those numbers for each slot of each segment in turn, its group, and the count of groups.
     join: Callable[[np.ndarray, np.ndarray, int], Any]
+    # Stands in for `kernel` on a whole column with no null, of which it reads only a few rows.
+    glancing_kernel: Callable[..., None] | None = None
 
 
 class Sums(NamedTuple):
@@ -236,6 +238,14 @@ def _take_edges(
 
 
 @_taker
+def _take_ends(values: np.ndarray, _: np.ndarray, start: Any, stop: Any, kept: np.ndarray, slot: Any) -> None:
+    own = kept[slot * np.uint64(3) :]
+    if own[0] == 0:
+        own[1] = values[start]
+    own[0], own[2] = own[0] + (stop - start), values[stop - _ONE]
+
+
+@_taker
 def _take_spread(
     values: np.ndarray, _: np.ndarray, start: Any, stop: Any, kept: np.ndarray, slot: Any
 ) -> None:
@@ -317,6 +327,11 @@ def _edges(runs: np.ndarray, kept: np.ndarray, values: np.ndarray) -> None:
 
 
 @borrowing_block_kernel
+def _ends(runs: np.ndarray, kept: np.ndarray, values: np.ndarray) -> None:
+    _each_run(_take_ends, runs, values, values, kept)
+
+
+@borrowing_block_kernel
 def _spread(runs: np.ndarray, kept: np.ndarray, values: np.ndarray) -> None:
     _each_run(_take_spread, runs, values, values, kept)
 
@@ -333,7 +348,7 @@ def _joint_spread(runs: np.ndarray, kept: np.ndarray, a: np.ndarray, b: np.ndarr
 
 SUMS = Fold(_sums, 2, _join_sums)
 EXTREMES = Fold(_extremes, 3, _join_extremes)
-EDGES = Fold(_edges, 3, _join_edges)
+EDGES = Fold(_edges, 3, _join_edges, _ends)
 SPREAD = Fold(_spread, 4, _join_spread)
 MOMENTS = Fold(_moments, 6, _join_moments)
 JOINT_SPREAD = Fold(_joint_spread, 8, _join_joint_spread)

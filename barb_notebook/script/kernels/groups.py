@@ -10,14 +10,15 @@ from barb_notebook.results.sorting import sort_order
 from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.runtime.memo import once
-from barb_notebook.script.blocks.ranges import ranges_of, repeated, totals_of
-from barb_notebook.script.blocks.scanning import segments_of, storing
+from barb_notebook.script.blocks.ranges import ranges_of, repeated, tables_of, totals_of
+from barb_notebook.script.blocks.scanning import column_behind, column_of, segments_of, storing
 from barb_notebook.script.blocks.selection import Selection
-from barb_notebook.script.blocks.streams import CONDITION, Step, Stream, Tally, stream_of
+from barb_notebook.script.blocks.streams import CONDITION, Along, Argument, Step, Stream, Tally, stream_of
 from barb_notebook.script.kernels.elementwise import looked_up
 from barb_notebook.script.kernels.folds import EDGES, EXTREMES, SUMS, Fold, Sums
+from barb_notebook.script.kernels.lining import LinedUp
 from barb_notebook.script.kernels.numbering import Numbering, TooManyKeys, slots_in
-from barb_notebook.script.kernels.quantiles import quantile_of, quantiles_by_slot
+from barb_notebook.script.kernels.quantiles import quantile_of, quantiles_between
 
 F = TypeVar("F", bound=Callable[..., Any])
 Folding = tuple[Fold, Sequence[Any]]  # a fold, and the streams or arrays that it takes
@@ -180,16 +181,27 @@ class Groups:
         self._held, self._folded, self._known = (), {}, {}
         numbers = np.ascontiguousarray(as_floats(values))
         if self._keys:
-            known, found = quantiles_by_slot(numbers, self.slots, self.size, share)
+            known, found = quantiles_between(*self._lined_up(numbers), share)
         else:
             known, found = map(np.atleast_1d, quantile_of(numbers, share))
         self._held, self._known = [values], {_identity([values]): known}
         return found
 
+    def _lined_up(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each slot's values after those of the slot before, and where each slot's begin and end."""
+        keys = ranges[0] if (ranges := tables_of(self._keys[0])) else column_behind(self._keys[0])
+        if len(self._keys) == 1 and keys is not None and self.counts.sum() == len(values) and _ascend(keys):
+            return values, np.append(0, np.cumsum(self.counts))  # as dates are already
+        lining = LinedUp(self.slots, self.size)
+        return lining.of(values), lining.bounds
+
     def _scan(
         self, foldings: list[Folding], slots: np.ndarray | None = None
     ) -> tuple[list[Any], list[np.ndarray]]:
         """Each folding's findings, and for each segment the group of each of its slots."""
+        self._kept.decide_if_rare(
+            [*self._keys, *(stream_of(one) for _, values in foldings for one in values)]
+        )
         if not self._keys:
             return self._scan_as_one(foldings), []
         counts_too = self._counts is None
@@ -217,11 +229,11 @@ class Groups:
     def _scan_as_one(self, foldings: list[Folding]) -> list[Any]:
         """With no keys, the one slot's numbers are the second half of each tally."""
         tallies, steps = self._steps(foldings, Numbering([], None, self.length, 2))
-        segments = self._kept.scan(steps, lambda read: list(map(np.ndarray.tolist, map(read, tallies))))
+        harvests = self._kept.scan(steps, lambda read: [read(tally).tolist() for tally in tallies])
         found = []
         with np.errstate(all="ignore"):
             for index, (fold, _) in enumerate(foldings):
-                parts = [kept[index][fold.width :] for kept in segments if kept[index][fold.width]]
+                parts = [kept[fold.width :] for one in harvests for kept in one[index] if kept[fold.width]]
                 found.append(
                     fold.join(np.array(parts).reshape(-1, fold.width), np.zeros(len(parts), np.int64), 1)
                 )
@@ -229,15 +241,15 @@ class Groups:
 
     def _steps(self, foldings: list[Folding], numbering: Numbering) -> tuple[list[Tally], list[Step]]:
         tallies = [Tally(numbering.room * fold.width) for fold, _ in foldings]
-        return tallies, [
-            Step(
-                fold.kernel,
-                (numbering.runs, tally, *map(self._kept.masked, map(stream_of, values))),
-                reports=True,
-                reads_ahead=True,
-            )
-            for (fold, values), tally in zip(foldings, tallies, strict=True)
-        ]
+        steps = []
+        for (fold, values), tally in zip(foldings, tallies, strict=True):
+            streams = [self._kept.masked(stream_of(one)) for one in values]
+            arguments: Sequence[Argument] = streams
+            take = fold.kernel
+            if fold.glancing_kernel and streams[0].is_complete:
+                take, arguments = fold.glancing_kernel, [Along(column_of(streams[0]), is_all_read=False)]
+            steps.append(Step(take, (numbering.runs, tally, *arguments), reports=True, reads_ahead=True))
+        return tallies, steps
 
     def _try_scan(self, foldings: list[Folding], slots: np.ndarray | None) -> list[Any]:
         numbering = Numbering(self._keys, self._kept.condition, self.length, self._room)
@@ -246,7 +258,9 @@ class Groups:
         def harvest(read: Callable[[Tally], np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
             keys = numbering.keys_found(read)
             used = slice(1, len(keys[0]) + 1)
-            return keys, [read(tally).reshape(numbering.room, -1)[used].copy() for tally in tallies]
+            return keys, [
+                read(t).reshape(numbering.room, t.size // numbering.room)[used].copy() for t in tallies
+            ]
 
         return self._kept.scan(
             steps if slots is None else [*steps, storing(slots_in(numbering.runs), slots)], harvest
@@ -283,6 +297,10 @@ def _ranks(keys: list[np.ndarray]) -> np.ndarray:
     ranks = np.empty(len(order), np.int64)
     ranks[order] = np.cumsum(is_new)
     return ranks
+
+
+def _ascend(keys: np.ndarray) -> bool:
+    return bool((keys[:-1] <= keys[1:]).all())
 
 
 @kernel

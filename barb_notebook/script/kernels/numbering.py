@@ -15,15 +15,15 @@ from barb_notebook.script.blocks import program
 from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel, first_at_least
 from barb_notebook.script.blocks.ranges import tables_of
 from barb_notebook.script.blocks.streams import NUMBER, POSITION, Step, Stream, Tally, computed, stream_of
-from barb_notebook.script.kernels.elementwise import inlined
+from barb_notebook.script.kernels.elementwise import SHIFTER, inlined
 
 _RUNS = np.dtype(np.int64)
 _SHORTEST_USUAL_RUN = 12
-# Whole keys in this range find their slots in a plain table, without hashing.
-_LEAST_DIRECT, _DIRECT_KEYS = -1024, 16_384
+# A small table remembers the latest slots. Whole keys that are near each other never share a place in it.
+_RECENT_BITS = 14
 _WORD = 8  # bytes
 _trailing_zeros: Any = trailing_zeros
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN, _MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0x9E3779B9)
 
 
 class TooManyKeys(Exception):
@@ -48,7 +48,7 @@ class Numbering:
 
     def keys_found(self, read: Callable[[Tally], np.ndarray]) -> list[np.ndarray]:
         """Each key's value in slot 1 and up."""
-        tables = [read(found) for found in self._found]
+        tables = [read(found).reshape(self.room) for found in self._found]
         if any(table[0] >= self.room for table in tables):
             raise TooManyKeys
         keys: list[np.ndarray] = []
@@ -63,11 +63,11 @@ class Numbering:
         places = Tally(2 * self.room, np.dtype(np.int32))
         if ranges := tables_of(key):
             return _runs(_number_ranges, len(key), *ranges, POSITION, self._found[-1], places)
-        direct, changes = (
-            Tally(_DIRECT_KEYS, np.dtype(np.int32)),
+        recent, changes = (
+            Tally(1 << _RECENT_BITS, np.dtype(np.int32)),
             Tally(program.PIECE_ROWS, np.dtype(np.uint8)),
         )
-        return _runs(_number, len(key), key, self._condition, self._found[-1], places, direct, changes)
+        return _runs(_number, len(key), key, self._condition, self._found[-1], places, recent, changes)
 
 
 def slots_in(runs: Stream) -> Stream:
@@ -119,7 +119,7 @@ def _number(
     kept: np.ndarray,
     found: np.ndarray,
     places: np.ndarray,
-    direct: np.ndarray,
+    recent: np.ndarray,
     changes: np.ndarray,
 ) -> None:
     rows, count = len(keys), 0
@@ -140,15 +140,15 @@ def _number(
         runs[count] = rows << 32 | _slot_of(keys[rows - 1], True, found, places)
         return
     for row in range(rows):
-        place = keys[row] - _LEAST_DIRECT
-        is_direct = (keys[row] == np.floor(keys[row])) & (place > 0) & (place < _DIRECT_KEYS)
-        runs[row] = np.int32(place if is_direct else 0.0)
+        key = np.float64(keys[row])
+        whole = np.float64(key + SHIFTER).view(np.uint64)
+        mixed = (key.view(np.uint64) >> np.uint64(29)) * _MIXER >> np.uint64(32 - _RECENT_BITS)
+        runs[row] = (whole if key == np.floor(key) else mixed) & np.uint64((1 << _RECENT_BITS) - 1)
     for row in range(rows):
         at = np.uint64(runs[row])
-        slot = direct[at]
-        if not slot:
-            slot = _slot_of(keys[row], kept[row] == 1, found, places)
-            direct[at] = slot if at else 0
+        slot = recent[at]
+        if not slot or found[np.uint32(slot)] != keys[row]:
+            recent[at] = slot = _slot_of(keys[row], kept[row] == 1, found, places)
         runs[row] = slot
 
 

@@ -8,25 +8,25 @@ import numpy as np
 import pandas as pd
 
 from barb_notebook.runtime.compiled import core_count
-from barb_notebook.script.blocks.calling import block_kernel
+from barb_notebook.runtime.vectors import move_bytes
+from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel
 from barb_notebook.script.blocks.scanning import column_of, in_blocks
 from barb_notebook.script.blocks.streams import State, Stream, computed, lagged, stream_of, with_earlier
-from barb_notebook.script.kernels.elementwise import tie_of
+from barb_notebook.script.kernels.elementwise import inlined, tie_of
 from barb_notebook.script.kernels.windows import window_max
 
 # Up to this length going through the whole window on each row is quicker than pandas' skip list.
 _LONGEST_READ_THROUGH = 2000
 _ROWS_AT_ONCE = 200_000
+_RUN = 32
 
 
 @in_blocks
 def window_median(values: Any, n: int) -> Any:
     if n > _LONGEST_READ_THROUGH:
         return _by_pandas(column_of(values), n, lambda windows: windows.median())
-    state = State(
-        np.concatenate([[0, -np.inf], np.full(n + 1, np.inf), [-np.inf], np.full(n + 1, np.inf)]), n
-    )
-    return computed(_medians, values, lagged(values, n), window_max(values, n), state, cost=20 + n)
+    state = State(np.append(0, np.full(n, np.inf)), n)
+    return computed(_medians, values, lagged(values, n), window_max(values, n), state, cost=60 + n // 4)
 
 
 @in_blocks
@@ -56,30 +56,39 @@ def _by_pandas(values: np.ndarray, n: int, compute: Callable[[Any], pd.Series]) 
     return stream_of(out)
 
 
-@block_kernel
+@borrowing_block_kernel
 def _medians(
     out: np.ndarray, entering: np.ndarray, leaving: np.ndarray, greatest: np.ndarray, state: np.ndarray
 ) -> None:
-    """The state is a count of rows, then two copies of the sorted window, each between two infinities."""
-    size = (len(state) - 1) // 2
-    n, seen = size - 2, int(state[0])
-    window, spare = state[1 : 1 + size], state[1 + size :]
+    """The state is a count of rows, then the sorted window, in which a null is infinite."""
+    window = state[1:]
+    n, seen, first = len(window), int(state[0]), np.int64(window.ctypes.data)
     for row in range(len(out)):
-        new = entering[row] if entering[row] == entering[row] else np.inf
+        new = entering[row] + 0.0 if entering[row] == entering[row] else np.inf
         old = leaving[row] if seen == n and leaving[row] == leaving[row] else np.inf
         seen = min(seen + 1, n)
-        # With no branches: close the gap that the old value leaves, and open one for the new.
-        for place in range(n):
-            before, here, after = window[place], window[place + 1], window[place + 2]
-            below, above = before if before < old else here, here if here < old else after
-            value = new if new < above else above
-            spare[place + 1] = below if below > value else value
-        window, spare = spare, window
-        low, high = window[(n + 1) // 2], window[n // 2 + 1]
+        # The values between the two places move over by one, into the gap that the old value leaves.
+        gap, place = _count_below(window, old), _count_below(window, new)
+        is_later = place > gap
+        place -= is_later
+        start = min(gap, place)
+        move_bytes(first + 8 * (start + 1 - is_later), first + 8 * (start + is_later), 8 * abs(place - gap))
+        window[np.uint64(place)] = new
+        low, high = window[np.uint64((n - 1) // 2)], window[np.uint64(n // 2)]
         out[row] = low / 2 + high / 2 if greatest[row] == greatest[row] else np.nan
-    for place in range(size):
-        spare[place] = window[place]
     state[0] = seen
+
+
+@inlined
+def _count_below(ascending: np.ndarray, value: float) -> int:
+    """With no branch on the values, which the processor could not foresee."""
+    count = 0
+    for run in range(_RUN - 1, len(ascending), _RUN):
+        count += _RUN * (ascending[np.uint64(run)] < value)
+    rest = ascending[count : count + _RUN]
+    for place in range(len(rest)):
+        count += rest[place] < value
+    return count
 
 
 @block_kernel

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from barb_notebook.runtime.compiled import in_parts, kernel
-from barb_notebook.script.kernels.lining import LinedUp
+from barb_notebook.runtime.compiled import borrowing_kernel, in_parts, kernel
 
 _SAMPLE_ROWS = 16_384
 # A sample brackets the answer by this many standard errors each way. If that misses, all values are searched.
 _STANDARD_ERRORS = 4.5
-_MOST_SORTED_BY_HAND = 48
+_MOST_SPLIT_BY_HAND = 16_384  # NumPy is quicker on more, but each call of it takes Python
 _SIFTED_AT_ONCE = 512
+_STIRRER = np.uint64(0x9E3779B97F4A7C15)
 _trailing_zeros: Any = trailing_zeros
 
 
@@ -22,27 +22,26 @@ def quantile_of(values: np.ndarray, share: float) -> tuple[int, float]:
     """The count of known values, and their quantile."""
     if len(values) > 8 * _SAMPLE_ROWS and (found := _from_bracket(values, share)):
         return found
-    known = values[values == values]
-    return len(known), _at_place(known, (len(known) - 1) * share) if len(known) else np.nan
+    return _of_known(values, share)
 
 
-def quantiles_by_slot(
-    values: np.ndarray, slots: np.ndarray, size: int, share: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The same for each slot."""
-    lining = LinedUp(slots, size)
-    lined_up, starts, stops = lining.of(values), lining.bounds[:-1], lining.bounds[1:]
-    known, out = np.empty(size, np.int64), np.full(size, np.nan)
+def quantiles_between(values: np.ndarray, bounds: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """The same for the values from each of the bounds up to the next."""
+    sizes = np.diff(bounds)
+    known, out = np.empty(len(sizes), np.int64), np.empty(len(sizes))
 
     def find(first: int, stop: int) -> None:
-        some = slice(first, stop)
-        _small_quantiles(lined_up, starts[some], stops[some], share, known[some], out[some])
-        for slot in (first + np.flatnonzero(known[some] > _MOST_SORTED_BY_HAND)).tolist():
-            own = lined_up[starts[slot] : starts[slot] + known[slot]]
-            out[slot] = _at_place(own, (len(own) - 1) * share)
+        _small_quantiles(values, bounds[first : stop + 1], share, known[first:stop], out[first:stop])
+        for slot in (first + np.flatnonzero(sizes[first:stop] > _MOST_SPLIT_BY_HAND)).tolist():
+            known[slot], out[slot] = _of_known(values[bounds[slot] : bounds[slot + 1]], share)
 
-    in_parts(find, size, len(lined_up))
+    in_parts(find, len(sizes), len(values))
     return known, out
+
+
+def _of_known(values: np.ndarray, share: float) -> tuple[int, float]:
+    known = values[values == values] if np.isnan(values.min(initial=0)) else values.copy()
+    return len(known), _at_place(known, (len(known) - 1) * share) if len(known) else np.nan
 
 
 def _at_place(values: np.ndarray, place: float) -> float:
@@ -119,31 +118,53 @@ def _sift(values: np.ndarray, low: float, high: float, inside: np.ndarray) -> tu
 
 @kernel
 def _small_quantiles(
-    values: np.ndarray,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    share: float,
-    known: np.ndarray,
-    out: np.ndarray,
+    values: np.ndarray, bounds: np.ndarray, share: float, known: np.ndarray, out: np.ndarray
 ) -> None:
-    """Moves each slot's known values to its front and counts them. If they are few, finds their quantile."""
+    """Passes over the slots that hold more than `_MOST_SPLIT_BY_HAND` values."""
+    one, other = np.empty(_MOST_SPLIT_BY_HAND), np.empty(_MOST_SPLIT_BY_HAND)
     for slot in range(len(out)):
-        own = values[starts[slot] : stops[slot]]
-        count = 0
-        for row in range(len(own)):
-            count += own[row] == own[row]
-        if count < len(own):
-            count = 0
-            for row in range(len(own)):
-                own[np.uint64(count)] = value = own[row]
-                count += value == value
-        known[slot], own = count, own[:count]
-        if 0 < len(own) <= _MOST_SORTED_BY_HAND:
-            for row in range(1, len(own)):
-                value, to = own[row], row
-                while to and own[to - 1] > value:
-                    own[to], to = own[to - 1], to - 1
-                own[to] = value
-            place = (len(own) - 1) * share
-            below, above = own[math.floor(place)], own[math.ceil(place)]
-            out[slot] = below + (above - below) * (place - math.floor(place))
+        own, count = values[bounds[slot] : bounds[slot + 1]], 0
+        for row in range(len(own) if len(own) <= _MOST_SPLIT_BY_HAND else 0):
+            one[np.uint64(count)] = value = own[row]
+            count += value == value
+        known[slot], out[slot] = count, np.nan
+        if count:
+            place = (count - 1) * share
+            below, above = _neighbours(one, other, count, math.floor(place))
+            part = place - math.floor(place)
+            out[slot] = below + (above - below) * part if part else below + 0.0
+
+
+@borrowing_kernel
+def _neighbours(values: np.ndarray, spare: np.ndarray, count: int, rank: int) -> tuple[float, float]:
+    """The value that would be at this rank if the first `count` were sorted, and the next.
+
+    Both arrays are written over.
+    """
+    start, ceiling, draw = 0, np.nan, np.uint64(count)
+    while True:
+        # Three drawn at random, so that no order of prices is slow.
+        draw = draw * _STIRRER + np.uint64(1)
+        a, b, c = (
+            values[start + _drawn(draw, 16, count)],
+            values[start + _drawn(draw, 32, count)],
+            values[start + _drawn(draw, 48, count)],
+        )
+        pivot, low, high = max(min(a, b), min(max(a, b), c)), 0, count - 1
+        for row in range(np.uint64(start), np.uint64(start + count)):
+            spare[np.uint64(low)] = spare[np.uint64(high)] = value = values[row]
+            low, high = low + (value < pivot), high - (value > pivot)
+        if rank < low:
+            start, count, ceiling = 0, low, pivot
+        elif rank > high:
+            start, count, rank = high + 1, count - high - 1, rank - high - 1
+        else:
+            for row in range(high + 1, count if rank == high else 0):
+                ceiling = ceiling if ceiling < spare[row] else spare[row]
+            return pivot, pivot if rank < high else ceiling
+        values, spare = spare, values
+
+
+@borrowing_kernel
+def _drawn(draw: np.uint64, shift: int, count: int) -> int:
+    return int(np.int64(draw >> np.uint64(shift)) & 0xFFFF) * count >> 16

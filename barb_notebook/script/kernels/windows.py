@@ -7,12 +7,13 @@ taken back out of a total, so a value depends on its own window alone, and an ou
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from barb_notebook.script.blocks.calling import block_kernel, row_kernel
+from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel, row_kernel
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import (
     NUMBER,
@@ -29,6 +30,7 @@ T = TypeVar("T")
 
 # Adding up equal values can round this far from their exact total, as a share of it.
 _ROUNDING = 8 * sys.float_info.epsilon
+_shared_kernel = partial(borrowing_block_kernel, forceinline=True)
 
 
 class _Products(NamedTuple):
@@ -86,15 +88,17 @@ def window_products(a: Any, b: Any, n: int) -> Any:
     """The sum of the products of their deviations from the window's means, for n of 2 or more."""
 
     def fourfold(part: _Products, rows: int) -> _Products:
-        streams = (part.a, part.b, part.products) if rows > 1 else (a, b, a)
-        products = computed(_four_products, *(with_earlier(s, 3 * rows) for s in streams), cost=3)
+        sides = (part.a,) if a is b else (part.a, part.b)
+        streams = (with_earlier(s, 3 * rows) for s in (*sides, part.products if rows > 1 else a))
+        products = computed(_four_squares if a is b else _four_products, *streams, cost=3)
         return _Products(_fourfold(_add_four, part.a, rows), _fourfold(_add_four, part.b, rows), products)
 
     def join(new: _Products, old: _Products, rows: int, old_rows: int) -> _Products:
         old_a, old_b = lagged(old.a, rows), lagged(old.b, rows)
+        sides = (new.a, old_a) if a is b else (new.a, old_a, new.b, old_b)
         within = new.products, lagged(old.products, rows) if old_rows > 1 else 0
         products = computed(
-            _two_products, new.a, old_a, new.b, old_b, *within, settings(rows, old_rows), cost=3
+            _two_squares if a is b else _two_products, *sides, *within, settings(rows, old_rows), cost=3
         )
         return _Products(add(new.a, old_a), add(new.b, old_b), products)
 
@@ -127,16 +131,17 @@ def _fourfold(combine: Callable[..., None], values: Stream, rows: int) -> Stream
 
 def _built(single: T, n: int, fourfold: Callable[[T, int], T], join: Callable[[T, T, int, int], T]) -> T:
     """A window of n rows. `join(new, old, rows, old_rows)` sets one window just before another."""
-    windows = [single]  # of 1, 2, 4 and more rows. Those that are not read are never run.
-    for bit in range(1, n.bit_length()):
-        half = 1 << (bit - 1)
-        windows.append(
-            join(windows[-1], windows[-1], half, half) if bit % 2 else fourfold(windows[-2], half // 2)
-        )
-    (window, rows), *older = ((window, 1 << bit) for bit, window in enumerate(windows) if n >> bit & 1)
-    for old, old_rows in older:
-        window, rows = join(window, old, rows, old_rows), rows + old_rows
-    return window
+    two = join(single, single, 1, 1)
+    short = {1: single, 2: two, 3: join(two, single, 2, 1)}  # those that are not read are never run
+
+    def window(rows: int) -> T:
+        if rows in short:
+            return short[rows]
+        quarter, rest = divmod(rows, 4)
+        most = fourfold(window(quarter), quarter)
+        return join(most, short[rest], rows - rest, rest) if rest else most
+
+    return window(n)
 
 
 def _extreme(best_of_four: Callable[..., None], values: Stream, n: int) -> Stream:
@@ -193,7 +198,7 @@ def _mean(out: np.ndarray, totals: np.ndarray, latest: np.ndarray, count: np.nda
         out[row] = value if _is_rounding(mean - value, value) else mean
 
 
-@block_kernel
+@_shared_kernel
 def _two_products(
     out: np.ndarray,
     new_a: np.ndarray,
@@ -214,7 +219,7 @@ def _two_products(
         out[row] = new[row] + old[row] + x * y * weight
 
 
-@block_kernel
+@_shared_kernel
 def _four_products(out: np.ndarray, a: np.ndarray, b: np.ndarray, within: np.ndarray) -> None:
     """Single rows have no products within them, so then `within` is not read."""
     rows = (len(a) - len(out)) // 3
@@ -227,6 +232,24 @@ def _four_products(out: np.ndarray, a: np.ndarray, b: np.ndarray, within: np.nda
     w0, w1, w2, w3 = _four_parts(within, len(out))
     for row in range(len(out) if rows > 1 else 0):
         out[row] += (w0[row] + w1[row]) + (w2[row] + w3[row])
+
+
+# Given one series twice, these do half the work.
+@borrowing_block_kernel
+def _two_squares(
+    out: np.ndarray,
+    new_a: np.ndarray,
+    old_a: np.ndarray,
+    new: np.ndarray,
+    old: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
+    _two_products(out, new_a, old_a, new_a, old_a, new, old, lengths)
+
+
+@borrowing_block_kernel
+def _four_squares(out: np.ndarray, a: np.ndarray, within: np.ndarray) -> None:
+    _four_products(out, a, a, within)
 
 
 @row_kernel

@@ -53,7 +53,8 @@ class QueryResult(Detachable):
             kind = "scalar" if not keys and scope.length == 1 else "groups"
         trace = Trace(plan, pipeline.stages)
         shown_keys = [key for key in keys if key in columns]
-        super().__init__(table_of(scope, columns), kind, pipeline.context, scope.notes, trace, shown_keys)
+        table = table_of(scope, columns, lends=plan.given is None)
+        super().__init__(table, kind, pipeline.context, scope.notes, trace, shown_keys)
 
     @property
     def query(self) -> Query:

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from barb_notebook.data.bars import OHLCV
 from barb_notebook.frames.clock_ranges import ranges_by_clock
 from barb_notebook.frames.frame import IntradayFrame, RowFrame
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
@@ -68,7 +69,9 @@ class BarStreams:
                 loaded = {"time": bars.clock, "timestamp": bars.utc, **bars.columns}
                 if name in loaded:
                     return joined(loaded[name], stretches.starts, frame.offsets)
-        return stream_of(self.scope.bar_column(name))
+        stream = stream_of(self.scope.bar_column(name))
+        stream.is_complete = name in OHLCV[:4]
+        return stream
 
 
 def _column_of(node: Node) -> str | None:

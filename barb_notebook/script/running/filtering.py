@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from barb_notebook.notes import detail
-from barb_notebook.results.table import Rows
+from barb_notebook.results.table import Column, Rows
 from barb_notebook.runtime.memo import once
+from barb_notebook.script.blocks.scanning import column_behind
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import Stream, stream_of
 from barb_notebook.script.graph import Node, in_order
@@ -57,7 +58,11 @@ class Filtered:
         values = self.values[node]
         if values.ndim:
             return values
-        return np.full(self.count if isinstance(rows := self.rows, slice) else len(rows), values)
+        return np.full(rows.stop - rows.start if isinstance(rows := self.rows, slice) else len(rows), values)
+
+    def column(self, node: Node) -> Column:
+        is_own = not isinstance(self.rows, slice) or column_behind(self.stream(node)) is None
+        return node.column(self.per_row(node), is_own)
 
     def stream(self, node: Node) -> Stream:
         """The node on every row of the scope, for `groups` to fold."""
@@ -72,8 +77,11 @@ class Filtered:
         """These nodes alone on the kept rows. Nothing is held on to."""
         return self._selection.gather([self.stream(node) for node in nodes])
 
-    def narrow_to_first(self, key: Node | str, descends: bool, limit: int) -> None:
-        """`rows` and `values` may then leave out what a sort by this node or column, and its limit, would."""
+    def narrow_to_first(self, limit: int, key: Node | str | None = None, descends: bool = False) -> None:
+        """`rows` and `values` may then leave out what a limit would, if sorted by this node or column."""
+        if key is None:
+            self._selection.narrow_to_first(limit)
+            return
         if isinstance(key, Node):
             values = self.stream(key)
         elif key in self.scope.columns:
@@ -87,6 +95,4 @@ class Filtered:
 
     def keeps_any(self, start: int, stop: int) -> bool:
         """Whether any of these rows of the scope is kept."""
-        within, passes = self._selection.within, self._selection.passes
-        start, stop = max(start, within.start) - within.start, min(stop, within.stop) - within.start
-        return start < stop and (passes is None or bool(passes[start:stop].any()))
+        return self._selection.keeps_any(start, stop)

@@ -99,7 +99,9 @@ class Pipeline:
         kept = Filtered(scope, step.where, list(step.mapped.values()))
         if step.sort and step.limit:
             name, descends = step.sort[0]
-            kept.narrow_to_first(step.mapped.get(name, name), descends, step.limit)
+            kept.narrow_to_first(step.limit, step.mapped.get(name, name), descends)
+        elif step.limit:
+            kept.narrow_to_first(step.limit)
         rows = kept.rows
         self._record_kept(step, kept)
         return self._arranged(step, scope.keeping(rows, made_columns(kept, step.mapped)), kept.count)
@@ -115,7 +117,7 @@ class Pipeline:
         filled = groups.filled
         known |= {node: kept.constant(node) for node in inputs if not node.is_aggregate}
         known |= zip(keys, groups.key_values(), strict=True)
-        if dropped := kept.count - int(aggregation.counts.sum()):
+        if keys and (dropped := kept.count - int(aggregation.counts.sum())):
             scope.note(detail("null_key", f"group_by drops {counted(dropped, 'row')} with a null key."))
         if keys:
             self._record("group_by", ", ".join(step.keys), kept.count, len(filled))
@@ -148,9 +150,9 @@ def _extent(frame: Frame, period: Period) -> tuple[slice, Context, int, int]:
 
 
 def made_columns(kept: Filtered, nodes: dict[str, Node]) -> dict[str, Column]:
-    return {name: node.column(kept.per_row(node)) for name, node in nodes.items()}
+    return {name: kept.column(node) for name, node in nodes.items()}
 
 
-def table_of(scope: Scope, names: list[str]) -> ArrayTable:
+def table_of(scope: Scope, names: list[str], lends: bool = False) -> ArrayTable:
     """It holds only these columns, so the rest of the scope's memory can be freed."""
-    return ArrayTable({name: scope.column(name) for name in names}, scope.setting.instrument.zone)
+    return ArrayTable({name: scope.column(name) for name in names}, scope.setting.instrument.zone, lends)

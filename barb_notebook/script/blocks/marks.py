@@ -1,0 +1,141 @@
+"""The rows on which a condition is true, as one bit each."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from barb_notebook.runtime.buffers import empty
+from barb_notebook.runtime.compiled import in_parts, kernel
+from barb_notebook.runtime.memo import once
+from barb_notebook.runtime.vectors import bits_set, ones_at
+from barb_notebook.script.blocks.calling import borrowing_block_kernel
+from barb_notebook.script.blocks.streams import CONDITION, POSITION, Step, Stream, Tally, computed
+
+_WORD = 64  # rows
+_PAGE = 1024  # words. Threads take whole pages, and know how many rows are marked before each.
+_ROWS_READ_FOR_ONE_TAKEN = 8
+_ONE = np.uint64(1)
+_trailing_zeros: Any = trailing_zeros
+
+
+class Marks:
+    """A pass must do the `marking` step for the rows `covered`. Any others that it leaves are unmarked."""
+
+    def __init__(self, length: int, covered: slice) -> None:
+        self._length = length
+        self._words = empty(-(-length // _WORD), np.uint64)
+        self._words[: covered.start // _WORD + 1] = self._words[covered.stop // _WORD :] = 0
+        self.counts = Tally(2)  # of the rows where the condition is true, and where it is null
+
+    def marking(self, condition: Stream) -> Step:
+        return Step(_mark, (self._words, condition, POSITION, self.counts), reports=True)
+
+    def stream(self) -> Stream:
+        return computed(_unmark, self._words, POSITION, dtype=CONDITION, length=self._length)
+
+    def has(self, rows: np.ndarray) -> np.ndarray:
+        return self._words[rows // _WORD] >> (rows % _WORD).astype(np.uint64) & _ONE == 1
+
+    def has_any(self, start: int, stop: int) -> bool:
+        words = int.from_bytes(self._words[start // _WORD : -(-stop // _WORD)].astype("<u8"), "little")
+        return words >> start % _WORD & (1 << stop - start) - 1 != 0
+
+    def rows(self, limit: int | None = None) -> np.ndarray:
+        """The marked rows, or the first `limit` of them."""
+        pages = len(self._before) - 1
+        pages = pages if limit is None else min(int(self._before.searchsorted(limit)), pages)
+        return self._filled(np.int64, pages, _list_rows)[:limit]
+
+    def taken(self, values: np.ndarray) -> np.ndarray:
+        """`values[self.rows()]`, without listing the rows."""
+        return self._filled(values.dtype, len(self._before) - 1, _take_rows, values)
+
+    def edges(self) -> np.ndarray:
+        """The start and stop of each run of marked rows."""
+        rows = self.rows()
+        is_new = np.ones(len(rows) + 1, bool)
+        is_new[1:-1] = rows[1:] - rows[:-1] > 1
+        return np.column_stack([rows[is_new[:-1]], rows[is_new[1:]] + 1]).ravel()
+
+    @once
+    def _before(self) -> np.ndarray:
+        before = np.zeros(-(-len(self._words) // _PAGE) + 1, np.int64)
+        _count_pages(self._words, before)
+        return before
+
+    def _filled(self, dtype: Any, pages: int, fill: Callable[..., None], *values: np.ndarray) -> np.ndarray:
+        words, before = self._words, self._before
+        out = empty(int(before[pages]), dtype)
+        in_parts(
+            lambda a, b: fill(words[a * _PAGE : b * _PAGE], a * _PAGE * _WORD, out[before[a] :], *values),
+            pages,
+            len(out) * _ROWS_READ_FOR_ONE_TAKEN,
+        )
+        return out
+
+
+@borrowing_block_kernel
+def _mark(words: np.ndarray, condition: np.ndarray, position: np.ndarray, counts: np.ndarray) -> None:
+    first, row, kept, may_have_nulls = int(position[0]), 0, 0, False
+    while row < len(condition):
+        at, shift = np.uint64(first + row) >> np.uint64(6), (first + row) & (_WORD - 1)
+        rows = min(_WORD - shift, len(condition) - row)
+        if rows == _WORD:
+            ones, has_null = ones_at(np.int64(condition.ctypes.data) + 8 * row)
+            words[at] = ones
+        else:
+            ones, has_null = np.uint64(0), True
+            for bit in range(np.uint64(rows)):
+                ones |= np.uint64(condition[np.uint64(row) + bit] == 1) << bit
+            # Rows can be run a second time, so their old marks are cleared.
+            own = ((_ONE << np.uint64(rows)) - _ONE) << np.uint64(shift)
+            words[at] = words[at] & ~own | ones << np.uint64(shift)
+        row, kept, may_have_nulls = row + rows, kept + bits_set(ones), may_have_nulls | has_null
+    unknown = 0
+    for row in range(len(condition) if may_have_nulls else 0):
+        unknown += condition[row] != condition[row]
+    counts[0] += kept
+    counts[1] += unknown
+
+
+@borrowing_block_kernel
+def _unmark(out: np.ndarray, words: np.ndarray, position: np.ndarray) -> None:
+    first, row = int(position[0]), 0
+    while row < len(out):
+        shift = (first + row) & (_WORD - 1)
+        bits = words[np.uint64(first + row) >> np.uint64(6)] >> np.uint64(shift)
+        part = out[row : row + _WORD - shift]
+        for bit in range(np.uint64(len(part))):
+            part[bit] = 1.0 if bits >> bit & _ONE else 0.0
+        row += len(part)
+
+
+@kernel
+def _count_pages(words: np.ndarray, before: np.ndarray) -> None:
+    for page in range(len(before) - 1):
+        count, own = before[page], words[page * _PAGE : (page + 1) * _PAGE]
+        for word in range(len(own)):
+            count += bits_set(own[word])
+        before[page + 1] = count
+
+
+@kernel
+def _list_rows(words: np.ndarray, first: int, out: np.ndarray) -> None:
+    held = np.uint64(0)
+    for word in range(len(words)):
+        bits = words[word]
+        while bits:
+            out[held] = first + word * _WORD + np.int64(_trailing_zeros(bits))
+            held, bits = held + _ONE, bits & (bits - _ONE)
+
+
+@kernel
+def _take_rows(words: np.ndarray, first: int, out: np.ndarray, values: np.ndarray) -> None:
+    held = np.uint64(0)
+    for word in range(len(words)):
+        bits, row = words[word], np.uint64(first + word * _WORD)
+        while bits:
+            out[held] = values[row + np.uint64(_trailing_zeros(bits))]
+            held, bits = held + _ONE, bits & (bits - _ONE)
