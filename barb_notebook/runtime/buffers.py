@@ -15,7 +15,7 @@ from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.runtime.vectors import move_bytes, prefetch
 
 _SMALLEST_BYTES = 1 << 19
-_ROWS_AHEAD, _RECORDS_AT_ONCE = 48, 128
+_ROWS_AHEAD, _NEARBY_ROWS, _RECORDS_AT_ONCE = 48, 192, 128
 _MOST_SPARE_BYTES = 128 << 20
 
 # A deque needs no lock, which matters because a finalizer can run at any moment, on any thread.
@@ -39,7 +39,7 @@ def taken(values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     if isinstance(rows, slice) or rows.dtype.kind != "i" or rows.nbytes < _SMALLEST_BYTES:
         return values[rows]
     out = empty(len(rows), values.dtype)
-    if values.dtype == np.float64 and rows.dtype == np.int64 and values.flags.carray and rows.flags.carray:
+    if values.dtype.kind in "if" and rows.dtype == np.int64 and values.flags.carray and rows.flags.carray:
         in_parts(lambda a, b: _take_numbers(values, rows[a:b], out[a:b]), len(out))
     else:
         in_parts(lambda a, b: np.take(values, rows[a:b], out=out[a:b], mode="wrap"), len(out))
@@ -48,11 +48,17 @@ def taken(values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
 
 @kernel
 def _take_numbers(values: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """Sorted rows lie anywhere, so each is sent for well before it is read."""
+    """Sorted rows lie anywhere, so each is sent for well before it is read. Nearby ones come unasked."""
     first = np.int64(values.ctypes.data)
-    for index in range(len(out)):
-        prefetch(first + 8 * rows[min(index + _ROWS_AHEAD, len(out) - 1)])
-        out[index] = values[rows[index]]
+    for start in range(0, len(out), _ROWS_AHEAD):
+        stop = min(start + _ROWS_AHEAD, len(out))
+        if abs(rows[stop - 1] - rows[start]) <= _NEARBY_ROWS:
+            for index in range(np.uint64(start), np.uint64(stop)):
+                out[index] = values[rows[index]]
+        else:
+            for index in range(start, stop):
+                prefetch(first + values.itemsize * rows[min(index + _ROWS_AHEAD, len(out) - 1)])
+                out[index] = values[rows[index]]
 
 
 def copied(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:

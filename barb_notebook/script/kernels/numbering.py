@@ -123,6 +123,9 @@ def _number(
     changes: np.ndarray,
 ) -> None:
     rows, count = len(keys), 0
+    if found[0] >= len(found):  # there is no room, so the pass will be made again
+        runs[0] = rows << 32
+        return
     for row in range(rows - 1):
         differs = keys[row] != keys[row + 1]
         changes[row] = differs

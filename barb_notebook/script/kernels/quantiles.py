@@ -1,18 +1,18 @@
 """Medians and percentiles, interpolated between neighbours, without sorting more than is needed."""
 
 import math
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import borrowing_kernel, in_parts, kernel
 
-_SAMPLE_ROWS = 16_384
+_ROWS_WORTH_A_BRACKET, _ROWS_WORTH_A_SAMPLE = 128, 16_384
+_MOST_GUESSES, _NARROW_SHARE = 128, 24
 # A sample brackets the answer by this many standard errors each way. If that misses, all values are searched.
-_STANDARD_ERRORS = 4.5
-_MOST_SPLIT_BY_HAND = 16_384  # NumPy is quicker on more, but each call of it takes Python
+_STANDARD_ERRORS = 4
 _SIFTED_AT_ONCE = 512
 _STIRRER = np.uint64(0x9E3779B97F4A7C15)
 _trailing_zeros: Any = trailing_zeros
@@ -20,69 +20,127 @@ _trailing_zeros: Any = trailing_zeros
 
 def quantile_of(values: np.ndarray, share: float) -> tuple[int, float]:
     """The count of known values, and their quantile."""
-    if len(values) > 8 * _SAMPLE_ROWS and (found := _from_bracket(values, share)):
-        return found
-    return _of_known(values, share)
+    if len(values) >= _ROWS_WORTH_A_BRACKET:
+        low, high = _bracket(values, share, *np.empty((2, _sample_size(len(values)))))
+
+        def sift(start: int, stop: int) -> tuple[tuple[int, ...], np.ndarray]:
+            inside = empty(stop - start)
+            *counts, held = _sift(values[start:stop], low, high, inside)
+            return tuple(counts), inside[:held]
+
+        counts, parts = zip(*in_parts(sift, len(values)), strict=True)
+        known, under, to_low, to_high = map(sum, zip(*counts, strict=True))
+        if under <= (place := (known - 1) * share) <= to_high - 1:
+            inside = np.concatenate([*parts, [low, high]])
+            return known, _within(inside, np.empty(len(inside)), len(inside), place, to_low)
+    return _of_known(values, share, empty(len(values)), empty(len(values)))
 
 
 def quantiles_between(values: np.ndarray, bounds: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
     """The same for the values from each of the bounds up to the next."""
-    sizes = np.diff(bounds)
-    known, out = np.empty(len(sizes), np.int64), np.empty(len(sizes))
+    known, out = np.empty(len(bounds) - 1, np.int64), np.empty(len(bounds) - 1)
 
     def find(first: int, stop: int) -> None:
-        _small_quantiles(values, bounds[first : stop + 1], share, known[first:stop], out[first:stop])
-        for slot in (first + np.flatnonzero(sizes[first:stop] > _MOST_SPLIT_BY_HAND)).tolist():
-            known[slot], out[slot] = _of_known(values[bounds[slot] : bounds[slot + 1]], share)
+        own = bounds[first : stop + 1]
+        room = int(np.diff(own).max(initial=0)) + 2
+        _quantiles(values, own, share, empty(room), empty(room), known[first:stop], out[first:stop])
 
-    in_parts(find, len(sizes), len(values))
+    in_parts(find, len(out), len(values))
     return known, out
 
 
-def _of_known(values: np.ndarray, share: float) -> tuple[int, float]:
-    known = values[values == values] if np.isnan(values.min(initial=0)) else values.copy()
-    return len(known), _at_place(known, (len(known) - 1) * share) if len(known) else np.nan
+@kernel
+def _quantiles(
+    values: np.ndarray,
+    bounds: np.ndarray,
+    share: float,
+    one: np.ndarray,
+    other: np.ndarray,
+    counts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for slot in range(len(out)):
+        own = values[bounds[slot] : bounds[slot + 1]]
+        if len(own) >= _ROWS_WORTH_A_BRACKET:
+            low, high = _bracket(own, share, one, other)
+            counts[slot], under, to_low, to_high, held = _sift(own, low, high, one)
+            place = (counts[slot] - 1) * share
+            if under <= place <= to_high - 1:
+                one[held], one[held + 1] = low, high
+                out[slot] = _within(one, other, held + 2, place, to_low)
+                continue
+        counts[slot], out[slot] = _of_known(own, share, one, other)
 
 
-def _at_place(values: np.ndarray, place: float) -> float:
-    """The value that would be at this place, or between two, if they were sorted. They are reordered."""
-    below = math.floor(place)
-    values.partition(below)
-    return _between(values[below], values[below + 1 :].min(), place) if place > below else values[below] + 0.0
+@borrowing_kernel
+def _of_known(values: np.ndarray, share: float, one: np.ndarray, other: np.ndarray) -> tuple[int, float]:
+    count = 0
+    for row in range(len(values)):
+        one[np.uint64(count)] = value = values[row]
+        count += value == value
+    return count, _within(one, other, count, (count - 1) * share, 1) if count else np.nan
 
 
-def _between(below: float, above: float, place: float) -> float:
-    return below + (above - below) * (place - math.floor(place))
+@borrowing_kernel
+def _within(values: np.ndarray, spare: np.ndarray, count: int, place: float, to_least: int) -> float:
+    """The value at this place, or between two, in the order of the first `count`.
+
+    The least of them stands for `to_least` values, and the greatest for all that follow.
+    """
+    rank, part = math.floor(place) - to_least + 1, place - math.floor(place)
+    below, above = _neighbours(values, spare, count, min(max(rank, 0), count - 1))
+    return below + (above - below) * part if part and 0 <= rank < count - 1 else below + 0.0
 
 
-@cache
-def _sampled_shares() -> np.ndarray:
-    return np.sort(np.random.default_rng(0).random(_SAMPLE_ROWS))
+@borrowing_kernel
+def _sample_size(count: int) -> int:
+    return int(count ** (2 / 3) / 2)
 
 
-def _from_bracket(values: np.ndarray, share: float) -> tuple[int, float] | None:
-    """Floyd and Rivest's way: only the few values between two from a sample need to be put in order."""
-    sample = values[(_sampled_shares() * len(values)).astype(np.int64)]
-    sample = np.sort(sample[sample == sample])
-    middle, reach = share * len(sample), _STANDARD_ERRORS * math.sqrt(len(sample) * share * (1 - share)) + 4
-    first, last = math.floor(middle - reach), math.ceil(middle + reach)
-    low, high = sample[first] if first >= 0 else -np.inf, sample[last] if last < len(sample) else np.inf
+@borrowing_kernel
+def _bracket(values: np.ndarray, share: float, one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
+    """Two values around the quantile. Only the few between them need to be put in order."""
+    if len(values) >= _ROWS_WORTH_A_SAMPLE:
+        return _sampled_bound(values, share, -1, one, other), _sampled_bound(values, share, 1, one, other)
+    # These stay in the cache, where counting those under a guess is many times quicker than moving them.
+    low, high, under, to_high, draw = -np.inf, np.inf, 0, _count_under(values, np.inf), np.uint64(len(values))
+    place = (to_high - 1) * share
+    for _ in range(_MOST_GUESSES):
+        draw = draw * _STIRRER + np.uint64(1)
+        guess = values[_drawn(draw, 48, len(values))]
+        if low < guess < high:
+            count = _count_under(values, guess)
+            if count <= place:
+                low, under = guess, count
+            else:
+                high, to_high = guess, count
+            if (to_high - under) * _NARROW_SHARE <= len(values):
+                break
+    return low, high
 
-    def sift(start: int, stop: int) -> tuple[tuple[int, ...], np.ndarray]:
-        inside = np.empty((stop - start) // 8)
-        *counts, held = _sift(values[start:stop], low, high, inside)
-        return (*counts, held > len(inside)), inside[:held]
 
-    parts = in_parts(sift, len(values))
-    known, under, to_low, to_high, overflowed = map(sum, zip(*(counts for counts, _ in parts), strict=True))
-    place = (known - 1) * share
-    if overflowed or not under <= place <= to_high - 1:
-        return None
-    # Values equal to either end are only counted, since prices and volumes repeat a great deal.
-    inside = np.concatenate([[low], *(inside for _, inside in parts), [high]])
-    ranks = [min(max(whole(place) - to_low + 1, 0), len(inside) - 1) for whole in (math.floor, math.ceil)]
-    below, above = (np.partition(inside, rank)[rank] for rank in ranks)
-    return known, _between(below, above, place)
+@borrowing_kernel
+def _count_under(values: np.ndarray, level: float) -> int:
+    count = 0
+    for row in range(len(values)):
+        count += values[row] < level
+    return count
+
+
+@borrowing_kernel
+def _sampled_bound(
+    values: np.ndarray, share: float, side: int, sample: np.ndarray, spare: np.ndarray
+) -> float:
+    """Floyd and Rivest's way: a value from a sample that is very likely on this side of the quantile."""
+    size, known, draw = _sample_size(len(values)), 0, np.uint64(len(values))
+    apart = len(values) // size
+    for index in range(size):
+        draw = draw * _STIRRER + np.uint64(1)
+        sample[known] = value = values[index * apart + _drawn(draw, 48, apart)]
+        known += value == value
+    reach = _STANDARD_ERRORS * math.sqrt(known * share * (1 - share)) + 4
+    rank = math.floor(share * known + side * reach)
+    return _neighbours(sample, spare, known, rank)[0] if 0 <= rank < known else side * np.inf
 
 
 @kernel
@@ -102,8 +160,6 @@ def _sift(values: np.ndarray, low: float, high: float, inside: np.ndarray) -> tu
             to_high += value <= high
         for row in range(len(part)):
             marks[row] = (part[row] > low) & (part[row] < high)
-        if held + len(part) >= len(inside):
-            return known, under, to_low, to_high, len(inside) + 1
         # Few rows are marked, so the marks of 64 are gathered into the bits of one word and read from there.
         for first in range(0, len(words), 8):
             bits = np.uint64(0)
@@ -114,25 +170,6 @@ def _sift(values: np.ndarray, low: float, high: float, inside: np.ndarray) -> tu
                 inside[held], held = part[(first + (bit & 7)) * 8 + (bit >> 3)], held + 1
                 bits &= bits - np.uint64(1)
     return known, under, to_low, to_high, held
-
-
-@kernel
-def _small_quantiles(
-    values: np.ndarray, bounds: np.ndarray, share: float, known: np.ndarray, out: np.ndarray
-) -> None:
-    """Passes over the slots that hold more than `_MOST_SPLIT_BY_HAND` values."""
-    one, other = np.empty(_MOST_SPLIT_BY_HAND), np.empty(_MOST_SPLIT_BY_HAND)
-    for slot in range(len(out)):
-        own, count = values[bounds[slot] : bounds[slot + 1]], 0
-        for row in range(len(own) if len(own) <= _MOST_SPLIT_BY_HAND else 0):
-            one[np.uint64(count)] = value = own[row]
-            count += value == value
-        known[slot], out[slot] = count, np.nan
-        if count:
-            place = (count - 1) * share
-            below, above = _neighbours(one, other, count, math.floor(place))
-            part = place - math.floor(place)
-            out[slot] = below + (above - below) * part if part else below + 0.0
 
 
 @borrowing_kernel

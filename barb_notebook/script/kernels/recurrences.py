@@ -125,7 +125,16 @@ def _relative_strength(out: np.ndarray, changes: np.ndarray, length: np.ndarray,
 
 @row_kernel
 def _running_sum(out: np.ndarray, values: np.ndarray, anchors: np.ndarray, state: np.ndarray) -> None:
-    anchor, total = state[0], state[1]
+    anchor, total, changes = state[0], state[1], 0
+    for row in range(len(out)):
+        changes += anchors[row] != anchor
+    if not changes:  # as in `_smooth`
+        for row in range(len(out)):
+            out[row] = total = total + values[row]
+        if abs(total) < np.inf:
+            state[1] = total
+            return
+        total = state[1]
     for row in range(len(out)):
         if anchors[row] != anchor:
             anchor, total = anchors[row], 0 * abs(anchors[row])
@@ -140,7 +149,12 @@ def _running_sum(out: np.ndarray, values: np.ndarray, anchors: np.ndarray, state
 def _running_best(
     out: np.ndarray, values: np.ndarray, anchors: np.ndarray, signs: np.ndarray, state: np.ndarray
 ) -> None:
-    sign, anchor, best = signs[0], state[0], state[1]
+    sign, anchor, best, changes = signs[0], state[0], state[1], 0
+    for row in range(len(out)):  # most runs of rows set no new record
+        changes += (anchors[row] != anchor) | (sign * values[row] > best)
+        out[row] = sign * best + 0 * values[row] + 0 * abs(anchor)
+    if not changes:
+        return
     for row in range(len(out)):
         if anchors[row] != anchor:
             anchor, best = anchors[row], -np.inf
