@@ -10,7 +10,7 @@ from barb_notebook.script.checking.reuse import checked_once
 from barb_notebook.script.custom import function
 from barb_notebook.script.defining import define
 from barb_notebook.script.graph import BROKEN, Node, in_order, per_row
-from barb_notebook.script.kernels.elementwise import tie_of
+from barb_notebook.script.kernels.comparisons import tie_of
 from barb_notebook.script.parsing.problems import Mistake, Problems, QueryError
 from barb_notebook.script.parsing.query import (
     BAR_FIELDS,

@@ -54,6 +54,10 @@ class Node:
     def takes_streams(self) -> bool:
         return takes_streams(self.compute)
 
+    @once
+    def reads_other_bars(self) -> bool:
+        return any("inner" in node.options for node in (self, *self.parts))
+
     @property
     def is_constant(self) -> bool:
         return self.varies is Varies.NEVER

@@ -8,7 +8,7 @@ from barb_notebook.data.bars import Bars
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.instruments.catalogue import find_instrument
 from barb_notebook.runtime import compiled
-from barb_notebook.script.blocks import program, scanning, selection
+from barb_notebook.script.blocks import program, scanning
 from barb_notebook.script.running import bar_streams
 
 NEW_YORK = "America/New_York"
@@ -62,7 +62,7 @@ def run_as(patch, block_rows, cores):
     patch.setattr(scanning, "SEGMENT_UNIT", 4096)  # so that a month has several segments
     patch.setattr(program, "LONG_PIECE_ROWS", 4096)
     patch.setattr(bar_streams, "BARS_WORTH_A_TABLE", 1)
-    patch.setattr(selection, "ROWS_WORTH_A_SAMPLE", scanning.SAMPLE_ROWS)
+    patch.setattr(bar_streams, "BARS_WORTH_TICKS", 1)
     patch.setattr(program, "BLOCK_ROWS", block_rows)
     patch.setattr(compiled, "core_count", lambda: cores)
     patch.setattr(compiled, "_ROWS_WORTH_A_THREAD", 1)

@@ -141,7 +141,7 @@ def test_a_quantile_bracketed_by_a_sample_is_exact(many_threads, share, distinct
 @pytest.mark.parametrize("distinct", [1, 3, 10**9])
 @pytest.mark.parametrize("arrange", [np.asarray, np.sort])
 def test_quantiles_of_groups_of_any_size_equal_numpys(many_threads, share, distinct, arrange):
-    sizes = [0, 1, 2, 3, 4, 5, 17, 1380, 16_384, 16_385, 1, 0]
+    sizes = [0, 1, 2, 3, 4, 5, 17, 127, 128, *[1380] * 20, 16_383, 16_384, 1, 0]
     numbers = arrange(np.random.default_rng(distinct).integers(0, distinct, sum(sizes)) / 10)
     numbers[1::7] = numbers[-1] = np.nan
     before, bounds = numbers.copy(), np.append(0, np.cumsum(sizes))
@@ -195,6 +195,34 @@ def test_many_rows_sort_stably_with_nulls_last(many_threads, descends):
     assert sorting.sort_order([(coarse, descends), (fine, not descends)]).tolist() == expected.index.tolist()
 
 
+NUMBERS_TO_SORT = {
+    "ticks": lambda rng, n: np.round(6000 + rng.normal(size=n).cumsum() * 4) / 4,
+    "cents": lambda rng, n: np.round(rng.normal(size=n).cumsum(), 2),
+    "returns": lambda rng, n: rng.standard_t(2, n) * (rng.random(n) < 0.7),
+    "close together, with outliers": lambda rng, n: np.append(1 + rng.random(n - 2) * 1e-12, [-1e300, 1e300]),
+    "every size": lambda rng, n: rng.choice([-1, 1], n) * 2.0 ** rng.integers(-1074, 1023, n),
+    "all alike": lambda rng, n: np.full(n, -7.0),
+    "zeros": lambda rng, n: rng.choice([0.0, -0.0], n),
+    "no numbers": lambda rng, n: np.full(n, np.nan),
+}
+
+
+@pytest.mark.parametrize("numbers", NUMBERS_TO_SORT)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_numbers_of_any_spread_sort_as_numpy_does(many_threads, numbers, sign):
+    column = NUMBERS_TO_SORT[numbers](np.random.default_rng(4), 120_000)
+    column[3::11] = np.nan
+    expected = np.argsort(sign * column, kind="stable")
+    np.testing.assert_array_equal(sorting.sort_order([(column, sign < 0)]), expected)
+
+
+@pytest.mark.parametrize("size", [130, 1380, 20_000])
+def test_a_quantile_is_exact_where_a_bracket_misses_it(many_threads, monkeypatch, size):
+    numbers = np.random.default_rng(size).normal(size=size)
+    monkeypatch.setattr(quantiles, "_bracket", lambda *_: (1.0, 2.0))
+    assert quantiles.quantile_of(numbers, 0.3) == (size, pytest.approx(np.quantile(numbers, 0.3), 1e-14))
+
+
 @pytest.mark.parametrize("sort", ["x desc", "x, close desc", "volume desc", "close", "rare desc", "slow"])
 def test_a_limit_keeps_the_first_rows_of_the_whole_sort(market, many_threads, monkeypatch, sort):
     monkeypatch.setattr(program, "PIECE_ROWS", 64)
@@ -234,7 +262,7 @@ def test_ctrl_c_stops_a_long_window_on_every_thread(half_a_year, monkeypatch):
     calls, run_blocks = [], scanning.run_blocks
 
     def interrupt_the_third(*arguments):
-        calls.append(arguments[-3] - arguments[-4])
+        calls.append(arguments[-2] - arguments[-3])
         if len(calls) == 3:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         run_blocks(*arguments)

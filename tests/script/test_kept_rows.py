@@ -20,6 +20,8 @@ CONDITIONS = {
     "volume > 999": lambda bars: bars["volume"] > 999,
     "prev(volume) > 496": lambda bars: bars["volume"].shift() > 496,
     "rolling_min(volume, 2) > 480": lambda bars: bars["volume"].rolling(2).min() > 480,
+    "close > 1000": lambda bars: bars["close"] > 1000,
+    "ema(volume, 1) > 497": lambda bars: bars["volume"] > 497,
     "hour() == 10": lambda bars: pd.Series(bars.index.hour == 10, bars.index),
     "hour() == 10 and volume > 490": lambda bars: (bars.index.hour == 10) & (bars["volume"] > 490),
 }
@@ -77,10 +79,9 @@ def test_rows_marked_a_second_time_lose_their_first_marks():
     marks = Marks(70_000, rows)
     for share in (0.9, 0.01):
         holds = rng.random(70_000) < share
-        scan([marks.marking(stream_of(holds))], rows)
+        scan([], rows, gate=marks.gate(stream_of(holds)))
     holds[: rows.start] = holds[rows.stop :] = False
     assert marks.rows().tolist() == np.flatnonzero(holds).tolist()
-    assert marks.edges().tolist() == np.flatnonzero(np.diff(holds, prepend=False)).tolist()
     for start in range(0, 69_000, 97):
         stop = start + 1 + start % 130
         assert marks.has_any(start, stop) == holds[start:stop].any()

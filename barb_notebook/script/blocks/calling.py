@@ -19,10 +19,15 @@ from barb_notebook.runtime.compiled import F, kernel
 from barb_notebook.runtime.vectors import counted_off, prefetch
 
 MOST_ARGUMENTS, MOST_ROW_ARGUMENTS = 8, 5
+MARKS_A_WORD = 64
+_WORDS_RUN_FOR_ONE_SOUGHT = 4
 _LINE_BYTES = 64
 _TURN_WORDS = 1 + 2 * MOST_ROW_ARGUMENTS
 _ONE = np.uint64(1)
 _BYTE: Any = ctypes.c_char
+# A program's calls, operands, histories, columns and marks; its rows in a block and in a piece; and its
+# counts of calls and columns before the gate. Numba takes a plain tuple much sooner than a named one.
+Tables = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, int, int, int]
 
 # Only machine code may call these. Leaving out Numba's wrapper for Python nearly halves the time to compile.
 block_kernel = partial(kernel, no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -141,8 +146,8 @@ def _address_at(operands: np.ndarray, at: Any, memory: int, row: int) -> int:
 
 
 @partial(borrowing_block_kernel, forceinline=True)
-def _send_for(columns: np.ndarray, start: int, stop: int) -> int:
-    for index in range(np.uint64(len(columns) if start < stop else 0)):
+def _send_for(columns: np.ndarray, count: int, start: int, stop: int) -> int:
+    for index in range(np.uint64(count if start < stop else 0)):
         line, size = columns[index, 0] + start * columns[index, 1], columns[index, 1]
         end = line + (stop - start) * size
         while line < end:
@@ -164,30 +169,43 @@ def _note_turns(
             turns[word] = operands[at, 2] if operands[at, 3] else 0
 
 
+@partial(borrowing_block_kernel, forceinline=True)
+def _share_of(calls: np.ndarray, count: int, stride: int) -> int:
+    """Before each call this many of the next block's rows are sent for, to come from memory as it works."""
+    calls_a_block = 0
+    for call in range(count):
+        calls_a_block += stride // calls[call, 3] if calls[call, 5] else 1
+    return (stride // max(calls_a_block, 1) | 7) + 1
+
+
+@partial(borrowing_block_kernel, forceinline=True)
+def _is_sparse(marks: np.ndarray, start: int, stop: int) -> bool:
+    first, end, used = start // MARKS_A_WORD, (stop - 1) // MARKS_A_WORD + 1, 0
+    for word in range(np.uint64(first), np.uint64(end)):
+        used += marks[word] != 0
+    return used * _WORDS_RUN_FOR_ONE_SOUGHT <= end - first
+
+
+@partial(borrowing_block_kernel, forceinline=True)
+def _next_stretch(marks: np.ndarray, row: int, stop: int) -> tuple[int, int]:
+    """The rows of the next word that has any mark. There are none if it starts at `stop`."""
+    while row < stop and not marks[np.uint64(row // MARKS_A_WORD)]:
+        row = (row | (MARKS_A_WORD - 1)) + 1
+    return min(row, stop), min((row | (MARKS_A_WORD - 1)) + 1, stop)
+
+
 @kernel
 def run_blocks(
-    calls: np.ndarray,
-    operands: np.ndarray,
-    histories: np.ndarray,
-    columns: np.ndarray,
-    edges: np.ndarray,
-    memory: np.ndarray,
-    start: int,
-    stop: int,
-    first_reported: int,
-    stride: int,
+    tables: Tables, edges: np.ndarray, memory: np.ndarray, start: int, stop: int, first_reported: int
 ) -> None:
-    """The four tables are a `Program`'s, and `memory[0]` is its position.
+    """`memory[0]` is the program's position.
 
     `edges` has the start and stop of each range of rows that is wanted. The rest are passed over.
     """
+    calls, operands, histories, all_columns, marks, stride, piece, gate, columns_before_gate = tables
     places, base = np.empty(3 * MOST_ARGUMENTS, np.int64), np.int64(memory.ctypes.data)
     turns = np.zeros(_TURN_WORDS * len(calls), np.int64)
-    calls_a_block = 0
-    for call in range(len(calls)):
-        calls_a_block += stride // calls[call, 3] if calls[call, 5] else 1
-    # Before each call a few of the next block's rows are sent for, to come from memory while it works.
-    share = (stride // calls_a_block | 7) + 1
+    shares, is_sparse = (_share_of(calls, len(calls), stride), _share_of(calls, gate, stride)), False
     edge = first_at_least(edges, start + 1) // 2 * 2
     block = max(start, edges[edge]) if edge < len(edges) else stop
     while block < stop:
@@ -195,61 +213,71 @@ def run_blocks(
         if end == edges[edge + 1]:
             edge += 2
             following = edges[edge] if edge < len(edges) else stop
+        # Where the last piece kept few rows this one may too, and then only the condition reads them all.
+        share, columns = (shares[1], columns_before_gate) if is_sparse else (shares[0], len(all_columns))
         near = following
-        far = min(following + stride, edges[edge + 1]) if following < stop and len(columns) else near
+        far = min(following + stride, edges[edge + 1]) if following < stop and columns else near
         for index in range(len(histories)):
             first, kept, span = histories[index, 0], histories[index, 1], histories[index, 2]
             if block & (span - 1) == 0:
                 for item in range(np.uint64(first), np.uint64(first + kept)):
                     memory[item] = memory[item + np.uint64(span)]
-        call = 0
-        while call < len(calls):
-            together, piece = calls[call, 5], calls[call, 3]
-            row = max(block, first_reported) if calls[call, 4] else block
-            if together:
-                _note_turns(calls, call, operands, base, row, turns)
-                first_turn = np.int64(turns.ctypes.data)
-                for offset in range(0, end - row, piece):
-                    for member in range(together):
-                        near = _send_for(columns, near, min(near + share, far))
-                        _take_turn(
-                            first_turn + member * _TURN_WORDS * 8, offset, min(piece, end - row - offset)
-                        )
-            else:
-                near = _send_for(columns, near, min(near + share, far))
-                while row < end:
-                    rows = min((row | (piece - 1)) + 1, end) - row
-                    for index in range(calls[call, 2]):
-                        at = np.uint64(calls[call, 1] + index)
-                        places[3 * index] = _address_at(operands, at, base, row)
-                        places[3 * index + 1] = rows * operands[at, 4] + operands[at, 5]
-                        places[3 * index + 2] = operands[at, 2]
-                    memory[0] = row
-                    _call(calls[call, 0], calls[call, 2], places)
-                    row += rows
-            call += max(together, 1)
+        # The calls before the gate see the whole block. The others see one stretch of it after another.
+        call, last_call, low, high = 0, gate, block, end
+        done = piece_end = max(block, first_reported) if gate < len(calls) else end
+        while True:
+            while call < last_call:
+                together, most = calls[call, 5], calls[call, 3]
+                row = max(low, first_reported) if calls[call, 4] else low
+                if together:
+                    _note_turns(calls, call, operands, base, row, turns)
+                    first_turn = np.int64(turns.ctypes.data)
+                    for offset in range(0, high - row, most):
+                        for member in range(together):
+                            near = _send_for(all_columns, columns, near, min(near + share, far))
+                            _take_turn(
+                                first_turn + member * _TURN_WORDS * 8, offset, min(most, high - row - offset)
+                            )
+                else:
+                    near = _send_for(all_columns, columns, near, min(near + share, far))
+                    while row < high:
+                        rows = min((row | (most - 1)) + 1, high) - row
+                        for index in range(calls[call, 2]):
+                            at = np.uint64(calls[call, 1] + index)
+                            places[3 * index] = _address_at(operands, at, base, row)
+                            places[3 * index + 1] = rows * operands[at, 4] + operands[at, 5]
+                            places[3 * index + 2] = operands[at, 2]
+                        memory[0] = row
+                        _call(calls[call, 0], calls[call, 2], places)
+                        row += rows
+                call += max(together, 1)
+            if done >= end:
+                break
+            if done == piece_end:
+                piece_end = min((done | (piece - 1)) + 1, end)
+                is_sparse = _is_sparse(marks, done, piece_end)
+            low, high = _next_stretch(marks, done, piece_end) if is_sparse else (done, piece_end)
+            call, last_call, done = gate, len(calls) if low < high else gate, high
         block = following
 
 
 @kernel
 def run_segments(
-    tables: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    tables: Tables,
+    edges: np.ndarray,
     memory: np.ndarray,
     bounds: np.ndarray,
     claimed: np.ndarray,
     first_tally: int,
     tallies: np.ndarray,
-    stride: int,
 ) -> None:
     """Run whichever segments no other thread has claimed, and copy out the tallies of each."""
-    calls, operands, histories, columns, edges = tables
     for _ in range(len(tallies)):
         segment = counted_off(np.int64(claimed.ctypes.data))
         if segment >= len(tallies):
             return
         for item in range(tallies.shape[1]):
             memory[first_tally + item] = 0.0
-        start, stop = bounds[segment], bounds[segment + 1]
-        run_blocks(calls, operands, histories, columns, edges, memory, start, stop, start, stride)
+        run_blocks(tables, edges, memory, bounds[segment], bounds[segment + 1], bounds[segment])
         for item in range(tallies.shape[1]):
             tallies[segment, item] = memory[first_tally + item]

@@ -10,10 +10,9 @@ from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.runtime.memo import once
 from barb_notebook.runtime.vectors import bits_set, ones_at
-from barb_notebook.script.blocks.calling import borrowing_block_kernel
-from barb_notebook.script.blocks.streams import CONDITION, POSITION, Step, Stream, Tally, computed
+from barb_notebook.script.blocks.calling import MARKS_A_WORD, borrowing_block_kernel
+from barb_notebook.script.blocks.streams import CONDITION, POSITION, Gate, Step, Stream, Tally, computed
 
-_WORD = 64  # rows
 _PAGE = 1024  # words. Threads take whole pages, and know how many rows are marked before each.
 _ROWS_READ_FOR_ONE_TAKEN = 8
 _ONE = np.uint64(1)
@@ -21,26 +20,31 @@ _trailing_zeros: Any = trailing_zeros
 
 
 class Marks:
-    """A pass must do the `marking` step for the rows `covered`. Any others that it leaves are unmarked."""
+    """A pass must mark the rows `covered`. Any others that it leaves are unmarked."""
 
     def __init__(self, length: int, covered: slice) -> None:
         self._length = length
-        self._words = empty(-(-length // _WORD), np.uint64)
-        self._words[: covered.start // _WORD + 1] = self._words[covered.stop // _WORD :] = 0
-        self.counts = Tally(2)  # of the rows where the condition is true, and where it is null
+        self._words = empty(-(-length // MARKS_A_WORD), np.uint64)
+        self._words[: covered.start // MARKS_A_WORD + 1] = self._words[covered.stop // MARKS_A_WORD :] = 0
+        self.counts = Tally(2, np.dtype(np.int64))  # the rows where the condition is true, and null
 
-    def marking(self, condition: Stream) -> Step:
-        return Step(_mark, (self._words, condition, POSITION, self.counts), reports=True)
+    def gate(self, condition: Stream | None = None) -> Gate:
+        """With a condition, the pass that is given this marks its rows."""
+        if condition is None:
+            return Gate(self._words, None)
+        return Gate(self._words, Step(_mark, (self._words, condition, POSITION, self.counts), reports=True))
 
+    @once
     def stream(self) -> Stream:
         return computed(_unmark, self._words, POSITION, dtype=CONDITION, length=self._length)
 
     def has(self, rows: np.ndarray) -> np.ndarray:
-        return self._words[rows // _WORD] >> (rows % _WORD).astype(np.uint64) & _ONE == 1
+        return self._words[rows // MARKS_A_WORD] >> (rows % MARKS_A_WORD).astype(np.uint64) & _ONE == 1
 
     def has_any(self, start: int, stop: int) -> bool:
-        words = int.from_bytes(self._words[start // _WORD : -(-stop // _WORD)].astype("<u8"), "little")
-        return words >> start % _WORD & (1 << stop - start) - 1 != 0
+        first, end = start // MARKS_A_WORD, -(-stop // MARKS_A_WORD)
+        words = int.from_bytes(self._words[first:end].astype("<u8"), "little")
+        return words >> start % MARKS_A_WORD & (1 << stop - start) - 1 != 0
 
     def rows(self, limit: int | None = None) -> np.ndarray:
         """The marked rows, or the first `limit` of them."""
@@ -52,13 +56,6 @@ class Marks:
         """`values[self.rows()]`, without listing the rows."""
         return self._filled(values.dtype, len(self._before) - 1, _take_rows, values)
 
-    def edges(self) -> np.ndarray:
-        """The start and stop of each run of marked rows."""
-        rows = self.rows()
-        is_new = np.ones(len(rows) + 1, bool)
-        is_new[1:-1] = rows[1:] - rows[:-1] > 1
-        return np.column_stack([rows[is_new[:-1]], rows[is_new[1:]] + 1]).ravel()
-
     @once
     def _before(self) -> np.ndarray:
         before = np.zeros(-(-len(self._words) // _PAGE) + 1, np.int64)
@@ -68,11 +65,12 @@ class Marks:
     def _filled(self, dtype: Any, pages: int, fill: Callable[..., None], *values: np.ndarray) -> np.ndarray:
         words, before = self._words, self._before
         out = empty(int(before[pages]), dtype)
-        in_parts(
-            lambda a, b: fill(words[a * _PAGE : b * _PAGE], a * _PAGE * _WORD, out[before[a] :], *values),
-            pages,
-            len(out) * _ROWS_READ_FOR_ONE_TAKEN,
-        )
+
+        def fill_pages(first: int, stop: int) -> None:
+            own = words[first * _PAGE : stop * _PAGE]
+            fill(own, first * _PAGE * MARKS_A_WORD, out[before[first] :], *values)
+
+        in_parts(fill_pages, pages, len(out) * _ROWS_READ_FOR_ONE_TAKEN)
         return out
 
 
@@ -80,9 +78,9 @@ class Marks:
 def _mark(words: np.ndarray, condition: np.ndarray, position: np.ndarray, counts: np.ndarray) -> None:
     first, row, kept, may_have_nulls = int(position[0]), 0, 0, False
     while row < len(condition):
-        at, shift = np.uint64(first + row) >> np.uint64(6), (first + row) & (_WORD - 1)
-        rows = min(_WORD - shift, len(condition) - row)
-        if rows == _WORD:
+        at, shift = np.uint64(first + row) >> np.uint64(6), (first + row) & (MARKS_A_WORD - 1)
+        rows = min(MARKS_A_WORD - shift, len(condition) - row)
+        if rows == MARKS_A_WORD:
             ones, has_null = ones_at(np.int64(condition.ctypes.data) + 8 * row)
             words[at] = ones
         else:
@@ -104,9 +102,9 @@ def _mark(words: np.ndarray, condition: np.ndarray, position: np.ndarray, counts
 def _unmark(out: np.ndarray, words: np.ndarray, position: np.ndarray) -> None:
     first, row = int(position[0]), 0
     while row < len(out):
-        shift = (first + row) & (_WORD - 1)
+        shift = (first + row) & (MARKS_A_WORD - 1)
         bits = words[np.uint64(first + row) >> np.uint64(6)] >> np.uint64(shift)
-        part = out[row : row + _WORD - shift]
+        part = out[row : row + MARKS_A_WORD - shift]
         for bit in range(np.uint64(len(part))):
             part[bit] = 1.0 if bits >> bit & _ONE else 0.0
         row += len(part)
@@ -127,7 +125,7 @@ def _list_rows(words: np.ndarray, first: int, out: np.ndarray) -> None:
     for word in range(len(words)):
         bits = words[word]
         while bits:
-            out[held] = first + word * _WORD + np.int64(_trailing_zeros(bits))
+            out[held] = first + word * MARKS_A_WORD + np.int64(_trailing_zeros(bits))
             held, bits = held + _ONE, bits & (bits - _ONE)
 
 
@@ -135,7 +133,7 @@ def _list_rows(words: np.ndarray, first: int, out: np.ndarray) -> None:
 def _take_rows(words: np.ndarray, first: int, out: np.ndarray, values: np.ndarray) -> None:
     held = np.uint64(0)
     for word in range(len(words)):
-        bits, row = words[word], np.uint64(first + word * _WORD)
+        bits, row = words[word], np.uint64(first + word * MARKS_A_WORD)
         while bits:
             out[held] = values[row + np.uint64(_trailing_zeros(bits))]
             held, bits = held + _ONE, bits & (bits - _ONE)

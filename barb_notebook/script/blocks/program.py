@@ -1,29 +1,30 @@
 """Steps laid out to be run: their order, and where in a thread's memory each block and state lies."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
-from barb_notebook.script.blocks.calling import address_in, address_of, row_kernel
+from barb_notebook.script.blocks.calling import Tables, address_in, address_of, row_kernel
 from barb_notebook.script.blocks.streams import (
     CONDITION,
     NUMBER,
     POSITION,
     Along,
     Argument,
+    Gate,
     State,
     Step,
     Stream,
     Tally,
     copy_rows,
 )
+from barb_notebook.script.blocks.ticks import NULL, TICKS
 
 # Both are powers of two. All of a program's blocks fit in the processor's second cache.
 BLOCK_ROWS = 1024
 # Light kernels take turns on this many rows, so that memory is read while they work and not in between.
 TURN_ROWS = 256
-_FEW_STEPS = 7  # so few wait on memory alone, and do better still on half as many
 # Totals are taken in pieces of this many rows, which fixes the order of their additions.
 PIECE_ROWS = 1024
 # Totals of whole columns need no blocks. They go quickest in long pieces, each read in four places at once.
@@ -39,12 +40,16 @@ _LINE = 8  # numbers in a cache line
 # or ahead has no rows past its ends, so the blocks on one side of `early_rows` read a padded copy.
 _Operand = tuple[int, bool, int, int, bool, int, int, int]
 _SIZE = NUMBER.itemsize
+_NO_MARKS = np.zeros(1, np.uint64)
 
 
 class Program:
-    """Does the `wanted` steps, and whatever they read. A repeated step is done once."""
+    """Does the `wanted` steps, and whatever they read. A repeated step is done once.
 
-    def __init__(self, wanted: Sequence[Step]) -> None:
+    Steps behind the `gate` are run only near the marked rows, unless they carry something from row to row.
+    """
+
+    def __init__(self, wanted: Sequence[Step], gate: Gate | None = None) -> None:
         self.cost = 0
         self.reads_only_back = True  # if not, it reads later rows or asks which row it is on
         self.rows_read_back: int | None = 0  # a state counts as reading back as far as it takes to forget
@@ -59,8 +64,16 @@ class Program:
         self._addresses: dict[int, int] = {}
         self._columns: dict[int, int] = {}  # the address of row 0 of each whole column, and its item size
         self._padded: dict[tuple[int, int], np.ndarray] = {}
+        if gate and gate.marking:
+            self._settle(gate.marking)
+        self._before_gate, states_before_gate = len(self._steps), len(self._states)
         for step in wanted:
             self._settle(step)
+        behind_gate = list(self._steps.values())[self._before_gate :]
+        carries = len(self._states) > states_before_gate or not self._furthest.keys().isdisjoint(behind_gate)
+        if carries or not gate:
+            self._before_gate = len(self._steps)
+        self._columns_before_gate = 0
         is_plain = all(step.reads_ahead for step in self._steps.values()) and not self._constants
         self._piece = LONG_PIECE_ROWS if is_plain else PIECE_ROWS
         self.stride = max(BLOCK_ROWS, self._piece)
@@ -68,15 +81,23 @@ class Program:
         self._starts: dict[Hashable, int] = {}
         self._spans: dict[Step, int] = {}
         self._fleeting: set[Step] = set()
-        self.histories = self._place_carried()
+        self._histories = self._place_carried()
         self.carried = slice(_LINE, self.size)
         for tally in self._tallies:
             self._starts[tally] = self._take(-(-tally.size * tally.dtype.itemsize // _SIZE))
         self.tallied = slice(self.carried.stop, self.size)
         for key in self._constants:
             self._starts[key] = self._take(self.stride)
-        self.calls, self.operands = self._tabulate()
-        self.columns = _table(() if is_plain else self._columns.items(), 2)
+        self.tables: Tables = (
+            *self._tabulate(),
+            self._histories,
+            _table([] if is_plain else list(self._columns.items()), 2),
+            gate.marks if gate else _NO_MARKS,
+            self.stride,
+            self._piece,
+            self._before_gate,
+            0 if is_plain else self._columns_before_gate,
+        )
         self.has_state = bool(self._states)  # if not, starting `lead` rows early is as good as from row 0
         self.lead = self._lead()
         self.can_skip = self.lead == 0 and not self.has_state
@@ -154,7 +175,7 @@ class Program:
         if isinstance(origin, Step):
             origin = self._settled[origin]
         elif origin.ndim:
-            if origin.dtype != NUMBER:
+            if origin.dtype != NUMBER and origin.dtype != TICKS:
                 load = _load_conditions if origin.dtype == CONDITION else copy_rows
                 origin = self._listed(Step(load, (), NUMBER), (Along(origin),))
         elif stream.lag + stream.earlier or len(self._constants) >= _MOST_CONSTANTS:
@@ -187,7 +208,7 @@ class Program:
         """Any other stream's block is free for another once it has been read for the last time."""
         readers, starts, spans = self._readers, self._starts, self._spans
         free: dict[bool, list[int]] = {False: [], True: []}
-        turn = min(TURN_ROWS // (2 if len(self._steps) <= _FEW_STEPS else 1), BLOCK_ROWS)
+        turn = min(TURN_ROWS, BLOCK_ROWS)
         calls: list[list[int]] = []
         operands: list[_Operand] = []
         for step, together in self._in_teams():
@@ -212,6 +233,8 @@ class Program:
             calls.append(
                 [address_of(step.kernel, tuple(dtypes)), first, len(dtypes), piece, step.reports, together]
             )
+            if len(calls) == self._before_gate:
+                self._columns_before_gate = len(self._columns)
         return _table(calls, 6), _table(operands, 8)
 
     def _in_teams(self) -> Iterator[tuple[Step, int]]:
@@ -243,7 +266,7 @@ class Program:
                 start = (self._starts[origin] - argument.lag - earlier) * _SIZE
                 return origin.gives, (start, True, _SIZE, self._moves(origin), True, earlier, 0, 0)
             if origin.ndim:
-                return NUMBER, self._column_operand(origin, argument.lag + earlier, earlier)
+                return origin.dtype, self._column_operand(origin, argument.lag + earlier, earlier)
             return NUMBER, (self._starts[origin.tobytes()] * _SIZE, True, _SIZE, 0, True, 0, 0, 0)
         if isinstance(argument, Along):
             size = argument.values.itemsize
@@ -289,25 +312,25 @@ class Program:
         return NUMBER, (0, True, _SIZE, 0, False, 1, 0, 0)
 
     def _column_operand(self, values: np.ndarray, back: int, earlier: int) -> _Operand:
-        self._columns[address := self._address(values)] = _SIZE
-        direct = address - back * _SIZE
+        self._columns[address := self._address(values)] = size = values.itemsize
+        direct = address - back * size
         if back > 0:
             rows = -(-back // self.stride) * self.stride
-            early = self._padded_copy(values, -rows, rows) - back * _SIZE
-            return direct, False, _SIZE, -1, True, earlier, rows, early
+            early = self._padded_copy(values, -rows, rows) - back * size
+            return direct, False, size, -1, True, earlier, rows, early
         if back < 0:
             row = (len(values) + back) // self.stride * self.stride
-            late = self._padded_copy(values, row, 2 * len(values) - row) - back * _SIZE
-            return late, False, _SIZE, -1, True, earlier, row, direct
-        return direct, False, _SIZE, -1, True, earlier, 0, 0
+            late = self._padded_copy(values, row, 2 * len(values) - row) - back * size
+            return late, False, size, -1, True, earlier, row, direct
+        return direct, False, size, -1, True, earlier, 0, 0
 
     def _padded_copy(self, values: np.ndarray, start: int, stop: int) -> int:
         """Where row 0 would be in a copy of these rows, which are null if the column has none such."""
         if (padded := self._padded.get((id(values), start))) is None:
-            padded = self._padded[id(values), start] = np.empty(stop - start)
+            padded = self._padded[id(values), start] = np.empty(stop - start, values.dtype)
             known, first = values[max(start, 0) : stop], max(-start, 0)
-            padded[:], padded[first : first + len(known)] = np.nan, known
-        return self._address(padded) - start * _SIZE
+            padded[:], padded[first : first + len(known)] = NULL if values.dtype == TICKS else np.nan, known
+        return self._address(padded) - start * values.itemsize
 
     def _address(self, held: np.ndarray) -> int:
         if id(held) not in self._addresses:
@@ -319,7 +342,7 @@ class Program:
         if self.rows_read_back is None or not (self.has_state or self._spans):
             return None if self.rows_read_back is None else 0
         # States are compared along with the histories, whose spans hold older rows than anything reads.
-        stale = int(self.histories[:, 1:].sum(axis=1).max(initial=0)) if self.has_state else 0
+        stale = int(self._histories[:, 1:].sum(axis=1).max(initial=0)) if self.has_state else 0
         return -(-(self.rows_read_back + stale) // self.stride) * self.stride
 
 
@@ -327,8 +350,8 @@ def _takes_turns(step: Step) -> bool:
     return not step.reports and hasattr(step.kernel, "takes_turns")
 
 
-def _table(rows: Iterable[Sequence[int]], width: int) -> np.ndarray:
-    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width)
+def _table(rows: Sequence[Sequence[int]], width: int) -> np.ndarray:
+    return np.array(rows, np.int64) if rows else np.empty((0, width), np.int64)
 
 
 def _identity(argument: Argument) -> Hashable:

@@ -19,7 +19,16 @@ from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts
 from barb_notebook.script.blocks.calling import block_kernel, run_blocks, run_segments
 from barb_notebook.script.blocks.program import Program
-from barb_notebook.script.blocks.streams import CONDITION, Along, Step, Stream, Streamed, Tally, stream_of
+from barb_notebook.script.blocks.streams import (
+    CONDITION,
+    Along,
+    Gate,
+    Step,
+    Stream,
+    Streamed,
+    Tally,
+    stream_of,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 # Called with a way to read tallies, which it must copy to keep. A tally has a row for each segment that has
@@ -36,7 +45,6 @@ _WORK_PER_CALL = 50_000_000
 _ROWS_PER_ROW_REPLAYED = 4
 # Rows that lie at least this far apart are reached by skipping, unless there are very many.
 _SHORTEST_GAP_SKIPPED, _FEW_ROWS = 8192, 200_000
-SAMPLE_ROWS, _SAMPLES = 8192, 32
 _EVERY_ROW = np.array([0, 2**62])
 _ROWS = (Stream, np.ndarray)
 
@@ -50,25 +58,19 @@ class _Share(NamedTuple):
 
 
 def scan(
-    steps: Sequence[Step], rows: slice, harvest: Harvest = lambda _: None, edges: np.ndarray | None = None
+    steps: Sequence[Step],
+    rows: slice,
+    harvest: Harvest = lambda _: None,
+    edges: np.ndarray | None = None,
+    gate: Gate | None = None,
 ) -> list[Any]:
     """Do the steps for these rows. Gives the harvests, in order.
 
-    Rows outside the ranges that `edges` starts and stops may be passed over.
+    Rows outside the ranges that `edges` starts and stops may be passed over, and so may unmarked ones.
     """
-    if not steps or rows.start >= rows.stop:
+    if not (steps or (gate and gate.marking)) or rows.start >= rows.stop:
         return []
-    return _Scan(Program(steps), rows, harvest, edges).run()
-
-
-def scan_sample(steps: Sequence[Step], rows: slice, harvest: Harvest) -> Any:
-    """The harvest of `SAMPLE_ROWS` from all over these rows, or None if the steps cannot skip to them."""
-    if not (program := Program(steps)).can_skip:
-        return None
-    apart, size = (rows.stop - rows.start) // _SAMPLES, SAMPLE_ROWS // _SAMPLES
-    edges = np.array([rows.start + n * apart + end for n in range(_SAMPLES) for end in (0, size)])
-    sample = _Scan(program, rows, harvest, edges)
-    return sample.run_share(program.new_memory(), [(rows.start, rows.stop)]).harvests[0]
+    return _Scan(Program(steps, gate), rows, harvest, edges).run()
 
 
 def scan_around(steps: Sequence[Step], rows: np.ndarray) -> None:
@@ -148,10 +150,9 @@ class _Scan:
         program, rows, tallied = self.program, self.rows, self.program.tallied
         bounds = np.array(_bounds_of(rows, _LIGHT_SEGMENTS))
         tallies, claimed = np.empty((len(bounds) - 1, tallied.stop - tallied.start)), np.zeros(1, np.int64)
-        tables = (program.calls, program.operands, program.histories, program.columns, self._edges)
         in_parts(
             lambda *_: run_segments(
-                tables, program.new_memory(), bounds, claimed, tallied.start, tallies, program.stride
+                program.tables, self._edges, program.new_memory(), bounds, claimed, tallied.start, tallies
             ),
             len(tallies),
             (rows.stop - rows.start) * max(program.cost // 4, 1),
@@ -192,21 +193,15 @@ class _Scan:
     def _advance(self, memory: np.ndarray, start: int, stop: int, first_reported: int) -> None:
         program = self.program
         rows = max(_WORK_PER_CALL // (program.cost * program.stride), 1) * program.stride
-        tables = (program.calls, program.operands, program.histories, program.columns, self._edges)
         for row in range(start, stop, rows):
             if not self._is_stopped:
-                run_blocks(*tables, memory, row, min(row + rows, stop), first_reported, program.stride)
+                run_blocks(program.tables, self._edges, memory, row, min(row + rows, stop), first_reported)
 
 
 def rows_read_back(stream: Stream) -> int | None:
     """How many earlier rows each of its values depends on, or None if there is no such limit."""
     program = Program([storing(stream, np.empty(0))])
     return program.rows_read_back if program.reads_only_back and not program.has_state else None
-
-
-def can_skip(streams: Sequence[Stream]) -> bool:
-    """Whether any one of their rows can be worked out alone."""
-    return Program([storing(stream, np.empty(0)) for stream in streams]).can_skip
 
 
 def column_behind(stream: Stream) -> np.ndarray | None:

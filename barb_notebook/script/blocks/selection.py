@@ -13,21 +13,17 @@ from barb_notebook.script.blocks.calling import block_kernel, first_at_least, ro
 from barb_notebook.script.blocks.marks import Marks
 from barb_notebook.script.blocks.ranges import rows_where, totals_of
 from barb_notebook.script.blocks.scanning import (
-    SAMPLE_ROWS,
     Harvest,
-    can_skip,
     column_behind,
     columns_of,
     scan,
     scan_around,
-    scan_sample,
     storing,
 )
 from barb_notebook.script.blocks.streams import (
     POSITION,
     Step,
     Stream,
-    Tally,
     computed,
     settings,
     stream_of,
@@ -35,9 +31,6 @@ from barb_notebook.script.blocks.streams import (
 
 _PIECES_PER_ROW_WANTED = 4
 _ROWS_READ_FOR_ONE_LISTED = 32
-# Skipping to a row costs as much as working out about this many.
-_RARE = 128
-ROWS_WORTH_A_SAMPLE = 1 << 20
 _LOWEST = np.finfo(np.float64).min
 
 
@@ -47,7 +40,7 @@ class Selection:
     def __init__(self, within: slice, condition: Stream | None = None) -> None:
         self.within = within
         self.offered = within.stop - within.start
-        self.condition = condition
+        self._condition = condition
         self._edges = None if condition is None else _possible_rows(condition, within)
         self._is_decided = condition is None
         self._marks: Marks | None = None
@@ -56,7 +49,12 @@ class Selection:
         if condition is not None and (totals := totals_of(condition, within)):
             self._count, self._unknown, self._is_decided = int(totals[1]), self.offered - totals[0], True
             if self._edges is not None and len(self._edges) == 2 and not self._unknown:  # as in date > $day
-                self.within, self.condition, self._edges = slice(*self._edges.tolist()), None, None
+                self.within, self._condition, self._edges = slice(*self._edges.tolist()), None, None
+
+    @property
+    def condition(self) -> Stream | None:
+        """None if all of `within` is kept."""
+        return self._marks.stream if self._marks else self._condition
 
     @property
     def count(self) -> int:
@@ -79,37 +77,28 @@ class Selection:
         start, stop = max(start, self.within.start), min(stop, self.within.stop)
         return start < stop and ((marks := self._marked()) is None or marks.has_any(start, stop))
 
-    def decide_if_rare(self, streams: Sequence[Stream]) -> None:
-        """A condition that few rows meet gets a pass of its own, and the streams are read on those alone."""
-        if self._is_decided or self.condition is None or self.offered < ROWS_WORTH_A_SAMPLE or not streams:
-            return
-        met = Tally(1)
-        counting = Step(_count_true, (self.condition, met), reports=True)
-        in_sample = scan_sample([counting], self.within, lambda read: read(met).item())
-        if in_sample is None or in_sample * _RARE > SAMPLE_ROWS or not can_skip(streams):
-            return
-        if (marks := self._marked()) is not None and self._count * _RARE <= 2 * self.offered:
-            self._edges = marks.edges()
-
     def masked(self, values: Stream) -> Stream:
         """Null on the rows that are left out."""
         return values if self.condition is None else computed(_mask, values, self.condition)
 
     def scan(self, steps: Sequence[Step], harvest: Harvest = lambda _: None) -> list[Any]:
         """The steps may not see the rows that are left out."""
-        if self._is_decided or self.condition is None:
-            return scan(steps, self.within, harvest, self._edges)
-        marks = Marks(len(self.condition), self.within if self._edges is None else slice(0, 0))
+        if self._is_decided or self._condition is None:
+            return scan(steps, self.within, harvest, self._edges, self._marks.gate() if self._marks else None)
+        marks = Marks(len(self._condition), self.within if self._edges is None else slice(0, 0))
         found = scan(
-            [marks.marking(self.condition), *steps],
+            steps,
             self.within,
             lambda read: (read(marks.counts).tolist(), harvest(read)),
             self._edges,
+            marks.gate(self._condition),
         )
-        counts = [segment for segments, _ in found for segment in segments]
-        self._count, self._unknown = (int(sum(segment[which] for segment in counts)) for which in (0, 1))
-        self._is_decided, keeps_all = True, self._count == self.offered
-        self._marks, self.condition = (None, None) if keeps_all else (marks, marks.stream())
+        self._count = self._unknown = 0
+        for segments, _ in found:
+            for kept, unknown in segments:
+                self._count, self._unknown = self._count + kept, self._unknown + unknown
+        self._is_decided, self._condition = True, None
+        self._marks = None if self._count == self.offered else marks
         return [harvested for _, harvested in found]
 
     def gather(self, streams: Sequence[Stream], early: Sequence[Stream] = ()) -> list[np.ndarray]:
@@ -162,7 +151,7 @@ class Selection:
 
     def _marked(self) -> Marks | None:
         """The kept rows, or None if all of `within` is kept."""
-        if self._marks is None and self.condition is not None:
+        if self._condition is not None:
             self._is_decided = False  # its ranges may have given the count alone
             self.scan([])
         return self._marks
@@ -200,14 +189,6 @@ def _mask(out: np.ndarray, values: np.ndarray, condition: np.ndarray) -> None:
     for row in range(len(out)):
         value = values[row]
         out[row] = value if condition[row] == 1 else np.nan
-
-
-@block_kernel
-def _count_true(condition: np.ndarray, met: np.ndarray) -> None:
-    count = 0
-    for row in range(len(condition)):
-        count += condition[row] == 1
-    met[0] += count
 
 
 @block_kernel

@@ -5,13 +5,14 @@ A block of any stream is float64, with NaN for null and 1 or 0 for a condition.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from barb_notebook.results.kinds import as_floats
 from barb_notebook.script.blocks.calling import row_kernel
+from barb_notebook.script.blocks.ticks import TICKS, Ticks
 
 CONDITION, NUMBER = np.dtype(np.int8), np.dtype(np.float64)
 _READ_AS_THEY_ARE = tuple(map(np.dtype, (np.float64, np.int8, np.int16, np.int32, np.int64)))
@@ -28,6 +29,7 @@ class Stream:
     lag: int = 0  # below 0 only for a whole column of numbers, which can be read ahead
     earlier: int = 0  # a kernel is handed this many rows from before its block too
     is_complete: bool = False  # it is a whole column, and known to hold no null
+    find_ticks: Callable[[], Ticks | None] | None = None  # its origin is a long column of the loaded bars
 
     def __len__(self) -> int:
         return self.length
@@ -100,6 +102,13 @@ class Step:
     needs_all: bool = False  # it is false wherever any of its arguments is
 
 
+class Gate(NamedTuple):
+    """The rows that a pass keeps, as one bit each, and the step that sets those if they are not set yet."""
+
+    marks: np.ndarray
+    marking: Step | None
+
+
 def stream_of(values: Any, length: int | None = None) -> Stream:
     """A stream, column or number as a stream. Only a number needs to be told its `length`."""
     if isinstance(values, Stream):
@@ -140,14 +149,22 @@ def lagged(values: Streamed, rows: int) -> Streamed:
     if max(values.lag, 0) + rows >= values.length:
         return stream_of(np.nan, values.length).held_as(dtype)
     values = _readable_further_back(values) if rows else values
-    return Stream(values.origin, values.length, dtype, values.lag + rows)
+    return Stream(values.origin, values.length, dtype, values.lag + rows, find_ticks=values.find_ticks)
 
 
-def ahead(column: np.ndarray, rows: int) -> Streamed:
-    """The value that many rows later, or null."""
+def ahead(values: Streamed, column: np.ndarray, rows: int) -> Streamed:
+    """The value that many rows later, or null. `column` has all the `values`."""
     if rows >= len(column):
         return stream_of(np.nan, len(column))
-    return Stream(np.ascontiguousarray(as_floats(column)), len(column), NUMBER, -rows)
+    find_ticks = None if values.lag else values.find_ticks
+    return Stream(np.ascontiguousarray(as_floats(column)), len(column), NUMBER, -rows, find_ticks=find_ticks)
+
+
+def ticks_of(values: Stream) -> tuple[Stream, float] | None:
+    """The same rows in ticks, for the few kernels that take them, and how many ticks make 1."""
+    if values.find_ticks is None or (ticks := values.find_ticks()) is None:
+        return None
+    return Stream(ticks.counts, values.length, TICKS, values.lag), ticks.scale
 
 
 def with_earlier(values: Streamed, rows: int) -> Stream:

@@ -12,7 +12,7 @@ from barb_notebook.results.kinds import Kind, as_floats
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.checking.literals import example_of, read_as
 from barb_notebook.script.graph import Graph, Node
-from barb_notebook.script.kernels import elementwise
+from barb_notebook.script.kernels import comparisons, elementwise
 from barb_notebook.wording import did_you_mean, shortened
 
 _NAMES_OF = {"dayofweek": "dayname", "month": "monthname"}
@@ -65,7 +65,7 @@ class Operations:
         _check_label(left, right)
         _check_label(right, left)
         sides = self.alike([left, right], f"'{operator}'")
-        compute = partial(elementwise.compare, operator)
+        compute = partial(comparisons.compare, operator)
         return self.graph.pointwise(operator, text, Kind.CONDITION, compute, *sides, name=operator)
 
     def membership(self, text: str, value: Node, choices: Sequence[Node]) -> Node:
@@ -76,7 +76,7 @@ class Operations:
             _check_label(value, choice)
         value, *choices = self.alike([value, *choices], "'in'")
         codes = tuple(float(as_floats(choice.compute(None))) for choice in choices)
-        compute = partial(elementwise.is_among, choices=codes)
+        compute = partial(comparisons.is_among, choices=codes)
         return self.graph.pointwise(("in", repr(codes)), text, Kind.CONDITION, compute, value)
 
     def condition(self, node: Node, needed_by: str) -> Node:
@@ -140,7 +140,7 @@ def _moved(operator: str, kind: Kind, moment: Any, distance: Any) -> Any:
     if kind is Kind.TIME:
         return elementwise.arithmetic("%", moved, MINUTES_PER_DAY)
     furthest = _FURTHEST_DAYS * (1 if kind is Kind.DATE else MINUTES_PER_DAY)
-    return elementwise.choose(elementwise.compare("<", elementwise.size_of(moved), furthest), moved, np.nan)
+    return elementwise.choose(comparisons.compare("<", elementwise.size_of(moved), furthest), moved, np.nan)
 
 
 def _check_label(column: Node, other: Node) -> None:

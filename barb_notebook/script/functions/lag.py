@@ -17,7 +17,7 @@ def prev(col: Values, n: Window = 1) -> Values:
 @in_blocks
 def next_(col: Values, n: Window = 1) -> Values:
     """The value n bars later."""
-    return ahead(column_of(col), n)
+    return ahead(col, column_of(col), n)
 
 
 @declare("Lag", "formula", looks_ahead=True, instead="change_pct(close, n)", unit=Unit.PERCENT)

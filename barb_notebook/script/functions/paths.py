@@ -17,7 +17,7 @@ from barb_notebook.notes import caution, detail
 from barb_notebook.results.kinds import NULL_CONDITION
 from barb_notebook.results.units import Unit
 from barb_notebook.script.checking.calls import Caller
-from barb_notebook.script.kernels.elementwise import tie_width
+from barb_notebook.script.kernels.comparisons import tie_width
 from barb_notebook.script.kernels.peaks import Peaks
 from barb_notebook.script.parameters import (
     OMITTED,

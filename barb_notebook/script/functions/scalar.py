@@ -6,6 +6,7 @@ import numpy as np
 from barb_notebook.script.blocks.calling import row_kernel
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import computed, settings
+from barb_notebook.script.kernels.comparisons import tie_of
 from barb_notebook.script.kernels.elementwise import (
     choose,
     finite,
@@ -15,7 +16,6 @@ from barb_notebook.script.kernels.elementwise import (
     size_of,
     smaller,
     square_root,
-    tie_of,
 )
 from barb_notebook.script.kernels.logarithms import logarithm
 from barb_notebook.script.parameters import Conditions, Measures, Numbers, Positive, Values, whole_number

@@ -1,6 +1,6 @@
 from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import lagged
-from barb_notebook.script.kernels.elementwise import compare
+from barb_notebook.script.kernels.comparisons import compare
 from barb_notebook.script.parameters import Conditions, Numbers
 from barb_notebook.script.registry import declare
 

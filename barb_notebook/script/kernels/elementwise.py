@@ -1,6 +1,5 @@
 """Operators, row by row. Null spreads, and no result is ever infinite."""
 
-import math
 from functools import partial, reduce
 from typing import Any
 
@@ -22,13 +21,10 @@ from barb_notebook.script.blocks.streams import (
     stream_of,
 )
 
-# In binary, 1700.05 - 1700 is not quite 0.05. Values closer than both of these bounds are equal.
-_TIE_SHARE, _WIDEST_TIE = 1e-8, 1e-10
 # A quotient below this is rounded by far less than one.
 _LARGEST_SURE_QUOTIENT = 2.0**48
 # Added to this, a whole number lies in the low bits. That converts it with no slow instruction.
 SHIFTER = 1.5 * 2**52
-_LONGEST_LIST_READ_THROUGH = 16
 _PLAIN_POWERS = (0.5, 2, 3, 4)  # a general power takes twenty times as long
 
 inlined = partial(kernel, inline="always")
@@ -49,15 +45,6 @@ add, subtract, multiply, divide = (partial(arithmetic, operator) for operator in
 @in_blocks
 def typical(high: Any, low: Any, close: Any) -> Any:
     return divide(add(add(high, low), close), 3)
-
-
-@in_blocks
-def compare(operator: str, left: Any, right: Any) -> Any:
-    if operator not in ("==", "!=") and (level := stream_of(right).constant) is not None:
-        sign, tie = 1 if ">" in operator else -1, min(abs(level) * _TIE_SHARE, _WIDEST_TIE)
-        margin = math.nextafter(-tie, -1) if "=" in operator else tie
-        return computed(_exceeds, left, settings(level, sign, margin), dtype=CONDITION)
-    return computed(_COMPARISONS[operator], left, right, dtype=CONDITION)
 
 
 @in_blocks
@@ -127,13 +114,6 @@ def rounded_down(values: Any) -> Any:
     return computed(_floor, values)
 
 
-@in_blocks
-def is_among(values: Any, choices: tuple[float, ...]) -> Any:
-    known = np.sort([choice for choice in choices if choice == choice]).astype(NUMBER)
-    otherwise = settings(0 if len(known) == len(choices) else np.nan)
-    return computed(_is_among, values, known, otherwise, dtype=CONDITION, cost=_LONGEST_LIST_READ_THROUGH)
-
-
 def looked_up(table: np.ndarray, places: Any, first: int = 0) -> Any:
     """`table[places - first]`, or null where that is outside the table."""
     numbers = np.ascontiguousarray(as_floats(table))
@@ -151,25 +131,9 @@ def without_infinities(values: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(values), np.nan, values)
 
 
-def tie_width(values: np.ndarray) -> np.ndarray:
-    return np.minimum(np.abs(values) * _TIE_SHARE, _WIDEST_TIE)
-
-
-@inlined
-def tie_of(value: float) -> float:
-    width = abs(value) * _TIE_SHARE
-    return width if width < _WIDEST_TIE else _WIDEST_TIE
-
-
 @inlined
 def finite(value: float) -> float:
     return nulled(value, not abs(value) < np.inf)
-
-
-@inlined
-def _outcome(holds: bool, step: float) -> float:
-    """1 or 0, or null if `step` is."""
-    return nulled(1.0 if holds else 0.0, step != step)
 
 
 @inlined
@@ -262,59 +226,6 @@ _ARITHMETIC = {
 
 
 @row_kernel
-def _below(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for row in range(len(out)):
-        step, tie = left[row] - right[row], tie_of(right[row])
-        out[row] = _outcome(step < -tie, step)
-
-
-@row_kernel
-def _at_most(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for row in range(len(out)):
-        step, tie = left[row] - right[row], tie_of(right[row])
-        out[row] = _outcome(step <= tie, step)
-
-
-@row_kernel
-def _equal(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for row in range(len(out)):
-        step, tie = left[row] - right[row], tie_of(right[row])
-        out[row] = _outcome(abs(step) <= tie, step)
-
-
-@row_kernel
-def _unequal(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for row in range(len(out)):
-        step, tie = left[row] - right[row], tie_of(right[row])
-        out[row] = _outcome(abs(step) > tie, step)
-
-
-@row_kernel
-def _at_least(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for row in range(len(out)):
-        step, tie = left[row] - right[row], tie_of(right[row])
-        out[row] = _outcome(step >= -tie, step)
-
-
-@row_kernel
-def _above(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for row in range(len(out)):
-        step, tie = left[row] - right[row], tie_of(right[row])
-        out[row] = _outcome(step > tie, step)
-
-
-_COMPARISONS = {"<": _below, "<=": _at_most, "==": _equal, "!=": _unequal, ">=": _at_least, ">": _above}
-
-
-@row_kernel
-def _exceeds(out: np.ndarray, values: np.ndarray, options: np.ndarray) -> None:
-    level, sign, margin = options[0], options[1], options[2]
-    for row in range(len(out)):
-        step = sign * (values[row] - level)
-        out[row] = _outcome(step > margin, step)
-
-
-@row_kernel
 def _both(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     for row in range(len(out)):
         a, b = left[row], right[row]
@@ -374,26 +285,6 @@ def _root(out: np.ndarray, values: np.ndarray) -> None:
 def _floor(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         out[row] = np.floor(values[row])
-
-
-@block_kernel
-def _is_among(out: np.ndarray, values: np.ndarray, choices: np.ndarray, otherwise: np.ndarray) -> None:
-    unmatched = otherwise[0]
-    for row in range(len(out)):
-        out[row] = unmatched if values[row] == values[row] else np.nan
-    if len(choices) <= _LONGEST_LIST_READ_THROUGH:
-        for choice in choices:
-            for row in range(len(out)):
-                out[row] = 1.0 if abs(values[row] - choice) <= tie_of(choice) else out[row]
-        return
-    for row in range(len(out)):
-        low, high = 0, len(choices) - 1
-        while low < high:
-            middle = (low + high) // 2
-            is_past = values[row] - choices[middle] > tie_of(choices[middle])
-            low, high = (middle + 1, high) if is_past else (low, middle)
-        if abs(values[row] - choices[low]) <= tie_of(choices[low]):
-            out[row] = 1.0
 
 
 @block_kernel

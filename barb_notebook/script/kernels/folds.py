@@ -12,6 +12,7 @@ import numpy as np
 
 from barb_notebook.runtime.vectors import greater_known, sum_in_any_order
 from barb_notebook.script.blocks.calling import borrowing_block_kernel
+from barb_notebook.script.blocks.ticks import NULL, ZERO
 from barb_notebook.script.kernels.elementwise import inlined
 from barb_notebook.script.kernels.numbering import is_by_row, run_at
 
@@ -23,6 +24,8 @@ class Fold(NamedTuple):
     join: Callable[[np.ndarray, np.ndarray, int], Any]
     # Stands in for `kernel` on a whole column with no null, of which it reads only a few rows.
     glancing_kernel: Callable[..., None] | None = None
+    # Stands in for it where all rows are one group. It takes a column's ticks, and how many make 1.
+    ticks_kernel: Callable[..., None] | None = None
 
 
 class Sums(NamedTuple):
@@ -215,7 +218,11 @@ def _take_extremes(
         known += value == value
         negated = greater_known(negated, -value if -value > -_HUGE else -_HUGE)
         greatest = greater_known(greatest, value if value > -_HUGE else -_HUGE)
-    own = kept[slot * np.uint64(3) :]
+    _keep_extremes(kept[slot * np.uint64(3) :], known, negated, greatest)
+
+
+@_taker
+def _keep_extremes(own: np.ndarray, known: int, negated: float, greatest: float) -> None:
     if own[0] == 0:
         own[1], own[2] = _HUGE, -_HUGE
     own[0], own[1], own[2] = own[0] + known, -greater_known(-own[1], negated), greater_known(own[2], greatest)
@@ -346,8 +353,30 @@ def _joint_spread(runs: np.ndarray, kept: np.ndarray, a: np.ndarray, b: np.ndarr
     _each_run(_take_joint_spread, runs, a, b, kept)
 
 
-SUMS = Fold(_sums, 2, _join_sums)
-EXTREMES = Fold(_extremes, 3, _join_extremes)
+@borrowing_block_kernel
+def _sums_in_ticks(runs: np.ndarray, kept: np.ndarray, counts: np.ndarray, scale: np.ndarray) -> None:
+    known, total, own = np.uint32(0), np.uint64(0), kept[run_at(runs, 0)[1] * np.uint64(2) :]
+    for row in range(len(counts)):
+        known, total = np.uint32(known + (counts[row] != NULL)), total + counts[row]
+    own[0] += known
+    own[1] += (np.int64(total) - np.int64(known) * ZERO) / scale[0]
+
+
+@borrowing_block_kernel
+def _extremes_in_ticks(runs: np.ndarray, kept: np.ndarray, counts: np.ndarray, scale: np.ndarray) -> None:
+    # A null counts as 0, and still does when the counts are negated.
+    known = negated = greatest = np.uint32(0)
+    for row in range(len(counts)):
+        count = counts[row]
+        known = np.uint32(known + (count != NULL))
+        negated, greatest = max(negated, np.uint32(0 - count)), max(greatest, count)
+    if known:
+        own = kept[run_at(runs, 0)[1] * np.uint64(3) :]
+        _keep_extremes(own, known, (negated - ZERO) / scale[0], (greatest - ZERO) / scale[0])
+
+
+SUMS = Fold(_sums, 2, _join_sums, ticks_kernel=_sums_in_ticks)
+EXTREMES = Fold(_extremes, 3, _join_extremes, ticks_kernel=_extremes_in_ticks)
 EDGES = Fold(_edges, 3, _join_edges, _ends)
 SPREAD = Fold(_spread, 4, _join_spread)
 MOMENTS = Fold(_moments, 6, _join_moments)

@@ -13,7 +13,17 @@ from barb_notebook.runtime.memo import once
 from barb_notebook.script.blocks.ranges import ranges_of, repeated, tables_of, totals_of
 from barb_notebook.script.blocks.scanning import column_behind, column_of, segments_of, storing
 from barb_notebook.script.blocks.selection import Selection
-from barb_notebook.script.blocks.streams import CONDITION, Along, Argument, Step, Stream, Tally, stream_of
+from barb_notebook.script.blocks.streams import (
+    CONDITION,
+    Along,
+    Argument,
+    Step,
+    Stream,
+    Tally,
+    settings,
+    stream_of,
+    ticks_of,
+)
 from barb_notebook.script.kernels.elementwise import looked_up
 from barb_notebook.script.kernels.folds import EDGES, EXTREMES, SUMS, Fold, Sums
 from barb_notebook.script.kernels.lining import LinedUp
@@ -77,10 +87,10 @@ class Groups:
 
     @property
     def counts(self) -> np.ndarray:
-        if not self._keys:
-            return np.array([self._kept.count])
-        if self._counts is None:
+        if self._counts is None and self._keys:
             self._scan([])
+        elif self._counts is None:
+            self._counts = np.array([self._kept.count])
         assert self._counts is not None
         return self._counts
 
@@ -150,9 +160,9 @@ class Groups:
         return None if totals is None else Sums(np.array([float(totals[0])]), np.array([totals[1]]))
 
     def fold(self, fold: Fold, *values: Any) -> Any:
-        if (fold, _identity(values)) not in self._folded:
+        if (key := (fold, _identity(values))) not in self._folded:
             self.prepare([(fold, values)])
-        return self._folded[fold, _identity(values)]
+        return self._folded[key]
 
     def count_skipped(self, arrays: Sequence[Any]) -> int:
         """The grouped rows on which any of the arrays is null."""
@@ -199,9 +209,6 @@ class Groups:
         self, foldings: list[Folding], slots: np.ndarray | None = None
     ) -> tuple[list[Any], list[np.ndarray]]:
         """Each folding's findings, and for each segment the group of each of its slots."""
-        self._kept.decide_if_rare(
-            [*self._keys, *(stream_of(one) for _, values in foldings for one in values)]
-        )
         if not self._keys:
             return self._scan_as_one(foldings), []
         counts_too = self._counts is None
@@ -248,6 +255,8 @@ class Groups:
             take = fold.kernel
             if fold.glancing_kernel and streams[0].is_complete:
                 take, arguments = fold.glancing_kernel, [Along(column_of(streams[0]), is_all_read=False)]
+            elif fold.ticks_kernel and not self._keys and (ticks := ticks_of(streams[0])):
+                take, arguments = fold.ticks_kernel, [ticks[0], settings(ticks[1])]
             steps.append(Step(take, (numbering.runs, tally, *arguments), reports=True, reads_ahead=True))
         return tallies, steps
 
@@ -285,7 +294,7 @@ class Groups:
 
 
 def _identity(values: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple((id(one.origin), one.lag) if isinstance(one, Stream) else id(one) for one in values)
+    return tuple([(id(one.origin), one.lag) if isinstance(one, Stream) else id(one) for one in values])
 
 
 def _ranks(keys: list[np.ndarray]) -> np.ndarray:

@@ -12,7 +12,8 @@ from barb_notebook.runtime.vectors import move_bytes
 from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel
 from barb_notebook.script.blocks.scanning import column_of, in_blocks
 from barb_notebook.script.blocks.streams import State, Stream, computed, lagged, stream_of, with_earlier
-from barb_notebook.script.kernels.elementwise import inlined, tie_of
+from barb_notebook.script.kernels.comparisons import tie_of
+from barb_notebook.script.kernels.elementwise import inlined
 from barb_notebook.script.kernels.windows import window_max
 
 # Up to this length going through the whole window on each row is quicker than pandas' skip list.

@@ -16,7 +16,7 @@ from barb_notebook.results.sorting import sort_order
 from barb_notebook.results.table import ArrayTable, Column
 from barb_notebook.runtime.memo import kept_with
 from barb_notebook.script.checking.plan import Plan, StepPlan, group_inputs
-from barb_notebook.script.graph import Node
+from barb_notebook.script.graph import Node, per_row
 from barb_notebook.script.running.aggregating import Aggregation
 from barb_notebook.script.running.evaluator import Evaluator
 from barb_notebook.script.running.expression_notes import note_expressions, note_kept_rows
@@ -121,10 +121,11 @@ class Pipeline:
             scope.note(detail("null_key", f"group_by drops {counted(dropped, 'row')} with a null key."))
         if keys:
             self._record("group_by", ", ".join(step.keys), kept.count, len(filled))
-        evaluator = Evaluator(scope.of_groups(len(filled), {}), known)
-        columns = {
-            name: node.column(evaluator.value(node)) for name, node in (step.keys | step.selected).items()
-        }
+        shown = step.keys | step.selected
+        if formulas := [node for node in shown.values() if node not in known]:
+            evaluator = Evaluator(scope.of_groups(len(filled), {}), known)
+            known |= {node: evaluator.value(node) for node in formulas}
+        columns = {name: node.column(per_row(known[node], len(filled))) for name, node in shown.items()}
         columns |= {SLOT: Column(filled, Kind.NUMBER), SIZE: Column(aggregation.counts, Kind.NUMBER)}
         self._record("select", ", ".join(step.selected), len(filled) if keys else kept.count, len(filled))
         return self._arranged(step, scope.of_groups(len(filled), columns), len(filled))

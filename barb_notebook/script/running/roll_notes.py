@@ -30,10 +30,10 @@ class _Prices(NamedTuple):
 
 
 def note_rolls(kept: Filtered, roots: Sequence[Node]) -> None:
-    scope, nodes = kept.scope, in_order(roots)
-    own = scope.setting.dataset
-    if scope.frame is None or not (own.has_jumps or any("inner" in node.options for node in nodes)):
+    scope, own = kept.scope, kept.scope.setting.dataset
+    if scope.frame is None or not (own.has_jumps or any(root.reads_other_bars for root in roots)):
         return
+    nodes = in_order(roots)
     spans = _spans(_prices_read(nodes, scope.setting).values()) if roots else {own: (0, 0)}
     if own in spans and _compares_dates(nodes, roots):
         spans[own] = widest(spans[own], (1, 0))

@@ -1,0 +1,115 @@
+"""Long columns are also held as whole ticks, which must change no answer."""
+
+import operator
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from barb_notebook.script.blocks.ticks import in_ticks
+from tests.script.support import globex_stamps, market_of, random_bars, values
+
+OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+# The size of a tick, and the count of them about which prices wander.
+QUOTES = {
+    "index": ("0.25", 72_000),
+    "stock": ("0.01", 170_005),
+    "note": ("0.015625", 7040),
+    "currency": ("0.00001", 108_345),
+    "spread": ("0.05", 0),
+    "too large": ("0.01", 10**11),
+}
+PRICES = ["open", "high", "low", "close"]
+
+
+@pytest.fixture(scope="module", params=QUOTES)
+def quoted(request):
+    """A market, its prices and volumes as whole numbers, and the size of a tick."""
+    tick, middle = QUOTES[request.param]
+    whole, rng = random_bars(globex_stamps("2024-03-04", "2024-03-15")), np.random.default_rng(2)
+    whole[["open", "close"]] = middle + rng.integers(-3, 4, (len(whole), 2))
+    bodies = whole[["open", "close"]]
+    whole["high"], whole["low"] = bodies.max(axis=1) + 1, bodies.min(axis=1)
+    whole.loc[whole.index[::97], "volume"] = np.nan
+    bars = whole.copy()
+    bars[PRICES] = whole[PRICES].map(lambda count: float(int(count) * Decimal(tick)))
+    return market_of(bars), whole, Decimal(tick)
+
+
+def expected(compare, left, right):
+    return compare(left, right).astype(float).where((left - right).notna())
+
+
+@pytest.mark.parametrize("sign", OPERATORS)
+def test_columns_compare_as_whole_numbers_do(quoted, many_threads, sign):
+    market, whole, _ = quoted
+    close, volume = whole["close"], whole["volume"]
+    pairs = {
+        "close {} open": (close, whole["open"]),
+        "prev(close, 1500) {} high": (close.shift(1500), whole["high"]),
+        "next(close, 3) {} prev(low)": (close.shift(-3), whole["low"].shift()),
+        "prev(next(close, 3), 2) {} low": (close.shift(-3).shift(2), whole["low"]),
+        "next(prev(close, 3), 2) {} low": (close.shift(3).shift(-2), whole["low"]),
+        "volume {} prev(volume)": (volume, volume.shift()),
+    }
+    for text, pair in pairs.items():
+        np.testing.assert_array_equal(
+            values(market, text.format(sign)), expected(OPERATORS[sign], *pair), text
+        )
+
+
+@pytest.mark.parametrize("sign", OPERATORS)
+@pytest.mark.parametrize("ticks_away", ["0", "1", "-2", "0.5", "-0.01", "1e13", "-1e13"])
+def test_a_level_compares_as_in_exact_decimals(quoted, many_threads, sign, ticks_away):
+    market, whole, tick = quoted
+    level = int(whole["close"].median()) + Decimal(ticks_away)
+    got = values(market, f"close {sign} $level", {"level": float(level * tick)})
+    np.testing.assert_array_equal(got, expected(OPERATORS[sign], whole["close"], float(level)))
+
+
+def test_a_level_that_is_off_only_by_rounding_ties(many_threads):
+    bars = random_bars(globex_stamps("2024-03-04", "2024-03-05"))
+    bars[PRICES] = 0.3
+    for level in ("0.1 + 0.2", "0.7 - 0.4"):
+        assert values(market_of(bars), f"close == {level} and not (close < {level} or close > {level})").all()
+    assert np.isnan(values(market_of(bars), "close > 0 / 0")).all()
+
+
+def test_columns_of_unlike_ticks_compare_by_value(quoted, many_threads):
+    market = quoted[0]
+    bars = market.bars
+    np.testing.assert_array_equal(
+        values(market, "close < volume"), expected(operator.lt, bars["close"], bars["volume"])
+    )
+
+
+@pytest.mark.parametrize("period", [None, "2024-03-07:2024-03-13"])
+def test_totals_and_extremes_equal_exact_ones(quoted, many_threads, period):
+    market, whole, tick = quoted
+    rows = whole.assign(earlier=whole["close"].shift(5000))
+    rows = rows["2024-03-06 18:00":"2024-03-13 17:00"] if period else rows
+    exact = {
+        "sum(volume)": rows["volume"].sum(),
+        "mean(volume)": rows["volume"].mean(),
+        "min(volume)": rows["volume"].min(),
+        "max(high)": float(int(rows["high"].max()) * tick),
+        "min(low)": float(int(rows["low"].min()) * tick),
+        "min(prev(close, 5000))": float(int(rows["earlier"].min()) * tick),
+    }
+    assert market.query({"select": list(exact), "period": period}).df.iloc[0].tolist() == list(exact.values())
+    mean = market.query({"select": "mean(prev(close, 5000))", "period": period})
+    assert mean.value == pytest.approx(rows["earlier"].mean() * float(tick), rel=1e-14, abs=1e-15)
+    assert any(f"skips {rows['earlier'].isna().sum():,} rows" in note for note in mean.notes)
+
+
+@pytest.mark.parametrize(("last", "scale"), [(7, 1), (0.01, 100), (1e-8, 1e8), (1 / 3, None), (1e9, None)])
+def test_one_value_that_a_sample_misses_still_decides_the_tick(last, scale):
+    ticks = in_ticks(np.append(np.ones(99_999), last))
+    assert (ticks and ticks.scale) == scale
