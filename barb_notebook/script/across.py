@@ -19,7 +19,7 @@ from barb_notebook.frames.setting import Setting
 from barb_notebook.notes import caution
 from barb_notebook.results.kinds import NULL_CONDITION, Kind, as_condition, as_floats, pick
 from barb_notebook.runtime.compiled import kernel
-from barb_notebook.script.blocks.scanning import columns_of
+from barb_notebook.script.blocks.columns import columns_of
 from barb_notebook.script.blocks.streams import stream_of
 from barb_notebook.script.graph import Node, Varies, in_order
 from barb_notebook.script.kernels.groups import Groups

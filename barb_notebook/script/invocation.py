@@ -12,7 +12,7 @@ from barb_notebook.notes import detail
 from barb_notebook.results.kinds import Kind, as_condition, as_floats, is_condition, pick
 from barb_notebook.runtime.buffers import taken
 from barb_notebook.runtime.memo import once
-from barb_notebook.script.blocks.scanning import column_of, in_blocks, takes_streams
+from barb_notebook.script.blocks.columns import column_of, in_blocks, takes_streams
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import CONDITION, NUMBER, Stream
 from barb_notebook.script.graph import per_row

@@ -6,7 +6,7 @@ import pytest
 
 import barb_notebook as barb
 from tests.script.notes import codes_of
-from tests.script.support import daily_market, listed, values
+from tests.script.support import daily_market, listed, run_as, values
 
 HOURLY = {"session": "ETH", "from": "1h"}
 
@@ -78,6 +78,9 @@ BY_KEY = {
     ),
     "rank(volume, by=date)": lambda b: b.groupby("date")["volume"].rank(pct=True),
     "median(volume, by=time())": lambda b: b.groupby("time")["volume"].transform("median"),
+    "rank(if(green(), volume, null), by=if(volume > 15000, null, date))": lambda b: (
+        b["volume"].where(b["close"] > b["open"]).groupby(b["date"].mask(b["volume"] > 15000)).rank(pct=True)
+    ),
     "count(by=date)": lambda b: b.groupby("date")["volume"].transform("size"),
 }
 
@@ -85,6 +88,33 @@ BY_KEY = {
 @pytest.mark.parametrize("call", BY_KEY)
 def test_by_works_within_each_key(futures, hours, call):
     np.testing.assert_allclose(values(futures, call, **HOURLY), BY_KEY[call](hours), atol=1e-9)
+
+
+CALLS = [
+    *("ema(close, 20{})", "rsi(close, 14{})", "atr(14{})", "adx(5{})", "streak(green(){})"),
+    *("macd_hist(close{})", "valuewhen(red(), green(), 1{})", "supertrend(4, 2{})", "sma(close, 1100{})"),
+    *("rolling_median(close, 9{})", "next(close, 2{})", "pivothigh(3, 3{})", "crossover(close, open{})"),
+    "sar(0.02, 0.2{})",
+]
+
+
+@pytest.mark.parametrize("key", ["week()", "hour()", "if(hour() == 3, null, green())"])
+@pytest.mark.parametrize("call", CALLS)
+def test_by_gives_what_each_keys_rows_give_alone(futures, many_threads, call, key):
+    keys, got = values(futures, key), values(futures, call.format(f", by={key}"))
+    assert np.isnan(got[np.isnan(keys)]).all()
+    for own in np.unique(keys[~np.isnan(keys)])[[0, -1]]:
+        steps = [{"where": f"{key} == {own}"}, {"map": {"x": call.format("")}}]
+        alone = futures.query({"steps": steps}).df["x"].to_numpy(float, na_value=np.nan)
+        np.testing.assert_array_equal(got[keys == own], alone)
+
+
+@pytest.mark.parametrize("call", ["high_of('RTH')", "volume_of('ETH')", "open_of('week')", "low_of('month')"])
+@pytest.mark.parametrize("fields", [{}, HOURLY, {"from": "daily"}])
+def test_a_level_is_the_same_on_any_number_of_threads(futures, monkeypatch, call, fields):
+    alone = values(futures, call, **fields)
+    run_as(monkeypatch, 256, 5)
+    np.testing.assert_array_equal(values(futures, call, **fields), alone)
 
 
 def test_warm_up_is_as_without_by(futures, hours):

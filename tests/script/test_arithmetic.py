@@ -6,7 +6,7 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
-from barb_notebook.script.blocks.scanning import column_of
+from barb_notebook.script.blocks.columns import column_of
 from barb_notebook.script.blocks.streams import stream_of
 from barb_notebook.script.kernels.elementwise import arithmetic
 from barb_notebook.script.kernels.logarithms import exponential, logarithm

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -101,6 +102,9 @@ class Program:
         self.has_state = bool(self._states)  # if not, starting `lead` rows early is as good as from row 0
         self.lead = self._lead()
         self.can_skip = self.lead == 0 and not self.has_state
+
+    def reads_only(self, columns: Sequence[Any]) -> bool:
+        return self._columns.keys() <= set(map(self._address, columns))
 
     def new_memory(self) -> np.ndarray:
         memory = np.empty(self.size + _LINE)

@@ -8,29 +8,21 @@ differ at all, its rows are run again from the true one.
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from barb_notebook.results.kinds import NULL_CONDITION
-from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts
-from barb_notebook.script.blocks.calling import block_kernel, run_blocks, run_segments
+from barb_notebook.script.blocks.calling import run_blocks, run_segments
 from barb_notebook.script.blocks.program import Program
 from barb_notebook.script.blocks.streams import (
-    CONDITION,
-    Along,
     Gate,
     Step,
-    Stream,
-    Streamed,
     Tally,
-    stream_of,
 )
 
-F = TypeVar("F", bound=Callable[..., Any])
 # Called with a way to read tallies, which it must copy to keep. A tally has a row for each segment that has
 # just ended, and those are several only if all the tallies are few.
 Harvest = Callable[[Callable[[Tally], np.ndarray]], Any]
@@ -46,7 +38,6 @@ _ROWS_PER_ROW_REPLAYED = 4
 # Rows that lie at least this far apart are reached by skipping, unless there are very many.
 _SHORTEST_GAP_SKIPPED, _FEW_ROWS = 8192, 200_000
 _EVERY_ROW = np.array([0, 2**62])
-_ROWS = (Stream, np.ndarray)
 
 
 class _Share(NamedTuple):
@@ -90,6 +81,11 @@ def scan_around(steps: Sequence[Step], rows: np.ndarray) -> None:
     whole.run()
 
 
+def scan_each(program: Program, bounds: list[int]) -> None:
+    """Run the rows from each bound up to the next as if there were no others."""
+    _Scan(program, slice(0, bounds[-1]), lambda _: None).run_each(bounds)
+
+
 def segments_of(rows: slice) -> list[tuple[int, int]]:
     return list(pairwise(_bounds_of(rows, _MOST_SEGMENTS))) if rows.start < rows.stop else []
 
@@ -117,26 +113,43 @@ class _Scan:
 
         def work(*_: int) -> None:
             memory = self.program.new_memory()
+            while not self._is_stopped:
+                try:
+                    index, segments = waiting.popleft()
+                except IndexError:
+                    return
+                done[index] = self.run_share(memory, segments)
+
+        self._in_parts(work, len(shares), self.rows.stop - shares[0][0][0])
+        for index in range(1, len(shares)):
+            if done[index].entered != done[index - 1].left:
+                done[index] = self.run_share(self.program.new_memory(), shares[index], done[index - 1].left)
+        return [harvest for index in range(len(shares)) for harvest in done[index].harvests]
+
+    def run_each(self, bounds: list[int]) -> None:
+        def work(first: int, last: int) -> None:
+            memory = self.program.new_memory()
+            for start, stop in pairwise(bounds[first : last + 1]):
+                self.program.restart(memory)
+                self._advance(memory, start, stop, start)
+
+        self._in_parts(work, len(bounds) - 1, bounds[-1])
+
+    def _in_parts(self, work: Callable[[int, int], None], count: int, rows: int) -> None:
+        """An error on one thread, or Ctrl-C, stops them all."""
+
+        def watched(first: int, last: int) -> None:
             try:
-                while not self._is_stopped:
-                    try:
-                        index, segments = waiting.popleft()
-                    except IndexError:
-                        return
-                    done[index] = self.run_share(memory, segments)
+                work(first, last)
             except BaseException:
                 self._is_stopped = True
                 raise
 
         try:
-            in_parts(work, len(shares), (self.rows.stop - shares[0][0][0]) * max(self.program.cost // 4, 1))
+            in_parts(watched, count, rows * max(self.program.cost // 4, 1))
         except BaseException:
             self._is_stopped = True
             raise
-        for index in range(1, len(shares)):
-            if done[index].entered != done[index - 1].left:
-                done[index] = self.run_share(self.program.new_memory(), shares[index], done[index - 1].left)
-        return [harvest for index in range(len(shares)) for harvest in done[index].harvests]
 
     @property
     def _is_light(self) -> bool:
@@ -196,87 +209,3 @@ class _Scan:
         for row in range(start, stop, rows):
             if not self._is_stopped:
                 run_blocks(program.tables, self._edges, memory, row, min(row + rows, stop), first_reported)
-
-
-def rows_read_back(stream: Stream) -> int | None:
-    """How many earlier rows each of its values depends on, or None if there is no such limit."""
-    program = Program([storing(stream, np.empty(0))])
-    return program.rows_read_back if program.reads_only_back and not program.has_state else None
-
-
-def column_behind(stream: Stream) -> np.ndarray | None:
-    """The column that it merely reads, if it is no more than that."""
-    origin = stream.origin
-    if isinstance(origin, Step) or not origin.ndim or stream.lag:
-        return None
-    return origin if origin.dtype == stream.dtype else None
-
-
-def storing(stream: Stream, out: np.ndarray, first: int = 0) -> Step:
-    """The step that writes the stream to `out`, which starts at row `first`."""
-    store = _store_conditions if out.dtype == CONDITION else _store
-    return Step(store, (Along(out, first), stream), reports=True)
-
-
-def columns_of(streams: Sequence[Stream], rows: slice | None = None) -> list[np.ndarray]:
-    """The streams' rows, or only these, as arrays made in one pass. Never write to them."""
-    if not streams:
-        return []
-    rows = slice(0, len(streams[0])) if rows is None else rows
-    columns: dict[Stream, np.ndarray] = {}
-    steps = []
-    for stream in dict.fromkeys(streams):
-        if (column := column_behind(stream)) is not None:
-            columns[stream] = column if rows.stop - rows.start == len(column) else column[rows]
-        elif stream.constant is not None and stream.dtype != CONDITION:
-            columns[stream] = np.full(rows.stop - rows.start, stream.constant, stream.dtype)
-        else:
-            columns[stream] = empty(rows.stop - rows.start, stream.dtype)
-            steps.append(storing(stream, columns[stream], rows.start))
-    scan(steps, rows)
-    return [columns[stream] for stream in streams]
-
-
-def column_of(stream: Streamed) -> np.ndarray:
-    return columns_of([stream])[0]
-
-
-def in_blocks(function: F) -> F:
-    """Marks a function that takes streams and gives one, which the evaluator can then run among others.
-
-    It can still be called with arrays, and then gives an array. If none has a dimension, nor has the result.
-    """
-
-    @wraps(function)
-    def on_arrays_too(*arguments: Any, **keywords: Any) -> Any:
-        given = [value for value in (*arguments, *keywords.values()) if isinstance(value, _ROWS)]
-        if np.ndarray not in map(type, given):
-            return function(*arguments, **keywords)
-        length = next((len(value) for value in given if isinstance(value, Stream) or value.ndim), None)
-
-        def streamed(value: Any) -> Any:
-            return stream_of(value, length) if isinstance(value, np.ndarray) else value
-
-        found = function(*map(streamed, arguments), **{name: streamed(v) for name, v in keywords.items()})
-        if any(isinstance(value, Stream) for value in given):
-            return found
-        return column_of(found).reshape(()) if length is None else column_of(found)
-
-    on_arrays_too.takes_streams = True  # type: ignore[attr-defined]
-    return cast(F, on_arrays_too)
-
-
-def takes_streams(compute: Any) -> bool:
-    return getattr(compute.func if type(compute) is partial else compute, "takes_streams", False)
-
-
-@block_kernel
-def _store(out: np.ndarray, values: np.ndarray) -> None:
-    for row in range(len(out)):
-        out[row] = values[row]
-
-
-@block_kernel
-def _store_conditions(out: np.ndarray, values: np.ndarray) -> None:
-    for row in range(len(out)):
-        out[row] = np.int32(values[row] if values[row] == values[row] else NULL_CONDITION)

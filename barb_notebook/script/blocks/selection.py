@@ -10,16 +10,10 @@ from barb_notebook.runtime.memo import once
 from barb_notebook.runtime.vectors import greater_known
 from barb_notebook.script.blocks import program
 from barb_notebook.script.blocks.calling import block_kernel, first_at_least, row_kernel
+from barb_notebook.script.blocks.columns import column_behind, columns_of, storing
 from barb_notebook.script.blocks.marks import Marks
 from barb_notebook.script.blocks.ranges import rows_where, totals_of
-from barb_notebook.script.blocks.scanning import (
-    Harvest,
-    column_behind,
-    columns_of,
-    scan,
-    scan_around,
-    storing,
-)
+from barb_notebook.script.blocks.scanning import Harvest, scan, scan_around
 from barb_notebook.script.blocks.streams import (
     POSITION,
     Step,

@@ -1,6 +1,7 @@
 """`by=`: a function worked out within the rows that share a key."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,14 +10,19 @@ import numpy as np
 from barb_notebook.errors import BarbError
 from barb_notebook.notes import caution
 from barb_notebook.results.kinds import Kind, as_condition, as_floats, is_condition, pick
+from barb_notebook.script.blocks.columns import (
+    column_in_runs,
+    column_of,
+    columns_of,
+    rows_read_back,
+    takes_streams,
+)
 from barb_notebook.script.blocks.ranges import repeated
-from barb_notebook.script.blocks.scanning import column_of, rows_read_back, takes_streams
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import NUMBER, Stream, stream_of
 from barb_notebook.script.graph import Node, Varies, per_row
 from barb_notebook.script.invocation import Invocation
 from barb_notebook.script.kernels.groups import Groups
-from barb_notebook.script.kernels.lining import LinedUp
 from barb_notebook.script.parsing.limits import MOST_KEYS
 from barb_notebook.script.registry import Function
 from barb_notebook.script.scope import Scope
@@ -72,20 +78,21 @@ class _WholeKeys:
 @dataclass(frozen=True)
 class _SeriesByKey:
     plain: Node
+    takes_streams = True  # so that a key such as the date stays ranges of rows
 
-    def __call__(self, scope: Scope, *arrays: np.ndarray) -> np.ndarray:
+    def __call__(self, scope: Scope, *arrays: Any) -> np.ndarray:
         plain, count = self.plain, len(self.plain.args)
-        columns = [per_row(values, scope.length) for values in arrays]
-        groups = Groups(columns[count:], scope.length)
+        streams = [stream_of(values, scope.length) for values in arrays]
+        columns, groups = columns_of(streams[:count]), Groups(streams[count:], scope.length)
         if groups.size > MOST_KEYS:
             raise BarbError(
                 f"In {shortened(plain.text)}, by= has {groups.size:,} different keys, and the limit is "
                 f"{MOST_KEYS:,}. Use a coarser key, such as date, time() or a bucket()."
             )
-        if (values := self._all_keys_at_once(scope, groups, columns[:count])) is not None:
+        if (values := self._all_keys_at_once(scope, groups, columns)) is not None:
             return values
         order, bounds = self._lined_up(groups)
-        inputs = [values[order] for values in columns[:count]]
+        inputs = [values[order] for values in columns]
         rows = order if scope.frame is None else np.asarray(scope.frame_rows(order))
         out, are_conditions = np.full(scope.length, np.nan), plain.kind is Kind.CONDITION
         for start, stop in pairwise(bounds):
@@ -97,19 +104,26 @@ class _SeriesByKey:
         return as_condition(out) if are_conditions else out
 
     def _all_keys_at_once(self, scope: Scope, groups: Groups, inputs: list[np.ndarray]) -> np.ndarray | None:
-        """A lag or window can run over all keys' rows laid end to end, if it is null where it spans two."""
+        """It runs over all keys' rows laid end to end. A window is then made null where it spans two keys."""
         plain = self.plain
         if isinstance(plain.compute, Invocation) and plain.options.get("since", "") is None:
             return _restarted_at_each_key(plain.compute.function, scope, groups, *inputs)
-        if not (takes_streams(plain.compute) and "n" in plain.options):
+        if not (isinstance(plain.compute, Invocation) and takes_streams(plain.compute) and groups.size):
             return None
-        back = rows_read_back(plain.compute(scope, *map(stream_of, inputs)))
-        if back is None or back < plain.options["n"] - 1:  # it was not made of lags alone
+        if {"scope", "frame"}.intersection(plain.compute.function.needs):
             return None
-        lining = LinedUp(groups.slots, groups.size)
+        lining = groups.lining
         lined_up = [stream_of(lining.of(values)).held_as(values.dtype) for values in inputs]
-        found = plain.compute(replace(scope, length=int(lining.bounds[-1])), *lined_up)
-        values = lining.back(column_of(found.held_as(NUMBER)), nulls=back)
+        make = partial(plain.compute, replace(scope, length=int(lining.bounds[-1])))
+        back = rows_read_back(found := make(*lined_up))
+        if back is not None and "n" in plain.options:
+            if back < plain.options["n"] - 1:  # it was not made of lags alone
+                return None
+            values = lining.back(column_of(found.held_as(NUMBER)), nulls=back)
+        elif (in_runs := column_in_runs(make, lined_up, lining.bounds)) is not None:
+            values = lining.back(in_runs)
+        else:
+            return None
         return as_condition(values) if is_condition(found) else values
 
     def _lined_up(self, groups: Groups) -> tuple[np.ndarray, list[int]]:
@@ -127,6 +141,6 @@ def _restarted_at_each_key(
     """With the keys' rows laid end to end, a running value takes each new key as its anchor."""
     if start := scope.period.start:
         values = np.concatenate([np.full(start, np.nan), as_floats(values[start:])])
-    lining = LinedUp(groups.slots, groups.size)
+    lining = groups.lining
     anchors = repeated(np.arange(groups.size), lining.bounds)
     return lining.back(column_of(function.run(stream_of(lining.of(values)), anchors, scope=scope)))

@@ -9,7 +9,7 @@ import numpy as np
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.results.kinds import Kind, as_floats
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.checking.literals import example_of, read_as
 from barb_notebook.script.graph import Graph, Node
 from barb_notebook.script.kernels import comparisons, elementwise

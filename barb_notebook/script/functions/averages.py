@@ -2,7 +2,7 @@ import math
 from typing import Annotated
 
 from barb_notebook.results.units import Unit
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.kernels.recurrences import smoothed
 from barb_notebook.script.kernels.windows import window_mean, window_weighted_mean
 from barb_notebook.script.parameters import Numbers, Term, Window, one_of

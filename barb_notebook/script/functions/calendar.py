@@ -12,7 +12,7 @@ from barb_notebook.instruments.clock import date_of
 from barb_notebook.instruments.events import Event
 from barb_notebook.notes import caution, detail
 from barb_notebook.results.kinds import pick
-from barb_notebook.script.blocks.scanning import column_of, in_blocks
+from barb_notebook.script.blocks.columns import column_of, in_blocks
 from barb_notebook.script.functions.time import by_date, span_of
 from barb_notebook.script.parameters import Conditions, Dates, EventName, Numbers
 from barb_notebook.script.registry import declare

@@ -9,8 +9,8 @@ from barb_notebook.frames.timeframe import DAILY, SPANS, Timeframe
 from barb_notebook.notes import caution
 from barb_notebook.results.kinds import Kind, as_condition
 from barb_notebook.results.units import Unit
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.ranges import repeated
-from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.checking.calls import Caller
 from barb_notebook.script.checking.operators import described
 from barb_notebook.script.functions.time import by_date

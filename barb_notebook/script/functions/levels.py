@@ -20,7 +20,8 @@ from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.instrument import Session
 from barb_notebook.results.kinds import pick
 from barb_notebook.results.units import Unit
-from barb_notebook.runtime.compiled import kernel
+from barb_notebook.runtime.buffers import empty
+from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.script.checking.calls import Caller
 from barb_notebook.script.functions.context import note_matches
 from barb_notebook.script.functions.time import by_date
@@ -127,8 +128,12 @@ def _level(column: str, hours: Session | Timeframe, back: int, frame: Frame, sco
         keys = np.repeat(np.arange(len(whole)), np.diff(whole.bounds))
         own = whole.bar_at(frame.last_rows).astype(np.int32)
         note_matches(scope, "A level", whole, Matches(own, own < 0))
-    out = np.empty(len(frame))
-    _so_far(frame.bars.columns[column], OHLCV.index(column), *whole.spans, keys, frame.last_rows, own, out)
+    values, last_rows, out = frame.bars.columns[column], frame.last_rows, empty(len(frame))
+
+    def fill(start: int, stop: int) -> None:
+        _so_far(values, OHLCV.index(column), *whole.spans, keys, last_rows, own, start, stop, out)
+
+    in_parts(fill, len(out))
     return out
 
 
@@ -166,12 +171,19 @@ def _so_far(
     session_dates: np.ndarray,
     last_rows: np.ndarray,
     dates: np.ndarray,
+    first_bar: int,
+    stop_bar: int,
     out: np.ndarray,
 ) -> None:
-    stretch = unread = 0
+    """Fills the dates that begin from `first_bar` up to `stop_bar`."""
+    while 0 < first_bar < stop_bar and dates[first_bar] == dates[first_bar - 1]:
+        first_bar += 1
+    stretch, unread = 0, last_rows[first_bar - 1] + 1 if first_bar else 0
     level, started = np.nan, False
-    for bar in range(len(out)):
+    for bar in range(first_bar, len(out) if first_bar < stop_bar else 0):
         if bar and dates[bar] != dates[bar - 1]:
+            if bar >= stop_bar:
+                return
             level, started = np.nan, False
         while stretch < len(starts) and session_dates[stretch] <= dates[bar]:
             if session_dates[stretch] == dates[bar]:

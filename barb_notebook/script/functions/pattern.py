@@ -3,11 +3,10 @@ import numpy as np
 from barb_notebook.results.sorting import sort_order
 from barb_notebook.results.units import Unit
 from barb_notebook.runtime.buffers import taken
-from barb_notebook.runtime.compiled import kernel
 from barb_notebook.script.blocks.calling import block_kernel, row_kernel
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.streams import State, computed
-from barb_notebook.script.kernels.ranking import ranks_within
+from barb_notebook.script.kernels.ranking import ranks_within, share_ranks
 from barb_notebook.script.kernels.recurrences import USUAL_WAIT
 from barb_notebook.script.parameters import Conditions, Numbers, Offset, Term, Values, Window
 from barb_notebook.script.registry import declare
@@ -37,8 +36,8 @@ def rank(col: Numbers, *, scope: Scope) -> Numbers:
     """The value's rank in the period over the count, so the greatest is 1. Ties share their average rank."""
     out = np.full(len(col), np.nan)
     values = col[scope.period]
-    order = sort_order([(values, False)])[: np.count_nonzero(values == values)]
-    _share_ranks(taken(values, order), order, out[scope.period])
+    order = sort_order([(values, False)])
+    share_ranks(taken(values, order), order, np.array([0, len(order)]), out[scope.period])
     return out
 
 
@@ -79,16 +78,6 @@ def _pivot(column: str, extreme: str, beats: str, n_left: int, n_right: int) -> 
     price = f"prev({column}, {n_right})"
     left, right = f"prev({extreme}({price}, {n_left}))", f"{extreme}({column}, {n_right})"
     return f"if({price} {beats}= {left} and {price} {beats} {right}, {price}, null)"
-
-
-@kernel
-def _share_ranks(ordered: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    start = 0
-    for stop in range(1, len(ordered) + 1):
-        if stop == len(ordered) or ordered[stop] != ordered[start]:
-            for place in range(start, stop):
-                out[rows[place]] = (start + stop + 1) / 2 / len(ordered)
-            start = stop
 
 
 # These use masks where branches would do, since random bars would mispredict a branch.

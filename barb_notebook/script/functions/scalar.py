@@ -4,7 +4,7 @@ from typing import Annotated
 import numpy as np
 
 from barb_notebook.script.blocks.calling import row_kernel
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.streams import computed, settings
 from barb_notebook.script.kernels.comparisons import tie_of
 from barb_notebook.script.kernels.elementwise import (

@@ -13,8 +13,8 @@ from barb_notebook.notes import caution, detail
 from barb_notebook.results.units import Unit
 from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.memo import kept_with
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.ranges import repeated
-from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import CONDITION, Streamed, computed, stream_of
 from barb_notebook.script.kernels.groups import Groups
 from barb_notebook.script.parameters import Conditions, Dates, Numbers, SessionName, Times

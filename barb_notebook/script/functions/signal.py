@@ -1,4 +1,4 @@
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.streams import lagged
 from barb_notebook.script.kernels.comparisons import compare
 from barb_notebook.script.parameters import Conditions, Numbers

@@ -4,7 +4,7 @@ import numpy as np
 
 from barb_notebook.results.units import Unit
 from barb_notebook.script.blocks.calling import row_kernel
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.streams import computed
 from barb_notebook.script.kernels.elementwise import divide, finite, multiply, without_infinities
 from barb_notebook.script.kernels.folds import MOMENTS

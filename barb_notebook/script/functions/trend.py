@@ -5,7 +5,7 @@ import numpy as np
 from barb_notebook.errors import BarbError
 from barb_notebook.results.units import Unit
 from barb_notebook.script.blocks.calling import block_kernel
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.streams import State, computed, settings, with_earlier
 from barb_notebook.script.functions.averages import rma
 from barb_notebook.script.functions.volatility import tr

@@ -1,4 +1,4 @@
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.kernels.elementwise import known_or
 from barb_notebook.script.kernels.windows import window_max, window_min, window_std, window_sum
 from barb_notebook.script.parameters import Conditions, Numbers, Term, Window

@@ -7,7 +7,7 @@ import numpy as np
 
 from barb_notebook.runtime.vectors import nulled
 from barb_notebook.script.blocks.calling import block_kernel, row_kernel
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.streams import (
     CONDITION,
     NUMBER,

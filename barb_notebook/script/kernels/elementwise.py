@@ -9,7 +9,7 @@ from barb_notebook.results.kinds import as_condition, as_floats, is_condition
 from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.vectors import exact_multiply_add, nulled
 from barb_notebook.script.blocks.calling import block_kernel, row_kernel
-from barb_notebook.script.blocks.scanning import column_behind, column_of, in_blocks
+from barb_notebook.script.blocks.columns import column_behind, column_of, in_blocks
 from barb_notebook.script.blocks.streams import (
     CONDITION,
     NUMBER,

@@ -10,8 +10,9 @@ from barb_notebook.results.sorting import sort_order
 from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.runtime.memo import once
+from barb_notebook.script.blocks.columns import column_behind, column_of, storing
 from barb_notebook.script.blocks.ranges import ranges_of, repeated, tables_of, totals_of
-from barb_notebook.script.blocks.scanning import column_behind, column_of, segments_of, storing
+from barb_notebook.script.blocks.scanning import segments_of
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import (
     CONDITION,
@@ -26,7 +27,7 @@ from barb_notebook.script.blocks.streams import (
 )
 from barb_notebook.script.kernels.elementwise import looked_up
 from barb_notebook.script.kernels.folds import EDGES, EXTREMES, SUMS, Fold, Sums
-from barb_notebook.script.kernels.lining import LinedUp
+from barb_notebook.script.kernels.lining import AlreadyLinedUp, LinedUp
 from barb_notebook.script.kernels.numbering import Numbering, TooManyKeys, slots_in
 from barb_notebook.script.kernels.quantiles import quantile_of, quantiles_between
 
@@ -191,19 +192,19 @@ class Groups:
         self._held, self._folded, self._known = (), {}, {}
         numbers = np.ascontiguousarray(as_floats(values))
         if self._keys:
-            known, found = quantiles_between(*self._lined_up(numbers), share)
+            known, found = quantiles_between(self.lining.of(numbers), self.lining.bounds, share)
         else:
             known, found = map(np.atleast_1d, quantile_of(numbers, share))
         self._held, self._known = [values], {_identity([values]): known}
         return found
 
-    def _lined_up(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each slot's values after those of the slot before, and where each slot's begin and end."""
+    @once
+    def lining(self) -> LinedUp | AlreadyLinedUp:
+        """There must be keys, and no condition."""
         keys = ranges[0] if (ranges := tables_of(self._keys[0])) else column_behind(self._keys[0])
-        if len(self._keys) == 1 and keys is not None and self.counts.sum() == len(values) and _ascend(keys):
-            return values, np.append(0, np.cumsum(self.counts))  # as dates are already
-        lining = LinedUp(self.slots, self.size)
-        return lining.of(values), lining.bounds
+        if len(self._keys) == 1 and keys is not None and self.counts.sum() == self.length and _ascend(keys):
+            return AlreadyLinedUp(self.counts)
+        return LinedUp(self.slots, self.size)
 
     def _scan(
         self, foldings: list[Folding], slots: np.ndarray | None = None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from barb_notebook.results.kinds import as_floats
-from barb_notebook.runtime.buffers import empty
+from barb_notebook.runtime.buffers import copied, empty
 from barb_notebook.runtime.compiled import in_parts, kernel
 
 
@@ -41,6 +41,28 @@ class LinedUp:
                 move(self._slots[rows], places.copy(), values[rows], *others)
 
         in_parts(move_parts, len(self._parts), len(values))
+
+
+class AlreadyLinedUp:
+    """The same for rows that are in the order of their slots, as those of dates are."""
+
+    def __init__(self, counts: np.ndarray) -> None:
+        self.bounds = np.append(0, np.cumsum(counts))
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(as_floats(values))
+
+    def back(self, lined_up: np.ndarray, nulls: int = 0) -> np.ndarray:
+        values = copied(as_floats(lined_up), np.float64)
+        _blank_firsts(values, self.bounds, nulls)
+        return values
+
+
+@kernel
+def _blank_firsts(values: np.ndarray, bounds: np.ndarray, nulls: int) -> None:
+    for slot in range(len(bounds) - 1):
+        for row in range(bounds[slot], min(bounds[slot] + nulls, bounds[slot + 1])):
+            values[row] = np.nan
 
 
 @kernel

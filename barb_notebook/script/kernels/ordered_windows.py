@@ -10,7 +10,7 @@ import pandas as pd
 from barb_notebook.runtime.compiled import core_count
 from barb_notebook.runtime.vectors import move_bytes
 from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel
-from barb_notebook.script.blocks.scanning import column_of, in_blocks
+from barb_notebook.script.blocks.columns import column_of, in_blocks
 from barb_notebook.script.blocks.streams import State, Stream, computed, lagged, stream_of, with_earlier
 from barb_notebook.script.kernels.comparisons import tie_of
 from barb_notebook.script.kernels.elementwise import inlined

@@ -4,7 +4,8 @@ import numpy as np
 
 from barb_notebook.results.kinds import as_floats
 from barb_notebook.results.sorting import sort_order
-from barb_notebook.runtime.compiled import kernel
+from barb_notebook.runtime.buffers import taken
+from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.script.kernels.groups import Groups
 
 _LONGEST_SHORTLIST = 64
@@ -12,13 +13,11 @@ _LONGEST_SHORTLIST = 64
 
 def ranks_within(values: np.ndarray, *, groups: Groups) -> np.ndarray:
     """The average rank over the group's count of known values."""
-    values = as_floats(values)
-    order, places, known = _lined_up(values, groups)
-    ordered = values[order]
-    starts = np.flatnonzero((places == 0) | (ordered != np.roll(ordered, 1)))
-    ties = np.diff(starts, append=len(order))
+    values = np.ascontiguousarray(as_floats(values))
+    order, bounds = _lined_up(values, groups)
     ranks = np.full(len(values), np.nan)
-    ranks[order] = np.repeat(places[starts] + (ties + 1) / 2, ties) / known[groups.slots[order]]
+    ordered = taken(values, order)
+    in_parts(lambda a, b: share_ranks(ordered, order, bounds[a : b + 1], ranks), groups.size, len(values))
     return ranks
 
 
@@ -30,17 +29,33 @@ def among_first(values: np.ndarray, sign: float, n: int, groups: Groups) -> np.n
         _shortlist(values, sign, groups.slots, np.full(groups.size, np.inf), leaders, rows)
         chosen[rows[rows >= 0]] = 1
         return chosen
-    order, places, _ = _lined_up(sign * values, groups)
-    chosen[order[places < n]] = 1
+    order, bounds = _lined_up(sign * values, groups)
+    rows = order[bounds[0] :]
+    places = np.arange(bounds[0], bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
+    chosen[rows[(places < n) & ~np.isnan(values[rows])]] = 1
     return chosen
 
 
-def _lined_up(values: np.ndarray, groups: Groups) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The known rows by group and then by value, each one's place in its group, and each group's count."""
+def _lined_up(values: np.ndarray, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
+    """The rows by group and then by value, with nulls last, and where each group's begin and end."""
+    bounds = np.append(0, np.cumsum(groups.counts))
     order = sort_order([(groups.slots.astype(np.int32, copy=False), False), (values, False)])
-    order = order[~np.isnan(values[order])]
-    known = np.bincount(groups.slots[order], minlength=groups.size)
-    return order, np.arange(len(order)) - np.repeat(np.cumsum(known) - known, known), known
+    return order, bounds + (len(values) - bounds[-1])  # rows with no group come first
+
+
+@kernel
+def share_ranks(ordered: np.ndarray, rows: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
+    """Ranks the ascending values from each bound up to the next. Those of nulls are left as they are."""
+    for group in range(len(bounds) - 1):
+        first, end = bounds[group], bounds[group + 1]
+        while end > first and np.isnan(ordered[end - 1]):
+            end -= 1
+        start = first
+        for stop in range(first + 1, end + 1):
+            if stop == end or ordered[stop] != ordered[start]:
+                for place in range(start, stop):
+                    out[rows[place]] = (start + stop - 2 * first + 1) / 2 / (end - first)
+                start = stop
 
 
 @kernel

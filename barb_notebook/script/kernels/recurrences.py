@@ -6,8 +6,8 @@ import numpy as np
 
 from barb_notebook.runtime.vectors import multiply_add
 from barb_notebook.script.blocks.calling import block_kernel, row_kernel
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.ranges import ranges_of
-from barb_notebook.script.blocks.scanning import in_blocks
 from barb_notebook.script.blocks.streams import State, Stream, computed, lagged, settings
 from barb_notebook.script.kernels.elementwise import finite, subtract
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel, row_kernel
-from barb_notebook.script.blocks.scanning import in_blocks
+from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.streams import (
     NUMBER,
     Stream,

@@ -7,7 +7,7 @@ import numpy as np
 from barb_notebook.notes import detail
 from barb_notebook.results.table import Column, Rows
 from barb_notebook.runtime.memo import once
-from barb_notebook.script.blocks.scanning import column_behind
+from barb_notebook.script.blocks.columns import column_behind
 from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import Stream, stream_of
 from barb_notebook.script.graph import Node, in_order
