@@ -91,10 +91,13 @@ def test_columns_of_unlike_ticks_compare_by_value(quoted, many_threads):
 
 
 @pytest.mark.parametrize("period", [None, "2024-03-07:2024-03-13"])
-def test_totals_and_extremes_equal_exact_ones(quoted, many_threads, period):
+@pytest.mark.parametrize("least_volume", [None, 250, 497])
+def test_totals_and_extremes_equal_exact_ones(quoted, many_threads, period, least_volume):
     market, whole, tick = quoted
     rows = whole.assign(earlier=whole["close"].shift(5000))
     rows = rows["2024-03-06 18:00":"2024-03-13 17:00"] if period else rows
+    rows = rows[rows["volume"] >= least_volume] if least_volume else rows
+    fields = {"period": period, "where": least_volume and f"volume >= {least_volume}"}
     exact = {
         "sum(volume)": rows["volume"].sum(),
         "mean(volume)": rows["volume"].mean(),
@@ -103,8 +106,8 @@ def test_totals_and_extremes_equal_exact_ones(quoted, many_threads, period):
         "min(low)": float(int(rows["low"].min()) * tick),
         "min(prev(close, 5000))": float(int(rows["earlier"].min()) * tick),
     }
-    assert market.query({"select": list(exact), "period": period}).df.iloc[0].tolist() == list(exact.values())
-    mean = market.query({"select": "mean(prev(close, 5000))", "period": period})
+    assert market.query({"select": list(exact), **fields}).df.iloc[0].tolist() == list(exact.values())
+    mean = market.query({"select": "mean(prev(close, 5000))", **fields})
     assert mean.value == pytest.approx(rows["earlier"].mean() * float(tick), rel=1e-14, abs=1e-15)
     assert any(f"skips {rows['earlier'].isna().sum():,} rows" in note for note in mean.notes)
 

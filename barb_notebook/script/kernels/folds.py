@@ -1,10 +1,9 @@
-"""What aggregates keep for each group while the rows go by, and how the segments' findings are joined.
+"""What aggregates keep for each group while the rows go by.
 
 A kernel keeps a few numbers for each slot, the first of which counts the rows where its values are known.
 """
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 from barb_notebook.runtime.vectors import greater_known, sum_in_any_order
 from barb_notebook.script.blocks.calling import borrowing_block_kernel
 from barb_notebook.script.blocks.ticks import NULL, ZERO
+from barb_notebook.script.kernels import findings
 from barb_notebook.script.kernels.elementwise import inlined
 from barb_notebook.script.kernels.numbering import is_by_row, run_at
 
@@ -24,117 +24,9 @@ class Fold(NamedTuple):
     join: Callable[[np.ndarray, np.ndarray, int], Any]
     # Stands in for `kernel` on a whole column with no null, of which it reads only a few rows.
     glancing_kernel: Callable[..., None] | None = None
-    # Stands in for it where all rows are one group. It takes a column's ticks, and how many make 1.
-    ticks_kernel: Callable[..., None] | None = None
-
-
-class Sums(NamedTuple):
-    known: np.ndarray
-    sums: np.ndarray
-
-
-class Extremes(NamedTuple):
-    known: np.ndarray
-    least: np.ndarray
-    greatest: np.ndarray
-
-
-class Edges(NamedTuple):
-    known: np.ndarray
-    first: np.ndarray
-    last: np.ndarray
-
-
-class Spread(NamedTuple):
-    known: np.ndarray
-    squares: np.ndarray  # of the deviations from the mean, which are exactly 0 if all values are equal
-
-
-class Moments(NamedTuple):
-    """The totals of the second, third and fourth powers of the deviations from the mean."""
-
-    known: np.ndarray
-    squares: np.ndarray
-    cubes: np.ndarray
-    fourths: np.ndarray
-
-
-class JointSpread(NamedTuple):
-    known: np.ndarray
-    a_squares: np.ndarray
-    b_squares: np.ndarray
-    products: np.ndarray
-
-
-def _total(values: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
-    return np.bincount(groups, values, size).astype(np.float64, copy=False)
-
-
-def _last_of(values: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
-    out = np.full(size, np.nan)
-    out[groups] = values
-    return out
-
-
-def _join_sums(parts: np.ndarray, groups: np.ndarray, size: int) -> Sums:
-    return Sums(*(_total(part, groups, size) for part in parts.T))
-
-
-def _join_extremes(parts: np.ndarray, groups: np.ndarray, size: int) -> Extremes:
-    if size == 1 and len(parts):
-        known, least, greatest = zip(*parts.tolist(), strict=True)
-        return Extremes(*np.array([[sum(known)], [min(least) + 0.0], [max(greatest) + 0.0]]))
-    least, greatest = np.full((2, size), np.nan)
-    np.fmin.at(least, groups, parts[:, 1] + 0.0)
-    np.fmax.at(greatest, groups, parts[:, 2] + 0.0)
-    return Extremes(_total(parts[:, 0], groups, size), least, greatest)
-
-
-def _join_edges(parts: np.ndarray, groups: np.ndarray, size: int) -> Edges:
-    known, first, last = parts.T
-    return Edges(
-        _total(known, groups, size), _last_of(first[::-1], groups[::-1], size), _last_of(last, groups, size)
-    )
-
-
-def _mean_deviations(
-    known: np.ndarray, centres: np.ndarray, sums: np.ndarray, groups: np.ndarray, size: int
-) -> np.ndarray:
-    """How far each part's mean is from its group's."""
-    means = centres - _last_of(centres, groups, size)[groups] + sums / known
-    return means - (_total(means * known, groups, size) / _total(known, groups, size))[groups]
-
-
-def _join_spread(parts: np.ndarray, groups: np.ndarray, size: int) -> Spread:
-    known, centres, sums, squares = parts.T
-    apart = _mean_deviations(known, centres, sums, groups, size)
-    within = np.maximum(squares - sums * sums / known, 0)
-    return Spread(_total(known, groups, size), _total(within + known * apart * apart, groups, size))
-
-
-def _join_moments(parts: np.ndarray, groups: np.ndarray, size: int) -> Moments:
-    known, centres, *powers = parts.T
-    shift = _mean_deviations(known, centres, powers[0], groups, size) - powers[0] / known
-    about_mean: Iterable[Any] = (
-        sum(
-            math.comb(power, k) * total * shift ** (power - k)
-            for k, total in enumerate([known, *powers[:power]])
-        )
-        for power in (2, 3, 4)
-    )
-    return Moments(*(_total(totals, groups, size) for totals in (known, *about_mean)))
-
-
-def _join_joint_spread(parts: np.ndarray, groups: np.ndarray, size: int) -> JointSpread:
-    known, a_centres, b_centres, a_sums, b_sums, a_squares, b_squares, products = parts.T
-    a = _mean_deviations(known, a_centres, a_sums, groups, size)
-    b = _mean_deviations(known, b_centres, b_sums, groups, size)
-    return JointSpread(
-        _total(known, groups, size),
-        _total(np.maximum(a_squares - a_sums * a_sums / known, 0) + known * a * a, groups, size),
-        _total(np.maximum(b_squares - b_sums * b_sums / known, 0) + known * b * b, groups, size),
-        _total(products - a_sums * b_sums / known + known * a * b, groups, size),
-    )
+    # Stand in for it where all rows are in slot 1. They take a column's ticks and how many make 1, and the
+    # second takes a condition too.
+    tick_kernels: tuple[Callable[..., None], Callable[..., None]] | None = None
 
 
 _ONE, _FOUR, _FEW_ROWS, _LONG_RUN = map(np.uint64, (1, 4, 16, 4096))
@@ -353,31 +245,59 @@ def _joint_spread(runs: np.ndarray, kept: np.ndarray, a: np.ndarray, b: np.ndarr
     _each_run(_take_joint_spread, runs, a, b, kept)
 
 
-@borrowing_block_kernel
-def _sums_in_ticks(runs: np.ndarray, kept: np.ndarray, counts: np.ndarray, scale: np.ndarray) -> None:
-    known, total, own = np.uint32(0), np.uint64(0), kept[run_at(runs, 0)[1] * np.uint64(2) :]
+@_taker
+def _sum_ticks(own: np.ndarray, counts: np.ndarray, scale: float, condition: Any) -> None:
+    known, total = np.uint32(0), np.uint64(0)
     for row in range(len(counts)):
-        known, total = np.uint32(known + (counts[row] != NULL)), total + counts[row]
+        count = _kept_count(counts, condition, row)
+        known, total = np.uint32(known + (count != NULL)), total + count
     own[0] += known
-    own[1] += (np.int64(total) - np.int64(known) * ZERO) / scale[0]
+    own[1] += (np.int64(total) - np.int64(known) * ZERO) / scale
 
 
-@borrowing_block_kernel
-def _extremes_in_ticks(runs: np.ndarray, kept: np.ndarray, counts: np.ndarray, scale: np.ndarray) -> None:
+@_taker
+def _extreme_ticks(own: np.ndarray, counts: np.ndarray, scale: float, condition: Any) -> None:
     # A null counts as 0, and still does when the counts are negated.
     known = negated = greatest = np.uint32(0)
     for row in range(len(counts)):
-        count = counts[row]
+        count = _kept_count(counts, condition, row)
         known = np.uint32(known + (count != NULL))
         negated, greatest = max(negated, np.uint32(0 - count)), max(greatest, count)
     if known:
-        own = kept[run_at(runs, 0)[1] * np.uint64(3) :]
-        _keep_extremes(own, known, (negated - ZERO) / scale[0], (greatest - ZERO) / scale[0])
+        _keep_extremes(own, known, (negated - ZERO) / scale, (greatest - ZERO) / scale)
 
 
-SUMS = Fold(_sums, 2, _join_sums, ticks_kernel=_sums_in_ticks)
-EXTREMES = Fold(_extremes, 3, _join_extremes, ticks_kernel=_extremes_in_ticks)
-EDGES = Fold(_edges, 3, _join_edges, _ends)
-SPREAD = Fold(_spread, 4, _join_spread)
-MOMENTS = Fold(_moments, 6, _join_moments)
-JOINT_SPREAD = Fold(_joint_spread, 8, _join_joint_spread)
+@_taker
+def _kept_count(counts: np.ndarray, condition: Any, row: int) -> Any:
+    count = counts[row]
+    return count if condition is None or condition[row] == 1 else np.uint32(NULL)
+
+
+@borrowing_block_kernel
+def _tick_sums(kept: np.ndarray, counts: np.ndarray, scale: np.ndarray) -> None:
+    _sum_ticks(kept[2:], counts, scale[0], None)
+
+
+@borrowing_block_kernel
+def _kept_tick_sums(kept: np.ndarray, counts: np.ndarray, scale: np.ndarray, condition: np.ndarray) -> None:
+    _sum_ticks(kept[2:], counts, scale[0], condition)
+
+
+@borrowing_block_kernel
+def _tick_extremes(kept: np.ndarray, counts: np.ndarray, scale: np.ndarray) -> None:
+    _extreme_ticks(kept[3:], counts, scale[0], None)
+
+
+@borrowing_block_kernel
+def _kept_tick_extremes(
+    kept: np.ndarray, counts: np.ndarray, scale: np.ndarray, condition: np.ndarray
+) -> None:
+    _extreme_ticks(kept[3:], counts, scale[0], condition)
+
+
+SUMS = Fold(_sums, 2, findings.join_sums, tick_kernels=(_tick_sums, _kept_tick_sums))
+EXTREMES = Fold(_extremes, 3, findings.join_extremes, tick_kernels=(_tick_extremes, _kept_tick_extremes))
+EDGES = Fold(_edges, 3, findings.join_edges, _ends)
+SPREAD = Fold(_spread, 4, findings.join_spread)
+MOMENTS = Fold(_moments, 6, findings.join_moments)
+JOINT_SPREAD = Fold(_joint_spread, 8, findings.join_joint_spread)

@@ -1,6 +1,7 @@
 """Rows sorted into groups, and what aggregates need to know of each group."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +18,6 @@ from barb_notebook.script.blocks.selection import Selection
 from barb_notebook.script.blocks.streams import (
     CONDITION,
     Along,
-    Argument,
     Step,
     Stream,
     Tally,
@@ -26,7 +26,8 @@ from barb_notebook.script.blocks.streams import (
     ticks_of,
 )
 from barb_notebook.script.kernels.elementwise import looked_up
-from barb_notebook.script.kernels.folds import EDGES, EXTREMES, SUMS, Fold, Sums
+from barb_notebook.script.kernels.findings import Sums
+from barb_notebook.script.kernels.folds import EDGES, EXTREMES, SUMS, Fold
 from barb_notebook.script.kernels.lining import AlreadyLinedUp, LinedUp
 from barb_notebook.script.kernels.numbering import Numbering, TooManyKeys, slots_in
 from barb_notebook.script.kernels.quantiles import quantile_of, quantiles_between
@@ -249,17 +250,21 @@ class Groups:
 
     def _steps(self, foldings: list[Folding], numbering: Numbering) -> tuple[list[Tally], list[Step]]:
         tallies = [Tally(numbering.room * fold.width) for fold, _ in foldings]
-        steps = []
-        for (fold, values), tally in zip(foldings, tallies, strict=True):
-            streams = [self._kept.masked(stream_of(one)) for one in values]
-            arguments: Sequence[Argument] = streams
-            take = fold.kernel
-            if fold.glancing_kernel and streams[0].is_complete:
-                take, arguments = fold.glancing_kernel, [Along(column_of(streams[0]), is_all_read=False)]
-            elif fold.ticks_kernel and not self._keys and (ticks := ticks_of(streams[0])):
-                take, arguments = fold.ticks_kernel, [ticks[0], settings(ticks[1])]
-            steps.append(Step(take, (numbering.runs, tally, *arguments), reports=True, reads_ahead=True))
-        return tallies, steps
+        return tallies, [
+            self._step(fold, list(map(stream_of, values)), numbering.runs, tally)
+            for (fold, values), tally in zip(foldings, tallies, strict=True)
+        ]
+
+    def _step(self, fold: Fold, streams: list[Stream], runs: Stream, tally: Tally) -> Step:
+        condition = self._kept.condition
+        step = partial(Step, reports=True, reads_ahead=True)
+        if fold.tick_kernels and not self._keys and (ticks := ticks_of(streams[0])):
+            on_all, on_kept = fold.tick_kernels
+            taken = tally, ticks[0], settings(ticks[1])
+            return step(on_all, taken) if condition is None else step(on_kept, (*taken, condition))
+        if fold.glancing_kernel and condition is None and streams[0].is_complete:
+            return step(fold.glancing_kernel, (runs, tally, Along(column_of(streams[0]), is_all_read=False)))
+        return step(fold.kernel, (runs, tally, *map(self._kept.masked, streams)))
 
     def _try_scan(self, foldings: list[Folding], slots: np.ndarray | None) -> list[Any]:
         numbering = Numbering(self._keys, self._kept.condition, self.length, self._room)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from barb_notebook.runtime.vectors import multiply_add
 from barb_notebook.script.blocks.calling import block_kernel, borrowing_block_kernel, row_kernel
 from barb_notebook.script.blocks.columns import in_blocks
 from barb_notebook.script.blocks.streams import (
@@ -221,17 +222,15 @@ def _two_products(
 
 @_shared_kernel
 def _four_products(out: np.ndarray, a: np.ndarray, b: np.ndarray, within: np.ndarray) -> None:
-    """Single rows have no products within them, so then `within` is not read."""
+    """Single rows have no products within them, so then `within` is not used."""
     rows = (len(a) - len(out)) // 3
     (a0, a1, a2, a3), (b0, b1, b2, b3) = _four_parts(a, len(out)), _four_parts(b, len(out))
-    weight = 0.5 / rows
+    (w0, w1, w2, w3), weight = _four_parts(within, len(out)), 0.5 / rows
     for row in range(len(out)):
-        pairs = (a0[row] - a1[row]) * (b0[row] - b1[row]) + (a2[row] - a3[row]) * (b2[row] - b3[row])
+        pairs = multiply_add(a0[row] - a1[row], b0[row] - b1[row], (a2[row] - a3[row]) * (b2[row] - b3[row]))
         x, y = (a0[row] - a2[row]) + (a1[row] - a3[row]), (b0[row] - b2[row]) + (b1[row] - b3[row])
-        out[row] = (pairs + 0.5 * (x * y)) * weight
-    w0, w1, w2, w3 = _four_parts(within, len(out))
-    for row in range(len(out) if rows > 1 else 0):
-        out[row] += (w0[row] + w1[row]) + (w2[row] + w3[row])
+        inner = (w0[row] + w1[row]) + (w2[row] + w3[row])
+        out[row] = multiply_add(multiply_add(0.5 * x, y, pairs), weight, inner if rows > 1 else 0.0)
 
 
 # Given one series twice, these do half the work.
