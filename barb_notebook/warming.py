@@ -11,7 +11,9 @@ _QUESTIONS = (
     "from: 1h\nmap:\n  a: bbands_upper(close)\n  b: stoch_k()\n  c: adx()\n  d: crossover(macd(close), 0)",
     "from: daily\nmap:\n  t: time_of_high()\n  r: round(low, 1)\n  b: bucket(low, 5)\n  c: cumsum(volume)",
     "map:\n  v: vwap_day()\n  h: high_of('RTH')\n  m: minute()\nwhere: time() > '09:30' and month() in [1]",
-    "select: percentile(volume, 0.9), correlation(open, close)",
+    "select: percentile(volume, 0.9), correlation(open, close), min(low), mean(volume)",
+    "where: green() and volume > 100\nselect: max(high), sum(volume)",
+    "sort: close",
 )
 _STRATEGY = {"entry": "close > prev(high)", "direction": "long", "stop_loss": "1%", "take_profit": "2%"}
 

@@ -5,6 +5,7 @@ Every run works its answer out afresh, and every answer is checked against every
 
 import argparse
 import datetime
+import math
 import re
 import statistics
 import sys
@@ -30,8 +31,10 @@ from barb_notebook.runtime import buffers
 SUITES = {"six": six.QUESTIONS, "mixed": mixed.QUESTIONS, "functions": functions.QUESTIONS}
 # Peers have no rule for ties and their running sums drift, so this share of a column's rows may differ.
 _MOST_ROWS_APART = 1e-3
-# A peer that takes this many times the best is timed no further, and slow questions are repeated less.
-_IN_THE_RACE, _QUICK_SECONDS = 2, 0.05
+# A peer that takes this many times the best is timed no further.
+_IN_THE_RACE = 2
+# Noise counts most on the quickest questions. Those under these many seconds get this share of the repeats.
+_REPEATS_UNDER = {0.008: 3, 0.05: 1, math.inf: 0.2}
 
 
 def without_holidays(market: barb.Market) -> barb.Market:
@@ -91,7 +94,8 @@ def race(questions: list[Question], market: barb.Market, bars: PeerBars, repeats
         runs |= {
             peer: peers[peer] for peer, took in tried.items() if took < _IN_THE_RACE * min(tried.values())
         }
-        theirs = medians_in_turns(runs, repeats if min(tried.values()) < _QUICK_SECONDS else repeats // 5)
+        share = next(share for limit, share in _REPEATS_UNDER.items() if min(tried.values()) < limit)
+        theirs = medians_in_turns(runs, int(repeats * share))
         ours = theirs.pop("Barb")
         check(question, plain, bars)
         fastest = min(theirs, key=theirs.__getitem__)

@@ -3,19 +3,21 @@
 NumPy's stable sort of floats is several times slower, and its other sorts are slow on some processors.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from barb_notebook.runtime.buffers import empty
-from barb_notebook.runtime.compiled import borrowing_kernel, in_parts, kernel
+from barb_notebook.runtime.compiled import in_parts, inner_kernel, kernel
 
 # Prices in ticks and volumes differ in so few bits that one deal often sorts them. Any others need several.
 _BITS_OF_AN_ONLY_DEAL, _BITS_OF_A_FIRST_DEAL, _BITS_OF_A_LATER_DEAL = 19, 15, 11
 _SMALL_PILE = 24
 _SIGN, _NULL = np.uint64(1 << 63), np.uint64(2**64 - 1)
 _leading_zeros: Any = leading_zeros
+_helper = partial(inner_kernel, _nrt=False)
 
 
 def radix_order(values: np.ndarray, sign: float) -> np.ndarray:
@@ -49,7 +51,7 @@ def radix_order(values: np.ndarray, sign: float) -> np.ndarray:
     return order
 
 
-@borrowing_kernel
+@_helper
 def _key_of(value: float) -> np.uint64:
     """Integers that rank as the numbers do, and end in as many zeros as the numbers do."""
     size = np.float64(abs(value)).view(np.uint64)
@@ -67,7 +69,7 @@ def _extent(values: np.ndarray, sign: float) -> tuple[np.uint64, np.uint64, np.u
     return least, greatest, used
 
 
-@borrowing_kernel
+@_helper
 def _pile_of(key: np.uint64, least: np.uint64, shift: np.uint64, piles: int) -> np.uint64:
     return np.uint64(piles - 1) if key == _NULL else (key - least) >> shift
 
@@ -116,7 +118,7 @@ def _finish(keys: np.ndarray, order: np.ndarray, bounds: np.ndarray, largest: in
                 start = ends[index]
 
 
-@borrowing_kernel
+@_helper
 def _deal_again(
     keys: np.ndarray, order: np.ndarray, spare_keys: np.ndarray, spare_order: np.ndarray, ends: np.ndarray
 ) -> int:
@@ -142,21 +144,22 @@ def _deal_again(
         own = (spare_keys[row] - least) >> shift
         at = np.uint64(ends[own])
         keys[at], order[at], ends[own] = spare_keys[row], spare_order[row], ends[own] + 1
-    start = 0
-    for pile in range(piles if has_large else 0):
-        if 1 < ends[pile] - start <= _SMALL_PILE:
-            _insert(keys, order, start, ends[pile])
-        start = ends[pile]
     if not has_large:
-        _insert(keys, order, 0, len(keys))
-    return piles if has_large else 0
+        _insert(keys, order)
+        return 0
+    start = 0
+    for pile in range(piles):
+        if 1 < ends[pile] - start <= _SMALL_PILE:
+            _insert(keys[start : ends[pile]], order[start : ends[pile]])
+        start = ends[pile]
+    return piles
 
 
-@borrowing_kernel
-def _insert(keys: np.ndarray, order: np.ndarray, start: int, stop: int) -> None:
+@_helper
+def _insert(keys: np.ndarray, order: np.ndarray) -> None:
     one = np.uint64(1)
-    for row in range(np.uint64(start + 1), np.uint64(stop)):
+    for row in range(one, np.uint64(len(keys))):
         key, position, at = keys[row], order[row], np.uint64(row)
-        while at > np.uint64(start) and keys[at - one] > key:
+        while at and keys[at - one] > key:
             keys[at], order[at], at = keys[at - one], order[at - one], at - one
         keys[at], order[at] = key, position

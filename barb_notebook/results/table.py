@@ -61,8 +61,9 @@ class Column:
         whole *= _NANOSECONDS_PER_MINUTE * (MINUTES_PER_DAY if self.kind is Kind.DATE else 1)
         stamps = whole.view("datetime64[ns]")
         stamps[null] = np.datetime64("NaT", "ns")
-        index = pd.DatetimeIndex(stamps, copy=False)
-        return index if self.kind is Kind.DATE else index.tz_localize("UTC").tz_convert(zone)
+        if self.kind is Kind.DATE:
+            return pd.DatetimeIndex(stamps, copy=False)
+        return pd.DatetimeIndex(whole, dtype=pd.DatetimeTZDtype("ns", zone), copy=False)  # integers are UTC
 
 
 class Table(ABC):

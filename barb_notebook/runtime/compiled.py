@@ -37,6 +37,11 @@ def borrowing_kernel(function: F) -> F:
     return kernel(function, _nrt=False)
 
 
+def inner_kernel(function: F, **options: Any) -> F:
+    """Only other kernels may call it. With no wrapper for Python, it compiles in half the time."""
+    return kernel(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+
+
 def core_count() -> int:
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(available or 1, _MOST_THREADS)

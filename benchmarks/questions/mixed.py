@@ -245,6 +245,47 @@ QUESTIONS = [
         {"where": "high == max(high, by=date)", "select": "count()"},
         lambda p: p.select((h == h.max().over("day")).sum()),
     ),
+    polars(
+        "busy_bars",
+        {"where": "volume > 1500", "select": "count()"},
+        lambda p: p.select((v > 1500).sum()),
+    ),
+    polars(
+        "volume_of_green_bars",
+        {"where": "green()", "select": "sum(volume)"},
+        lambda p: p.filter(green).select(v.sum()),
+    ),
+    polars(
+        "range_of_the_busiest_bars",
+        {"where": "volume > 1998", "select": "mean(range())"},
+        lambda p: p.filter(v > 1998).select(span.mean()),
+    ),
+    polars(
+        "volume_above_a_price",
+        {"where": "close > 9000", "select": "mean(volume)"},
+        lambda p: p.filter(c > 9000).select(v.mean()),
+    ),
+    polars(
+        "median_volume_by_date",
+        {"group_by": "date", "select": "median(volume)"},
+        lambda p: p.group_by("day").agg(v.median()),
+    ),
+    polars(
+        "range_of_each_dates_busiest_bars",
+        {"where": "rank(volume, by=date) > 0.99", "select": "mean(range())"},
+        lambda p: p.filter((v.rank() / pl.len()).over("day") > 0.99).select(span.mean()),
+    ),
+    polars(
+        "distance_from_the_days_ema",
+        {"select": "mean(abs(close - ema(close, 20, 'first', by=date)))"},
+        lambda p: p.select((c - c.ewm_mean(span=20, adjust=False).over("day")).abs().mean()),
+    ),
+    polars(
+        "all_returns_in_order",
+        {"map": {"r": "change_pct(close)"}, "sort": "r", "columns": ["r"]},
+        lambda p: p.select(r=_RETURN).sort("r", nulls_last=True),
+        ordered=True,
+    ),
     Question(
         "golden_crosses",
         {"where": "crossover(ema(close, 9), ema(close, 21))", "select": "count()"},

@@ -216,11 +216,10 @@ def test_numbers_of_any_spread_sort_as_numpy_does(many_threads, numbers, sign):
     np.testing.assert_array_equal(sorting.sort_order([(column, sign < 0)]), expected)
 
 
-@pytest.mark.parametrize("size", [130, 1380, 20_000])
-def test_a_quantile_is_exact_where_a_bracket_misses_it(many_threads, monkeypatch, size):
-    numbers = np.random.default_rng(size).normal(size=size)
+def test_a_quantile_is_exact_where_a_bracket_misses_it(many_threads, monkeypatch):
+    numbers = np.random.default_rng(6).normal(size=150_000)
     monkeypatch.setattr(quantiles, "_bracket", lambda *_: (1.0, 2.0))
-    assert quantiles.quantile_of(numbers, 0.3) == (size, pytest.approx(np.quantile(numbers, 0.3), 1e-14))
+    assert quantiles.quantile_of(numbers, 0.3) == (150_000, pytest.approx(np.quantile(numbers, 0.3), 1e-14))
 
 
 @pytest.mark.parametrize("sort", ["x desc", "x, close desc", "volume desc", "close", "rare desc", "slow"])

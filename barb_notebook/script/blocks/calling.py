@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 
-from barb_notebook.runtime.compiled import F, kernel
+from barb_notebook.runtime.compiled import F, inner_kernel, kernel
 from barb_notebook.runtime.vectors import counted_off, prefetch
 
 MOST_ARGUMENTS, MOST_ROW_ARGUMENTS = 8, 5
@@ -29,8 +29,7 @@ _BYTE: Any = ctypes.c_char
 # counts of calls and columns before the gate. Numba takes a plain tuple much sooner than a named one.
 Tables = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, int, int, int]
 
-# Only machine code may call these. Leaving out Numba's wrapper for Python nearly halves the time to compile.
-block_kernel = partial(kernel, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+block_kernel = inner_kernel  # called by its address, on a block of rows
 borrowing_block_kernel = partial(block_kernel, _nrt=False)  # it slices arrays without counting references
 
 

@@ -64,11 +64,11 @@ def scan(
     return _Scan(Program(steps, gate), rows, harvest, edges).run()
 
 
-def scan_around(steps: Sequence[Step], rows: np.ndarray) -> None:
+def scan_around(steps: Sequence[Step], rows: np.ndarray, gate: Gate | None = None) -> None:
     """Do the steps for these ascending rows at least. Blocks that nothing depends on may be left out."""
     if not steps or not len(rows):
         return
-    program = Program(steps)
+    program = Program(steps, gate)
     whole = _Scan(program, slice(int(rows[0]), int(rows[-1]) + 1), lambda _: None)
     if not program.has_state and len(rows) <= _FEW_ROWS:
         gaps = np.flatnonzero(np.diff(rows) > (program.lead or 0) + _SHORTEST_GAP_SKIPPED)

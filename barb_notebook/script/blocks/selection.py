@@ -16,6 +16,7 @@ from barb_notebook.script.blocks.ranges import rows_where, totals_of
 from barb_notebook.script.blocks.scanning import Harvest, scan, scan_around
 from barb_notebook.script.blocks.streams import (
     POSITION,
+    Gate,
     Step,
     Stream,
     computed,
@@ -78,7 +79,7 @@ class Selection:
     def scan(self, steps: Sequence[Step], harvest: Harvest = lambda _: None) -> list[Any]:
         """The steps may not see the rows that are left out."""
         if self._is_decided or self._condition is None:
-            return scan(steps, self.within, harvest, self._edges, self._marks.gate() if self._marks else None)
+            return scan(steps, self.within, harvest, self._edges, self._gate)
         marks = Marks(len(self._condition), self.within if self._edges is None else slice(0, 0))
         found = scan(
             steps,
@@ -107,7 +108,7 @@ class Selection:
         kept = {stream: self._taken(column) for stream, column in whole.items()}
         if others := [stream for stream in dict.fromkeys(streams) if stream not in whole]:
             rows = self.rows
-            found = columns_of(others, rows) if isinstance(rows, slice) else _at(others, rows)
+            found = columns_of(others, rows) if isinstance(rows, slice) else _at(others, rows, self._gate)
             kept |= zip(others, found, strict=True)
         return [kept[stream] for stream in streams]
 
@@ -139,6 +140,10 @@ class Selection:
                 self.within, computed(_reaches, self.masked(key), float(needed))
             ).rows
 
+    @property
+    def _gate(self) -> Gate | None:
+        return self._marks.gate() if self._marks else None
+
     def _decide(self) -> None:
         if not self._is_decided:
             self.scan([])
@@ -167,14 +172,14 @@ def _possible_rows(condition: Stream, within: slice) -> np.ndarray | None:
     return min(found, key=lambda edges: int(edges[1::2].sum() - edges[::2].sum()), default=None)
 
 
-def _at(streams: Sequence[Stream], rows: np.ndarray) -> list[np.ndarray]:
+def _at(streams: Sequence[Stream], rows: np.ndarray, gate: Gate | None) -> list[np.ndarray]:
     """The streams' values on these ascending rows."""
     found = [empty(len(rows)) for _ in streams]
     steps = [
         Step(_pick, (out, stream, rows, POSITION), reports=True)
         for stream, out in zip(streams, found, strict=True)
     ]
-    scan_around(steps, rows)
+    scan_around(steps, rows, gate)
     return columns_of([stream_of(out).held_as(s.dtype) for s, out in zip(streams, found, strict=True)])
 
 

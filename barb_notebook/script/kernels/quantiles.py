@@ -8,8 +8,11 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from barb_notebook.runtime.buffers import empty
 from barb_notebook.runtime.compiled import borrowing_kernel, in_parts, kernel
+from barb_notebook.script.blocks.calling import borrowing_block_kernel
 
 _ROWS_WORTH_A_BRACKET, _ROWS_WORTH_A_SAMPLE = 128, 16_384
+_ROWS_WORTH_COMPILING = 100_000  # NumPy is quick enough on fewer
+_ROWS_FOR_ONE_SAMPLED, _MOST_SAMPLED = 64, 16_384
 _MOST_GUESSES, _NARROW_SHARE = 128, 24
 # A sample brackets the answer by this many standard errors each way. If that misses, all values are searched.
 _STANDARD_ERRORS = 4
@@ -20,20 +23,33 @@ _trailing_zeros: Any = trailing_zeros
 
 def quantile_of(values: np.ndarray, share: float) -> tuple[int, float]:
     """The count of known values, and their quantile."""
-    if len(values) >= _ROWS_WORTH_A_BRACKET:
-        low, high = _bracket(values, share, *np.empty((2, _sample_size(len(values)))))
+    if len(values) >= _ROWS_WORTH_COMPILING and (found := _from_bracket(values, share)):
+        return found
+    known = values[values == values]
+    return len(known), _at_place(known, (len(known) - 1) * share) if len(known) else np.nan
 
-        def sift(start: int, stop: int) -> tuple[tuple[int, ...], np.ndarray]:
-            inside = empty(stop - start)
-            *counts, held = _sift(values[start:stop], low, high, inside)
-            return tuple(counts), inside[:held]
 
-        counts, parts = zip(*in_parts(sift, len(values)), strict=True)
-        known, under, to_low, to_high = map(sum, zip(*counts, strict=True))
-        if under <= (place := (known - 1) * share) <= to_high - 1:
-            inside = np.concatenate([*parts, [low, high]])
-            return known, _within(inside, np.empty(len(inside)), len(inside), place, to_low)
-    return _of_known(values, share, empty(len(values)), empty(len(values)))
+def _at_place(values: np.ndarray, place: float) -> float:
+    below = math.floor(place)
+    values.partition(below)
+    step = values[below + 1 :].min() - values[below] if place > below else 0.0
+    return values[below] + step * (place - below)
+
+
+def _from_bracket(values: np.ndarray, share: float) -> tuple[int, float] | None:
+    low, high = _bracket(values, share, *np.empty((2, len(values) // _ROWS_FOR_ONE_SAMPLED)))
+
+    def sift(start: int, stop: int) -> tuple[tuple[int, ...], np.ndarray]:
+        inside = empty(stop - start)
+        *counts, held = _sift(values[start:stop], low, high, inside)
+        return tuple(counts), inside[:held]
+
+    counts, parts = zip(*in_parts(sift, len(values)), strict=True)
+    known, under, to_low, to_high = map(sum, zip(*counts, strict=True))
+    if not under <= (place := (known - 1) * share) <= to_high - 1:
+        return None
+    inside = np.concatenate([*parts, [low, high]])
+    return known, _within(inside, np.empty(len(inside)), len(inside), place, to_low)
 
 
 def quantiles_between(values: np.ndarray, bounds: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
@@ -72,17 +88,17 @@ def _quantiles(
         counts[slot], out[slot] = _of_known(own, share, one, other)
 
 
-@borrowing_kernel
+@borrowing_block_kernel
 def _of_known(values: np.ndarray, share: float, one: np.ndarray, other: np.ndarray) -> tuple[int, float]:
-    count = 0
+    count: Any = np.int64(0)  # a plain number would have the kernels that take it compiled twice
     for row in range(len(values)):
         one[np.uint64(count)] = value = values[row]
         count += value == value
-    return count, _within(one, other, count, (count - 1) * share, 1) if count else np.nan
+    return count, _within(one, other, count, (count - 1) * share, np.int64(1)) if count else np.nan
 
 
 @borrowing_kernel
-def _within(values: np.ndarray, spare: np.ndarray, count: int, place: float, to_least: int) -> float:
+def _within(values: np.ndarray, spare: np.ndarray, count: int, place: float, to_least: Any) -> float:
     """The value at this place, or between two, in the order of the first `count`.
 
     The least of them stands for `to_least` values, and the greatest for all that follow.
@@ -93,21 +109,16 @@ def _within(values: np.ndarray, spare: np.ndarray, count: int, place: float, to_
 
 
 @borrowing_kernel
-def _sample_size(count: int) -> int:
-    return int(count ** (2 / 3) / 2)
-
-
-@borrowing_kernel
 def _bracket(values: np.ndarray, share: float, one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
     """Two values around the quantile. Only the few between them need to be put in order."""
     if len(values) >= _ROWS_WORTH_A_SAMPLE:
-        return _sampled_bound(values, share, -1, one, other), _sampled_bound(values, share, 1, one, other)
+        return _sampled_bound(values, share, -1.0, one, other), _sampled_bound(values, share, 1.0, one, other)
     # These stay in the cache, where counting those under a guess is many times quicker than moving them.
     low, high, under, to_high, draw = -np.inf, np.inf, 0, _count_under(values, np.inf), np.uint64(len(values))
     place = (to_high - 1) * share
     for _ in range(_MOST_GUESSES):
         draw = draw * _STIRRER + np.uint64(1)
-        guess = values[_drawn(draw, 48, len(values))]
+        guess = values[_drawn(draw, len(values))]
         if low < guess < high:
             count = _count_under(values, guess)
             if count <= place:
@@ -119,7 +130,7 @@ def _bracket(values: np.ndarray, share: float, one: np.ndarray, other: np.ndarra
     return low, high
 
 
-@borrowing_kernel
+@borrowing_block_kernel
 def _count_under(values: np.ndarray, level: float) -> int:
     count = 0
     for row in range(len(values)):
@@ -127,16 +138,17 @@ def _count_under(values: np.ndarray, level: float) -> int:
     return count
 
 
-@borrowing_kernel
+@borrowing_block_kernel
 def _sampled_bound(
-    values: np.ndarray, share: float, side: int, sample: np.ndarray, spare: np.ndarray
+    values: np.ndarray, share: float, side: float, sample: np.ndarray, spare: np.ndarray
 ) -> float:
     """Floyd and Rivest's way: a value from a sample that is very likely on this side of the quantile."""
-    size, known, draw = _sample_size(len(values)), 0, np.uint64(len(values))
+    known: Any = np.int64(0)
+    size, draw = min(len(values) // _ROWS_FOR_ONE_SAMPLED, _MOST_SAMPLED), np.uint64(len(values))
     apart = len(values) // size
     for index in range(size):
         draw = draw * _STIRRER + np.uint64(1)
-        sample[known] = value = values[index * apart + _drawn(draw, 48, apart)]
+        sample[known] = value = values[index * apart + _drawn(draw, apart)]
         known += value == value
     reach = _STANDARD_ERRORS * math.sqrt(known * share * (1 - share)) + 4
     rank = math.floor(share * known + side * reach)
@@ -172,7 +184,7 @@ def _sift(values: np.ndarray, low: float, high: float, inside: np.ndarray) -> tu
     return known, under, to_low, to_high, held
 
 
-@borrowing_kernel
+@borrowing_block_kernel
 def _neighbours(values: np.ndarray, spare: np.ndarray, count: int, rank: int) -> tuple[float, float]:
     """The value that would be at this rank if the first `count` were sorted, and the next.
 
@@ -183,9 +195,9 @@ def _neighbours(values: np.ndarray, spare: np.ndarray, count: int, rank: int) ->
         # Three drawn at random, so that no order of prices is slow.
         draw = draw * _STIRRER + np.uint64(1)
         a, b, c = (
-            values[start + _drawn(draw, 16, count)],
-            values[start + _drawn(draw, 32, count)],
-            values[start + _drawn(draw, 48, count)],
+            values[start + _drawn(draw << np.uint64(32), count)],
+            values[start + _drawn(draw << np.uint64(16), count)],
+            values[start + _drawn(draw, count)],
         )
         pivot, low, high = max(min(a, b), min(max(a, b), c)), 0, count - 1
         for row in range(np.uint64(start), np.uint64(start + count)):
@@ -202,6 +214,7 @@ def _neighbours(values: np.ndarray, spare: np.ndarray, count: int, rank: int) ->
         values, spare = spare, values
 
 
-@borrowing_kernel
-def _drawn(draw: np.uint64, shift: int, count: int) -> int:
-    return int(np.int64(draw >> np.uint64(shift)) & 0xFFFF) * count >> 16
+@borrowing_block_kernel
+def _drawn(bits: np.uint64, count: int) -> int:
+    """A number under `count`, from the highest 16 bits."""
+    return int(np.int64(bits >> np.uint64(48))) * count >> 16
