@@ -20,7 +20,7 @@ from barb_notebook.script.blocks.streams import (
     Tally,
     copy_rows,
 )
-from barb_notebook.script.blocks.ticks import NULL, TICKS
+from barb_notebook.script.blocks.ticks import NULL, TICKS, load_ticks, tick_size
 
 # Both are powers of two. All of a program's blocks fit in the processor's second cache.
 BLOCK_ROWS = 1024
@@ -64,6 +64,7 @@ class Program:
         self._tallies: dict[Tally, None] = {}
         self._addresses: dict[int, int] = {}
         self._columns: dict[int, int] = {}  # the address of row 0 of each whole column, and its item size
+        self._read_in_ticks: set[Hashable] = set()
         self._padded: dict[tuple[int, int], np.ndarray] = {}
         if gate and gate.marking:
             self._settle(gate.marking)
@@ -179,7 +180,11 @@ class Program:
         if isinstance(origin, Step):
             origin = self._settled[origin]
         elif origin.ndim:
-            if origin.dtype != NUMBER and origin.dtype != TICKS:
+            if origin.dtype == TICKS:
+                self._read_in_ticks.add(stream.find_ticks)
+            elif stream.find_ticks and stream.find_ticks in self._read_in_ticks:
+                origin = self._from_ticks(stream)
+            elif origin.dtype != NUMBER:
                 load = _load_conditions if origin.dtype == CONDITION else copy_rows
                 origin = self._listed(Step(load, (), NUMBER), (Along(origin),))
         elif stream.lag + stream.earlier or len(self._constants) >= _MOST_CONSTANTS:
@@ -187,6 +192,13 @@ class Program:
         else:
             origin = self._constants.setdefault(origin.tobytes(), origin)
         return Stream(origin, stream.length, stream.dtype, stream.lag, stream.earlier)
+
+    def _from_ticks(self, column: Stream) -> Step | np.ndarray:
+        """Its ticks are in the cache already, so turning those back is quicker than reading it too."""
+        if column.lag or not (ticks := column.find_ticks and column.find_ticks()) or ticks.has_nulls:
+            return column.origin
+        counts = Stream(ticks.counts, column.length, TICKS)
+        return self._listed(Step(load_ticks, (), NUMBER), (counts, tick_size(ticks.scale)))
 
     def _take(self, size: int) -> int:
         # The spare line keeps blocks from lying a whole number of pages apart, which processors handle badly.

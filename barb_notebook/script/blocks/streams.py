@@ -164,7 +164,7 @@ def ticks_of(values: Stream) -> tuple[Stream, float] | None:
     """The same rows in ticks, for the few kernels that take them, and how many ticks make 1."""
     if values.find_ticks is None or (ticks := values.find_ticks()) is None:
         return None
-    return Stream(ticks.counts, values.length, TICKS, values.lag), ticks.scale
+    return Stream(ticks.counts, values.length, TICKS, values.lag, find_ticks=values.find_ticks), ticks.scale
 
 
 def with_earlier(values: Streamed, rows: int) -> Stream:

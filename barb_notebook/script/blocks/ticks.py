@@ -3,11 +3,15 @@
 It is used only if every value is given back to the last bit, as with quoted prices and volumes.
 """
 
+from fractions import Fraction
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from barb_notebook.runtime.compiled import in_parts, kernel
+from barb_notebook.runtime.vectors import exact_multiply_add
+from barb_notebook.script.blocks.calling import row_kernel
 
 TICKS = np.dtype(np.uint32)
 NULL, ZERO = 0, 1 << 31
@@ -22,6 +26,7 @@ class Ticks(NamedTuple):
 
     counts: np.ndarray
     scale: float
+    has_nulls: bool
 
 
 def in_ticks(values: np.ndarray) -> Ticks | None:
@@ -36,7 +41,22 @@ def in_ticks(values: np.ndarray) -> Ticks | None:
 def _counted(values: np.ndarray, scale: float) -> Ticks | None:
     counts = np.empty(len(values), TICKS)
     misfits = in_parts(lambda a, b: _count(values[a:b], scale, counts[a:b]), len(values))
-    return None if any(misfits) else Ticks(counts, scale)
+    return None if any(misfits) else Ticks(counts, scale, bool(counts.min() == NULL))
+
+
+@cache
+def tick_size(scale: float) -> np.ndarray:
+    """`1 / scale` as the sum of two numbers. Multiplying by both rounds exactly as dividing does."""
+    return np.array([1 / scale, float(1 / Fraction(scale) - Fraction(1 / scale))])
+
+
+@row_kernel
+def load_ticks(out: np.ndarray, counts: np.ndarray, size: np.ndarray) -> None:
+    """The values that these stand for. None may be null."""
+    most, rest = size[0], size[1]
+    for row in range(len(out)):
+        whole = np.float64(np.int32(counts[row] - ZERO))
+        out[row] = exact_multiply_add(whole, most, whole * rest)
 
 
 @kernel
