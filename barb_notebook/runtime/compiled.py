@@ -50,7 +50,8 @@ def core_count() -> int:
 def in_parts(work: Callable[[int, int], Any], count: int, rows: int | None = None) -> list[Any]:
     """Call `work(start, stop)` on consecutive parts of `range(count)`, one part per core.
 
-    `rows` is how many bars the whole job reads, when that differs from `count`.
+    `rows` is how many bars the whole job reads, when that differs from `count`. An error is raised only once
+    every part has ended, so that none writes over the work of a second try.
     """
     parts = min(count, (count if rows is None else rows) // _ROWS_WORTH_A_THREAD)
     if parts < 2 or (parts := min(parts, core_count())) < 2:
@@ -58,12 +59,17 @@ def in_parts(work: Callable[[int, int], Any], count: int, rows: int | None = Non
     jobs, done = _workers(os.getpid()), SimpleQueue[tuple[int, Any, BaseException | None]]()
     for part in range(1, parts):
         jobs.put((work, count * part // parts, count * (part + 1) // parts, part, done))
-    results = [work(0, count // parts)] * parts
+    results: list[Any] = [None] * parts
+    errors: list[BaseException] = []
+    try:
+        results[0] = work(0, count // parts)
+    except Exception as own_error:  # Ctrl-C alone does not wait
+        errors.append(own_error)
     for _ in range(1, parts):
-        part, results_of_part, error = done.get()
-        if error:
-            raise error
-        results[part] = results_of_part
+        part, results[part], error = done.get()
+        errors += [error] if error else []
+    if errors:
+        raise errors[0]
     return results
 
 
