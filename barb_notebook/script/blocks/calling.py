@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.core.compiler import Compiler
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
 from barb_notebook.runtime.compiled import F, inner_kernel, kernel
@@ -25,6 +26,8 @@ _LINE_BYTES = 64
 _TURN_WORDS = 1 + 2 * MOST_ROW_ARGUMENTS
 _ONE = np.uint64(1)
 _BYTE: Any = ctypes.c_char
+_leading_zeros: Any = leading_zeros
+_trailing_zeros: Any = trailing_zeros
 # A program's calls, operands, histories, columns and marks; its rows in a block and in a piece; and its
 # counts of calls and columns before the gate. Numba takes a plain tuple much sooner than a named one.
 Tables = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, int, int, int]
@@ -187,10 +190,14 @@ def _is_sparse(marks: np.ndarray, start: int, stop: int) -> bool:
 
 @partial(borrowing_block_kernel, forceinline=True)
 def _next_stretch(marks: np.ndarray, row: int, stop: int) -> tuple[int, int]:
-    """The rows of the next word that has any mark. There are none if it starts at `stop`."""
-    while row < stop and not marks[np.uint64(row // MARKS_A_WORD)]:
+    """From the next marked row to the last in its word. If there is none, both are `stop`."""
+    while row < stop:
+        bits = marks[np.uint64(row // MARKS_A_WORD)] >> np.uint64(row % MARKS_A_WORD)
+        if bits:
+            first, end = np.int64(_trailing_zeros(bits)), MARKS_A_WORD - np.int64(_leading_zeros(bits))
+            return min(row + first, stop), min(row + end, stop)
         row = (row | (MARKS_A_WORD - 1)) + 1
-    return min(row, stop), min((row | (MARKS_A_WORD - 1)) + 1, stop)
+    return stop, stop
 
 
 @kernel
