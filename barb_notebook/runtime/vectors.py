@@ -82,6 +82,31 @@ def _ones_at(typing: Any, address: Any) -> Any:
     return types.Tuple([types.uint64, types.boolean])(types.int64), generate
 
 
+def _within_at(typing: Any, address: Any, other: Any, start: Any, length: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole, word = ir.IntType(32), ir.IntType(64)
+        lanes = ir.VectorType(whole, 64)
+
+        def loaded(at: Any) -> Any:
+            return builder.load(builder.inttoptr(at, lanes.as_pointer()), align=4)
+
+        def spread(value: Any) -> Any:
+            first = builder.insert_element(lanes(ir.Undefined), value, whole(0))
+            return builder.shuffle_vector(first, first, lanes(None))
+
+        apart = least = loaded(values[0])
+        if other != types.none:
+            taken = loaded(values[1])
+            apart = builder.sub(apart, taken)
+            least = builder.select(builder.icmp_unsigned("<", least, taken), least, taken)
+        within = builder.icmp_unsigned("<", builder.sub(apart, spread(values[2])), spread(values[3]))
+        zeros = builder.icmp_unsigned("==", least, lanes(None))
+        words = [builder.bitcast(bits, word) for bits in (within, zeros)]
+        return context.make_tuple(builder, signature.return_type, words)
+
+    return types.UniTuple(types.uint64, 2)(types.int64, other, types.uint32, types.uint32), generate
+
+
 def _bits_set(typing: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.ctpop(values[0])
@@ -107,6 +132,9 @@ move_bytes: Any = intrinsic(_move_bytes)
 counted_off: Any = intrinsic(_counted_off)
 # Which of the 64 numbers at an address are 1, as the bits of a word, and whether any is null.
 ones_at: Any = intrinsic(_ones_at)
+# Of the 64 unsigned 32-bit numbers at an address, less those at another if given: which are under `length`
+# past `start`, and where either is 0, as the bits of two words.
+within_at: Any = intrinsic(_within_at)
 bits_set: Any = intrinsic(_bits_set)
 # Asks for the memory at an address to be brought near. Any address is safe, since nothing is read.
 prefetch: Any = intrinsic(_prefetch)

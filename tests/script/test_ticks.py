@@ -45,8 +45,16 @@ def quoted(request):
     return market_of(bars), whole, Decimal(tick)
 
 
-def expected(compare, left, right):
-    return compare(left, right).astype(float).where((left - right).notna())
+def check(market, text, compare, left, right, params=None):
+    """As a column and as a filter, over a period that starts in the middle of a word of marks."""
+    expected = compare(left, right).astype(float).where((left - right).notna())
+    np.testing.assert_array_equal(values(market, text, params), expected, text)
+    kept = market.query({"where": text, "period": "2024-03-05:"}, params)
+    later = expected["2024-03-04 18:00":]
+    assert kept.df["timestamp"].array.equals(later.index[later == 1].as_unit("ns").array), text
+    unknown = [note for note in kept.notes if note.code == "null_condition"]
+    assert len(unknown) == later.isna().any()
+    assert all(f" {later.isna().sum():,} row" in note for note in unknown)
 
 
 @pytest.mark.parametrize("sign", OPERATORS)
@@ -62,9 +70,7 @@ def test_columns_compare_as_whole_numbers_do(quoted, many_threads, sign):
         "volume {} prev(volume)": (volume, volume.shift()),
     }
     for text, pair in pairs.items():
-        np.testing.assert_array_equal(
-            values(market, text.format(sign)), expected(OPERATORS[sign], *pair), text
-        )
+        check(market, text.format(sign), OPERATORS[sign], *pair)
 
 
 @pytest.mark.parametrize("sign", OPERATORS)
@@ -72,8 +78,9 @@ def test_columns_compare_as_whole_numbers_do(quoted, many_threads, sign):
 def test_a_level_compares_as_in_exact_decimals(quoted, many_threads, sign, ticks_away):
     market, whole, tick = quoted
     level = int(whole["close"].median()) + Decimal(ticks_away)
-    got = values(market, f"close {sign} $level", {"level": float(level * tick)})
-    np.testing.assert_array_equal(got, expected(OPERATORS[sign], whole["close"], float(level)))
+    for text, close in {"close": whole["close"], "prev(close, 1400)": whole["close"].shift(1400)}.items():
+        params = {"level": float(level * tick)}
+        check(market, f"{text} {sign} $level", OPERATORS[sign], close, float(level), params)
 
 
 def test_a_level_that_is_off_only_by_rounding_ties(many_threads):
@@ -85,11 +92,8 @@ def test_a_level_that_is_off_only_by_rounding_ties(many_threads):
 
 
 def test_columns_of_unlike_ticks_compare_by_value(quoted, many_threads):
-    market = quoted[0]
-    bars = market.bars
-    np.testing.assert_array_equal(
-        values(market, "close < volume"), expected(operator.lt, bars["close"], bars["volume"])
-    )
+    bars = quoted[0].bars
+    check(quoted[0], "close < volume", operator.lt, bars["close"], bars["volume"])
 
 
 @pytest.mark.parametrize("period", [None, "2024-03-07:2024-03-13"])

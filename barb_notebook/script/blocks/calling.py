@@ -194,7 +194,8 @@ def _next_stretch(marks: np.ndarray, row: int, stop: int) -> tuple[int, int]:
     while row < stop:
         bits = marks[np.uint64(row // MARKS_A_WORD)] >> np.uint64(row % MARKS_A_WORD)
         if bits:
-            first, end = np.int64(_trailing_zeros(bits)), MARKS_A_WORD - np.int64(_leading_zeros(bits))
+            first = int(np.int64(_trailing_zeros(bits)))
+            end = MARKS_A_WORD - int(np.int64(_leading_zeros(bits)))
             return min(row + first, stop), min(row + end, stop)
         row = (row | (MARKS_A_WORD - 1)) + 1
     return stop, stop

@@ -1,6 +1,7 @@
 """The rows on which a condition is true, as one bit each."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,16 @@ from barb_notebook.runtime.compiled import in_parts, kernel
 from barb_notebook.runtime.memo import once
 from barb_notebook.runtime.vectors import bits_set, ones_at
 from barb_notebook.script.blocks.calling import MARKS_A_WORD, borrowing_block_kernel
-from barb_notebook.script.blocks.streams import CONDITION, POSITION, Gate, Step, Stream, Tally, computed
+from barb_notebook.script.blocks.streams import (
+    CONDITION,
+    POSITION,
+    Argument,
+    Gate,
+    Step,
+    Stream,
+    Tally,
+    computed,
+)
 
 _PAGE = 1024  # words. Threads take whole pages, and know how many rows are marked before each.
 _ROWS_READ_FOR_ONE_TAKEN = 8
@@ -32,7 +42,11 @@ class Marks:
         """With a condition, the pass that is given this marks its rows."""
         if condition is None:
             return Gate(self._words, None)
-        return Gate(self._words, Step(_mark, (self._words, condition, POSITION, self.counts), reports=True))
+        read: tuple[Argument, ...]
+        mark, read = _mark, (condition,)
+        if isinstance(step := condition.origin, Step) and step.marker and not condition.lag:
+            mark, read = step.marker, step.arguments
+        return Gate(self._words, Step(mark, (self._words, POSITION, self.counts, *read), reports=True))
 
     @once
     def stream(self) -> Stream:
@@ -74,28 +88,50 @@ class Marks:
         return out
 
 
-@borrowing_block_kernel
-def _mark(words: np.ndarray, condition: np.ndarray, position: np.ndarray, counts: np.ndarray) -> None:
-    first, row, kept, may_have_nulls = int(position[0]), 0, 0, False
-    while row < len(condition):
+@partial(kernel, inline="always")
+def set_marks(
+    words: np.ndarray,
+    position: np.ndarray,
+    counts: np.ndarray,
+    length: int,
+    test: Any,
+    a: Any,
+    b: Any,
+    c: Any,
+) -> None:
+    """`test(a, b, c, row, rows)` gives the bits of up to a word's rows, and how many of those are null."""
+    first, row, kept, unknown = int(position[0]), 0, 0, 0
+    while row < length:
         at, shift = np.uint64(first + row) >> np.uint64(6), (first + row) & (MARKS_A_WORD - 1)
-        rows = min(MARKS_A_WORD - shift, len(condition) - row)
+        rows = min(MARKS_A_WORD - shift, length - row)
+        ones, nulls = test(a, b, c, row, rows)
         if rows == MARKS_A_WORD:
-            ones, has_null = ones_at(np.int64(condition.ctypes.data) + 8 * row)
             words[at] = ones
         else:
-            ones, has_null = np.uint64(0), True
-            for bit in range(np.uint64(rows)):
-                ones |= np.uint64(condition[np.uint64(row) + bit] == 1) << bit
             # Rows can be run a second time, so their old marks are cleared.
             own = ((_ONE << np.uint64(rows)) - _ONE) << np.uint64(shift)
             words[at] = words[at] & ~own | ones << np.uint64(shift)
-        row, kept, may_have_nulls = row + rows, kept + bits_set(ones), may_have_nulls | has_null
-    unknown = 0
-    for row in range(len(condition) if may_have_nulls else 0):
-        unknown += condition[row] != condition[row]
+        row, kept, unknown = row + rows, kept + bits_set(ones), unknown + nulls
     counts[0] += kept
     counts[1] += unknown
+
+
+@partial(borrowing_block_kernel, forceinline=True)
+def _true_rows(condition: np.ndarray, _: Any, __: Any, row: int, rows: int) -> tuple[np.uint64, int]:
+    if rows == MARKS_A_WORD:
+        ones, has_null = ones_at(np.int64(condition.ctypes.data) + 8 * row)
+        if not has_null:
+            return ones, 0
+    ones, nulls = np.uint64(0), 0
+    for bit in range(np.uint64(rows)):
+        value = condition[np.uint64(row) + bit]
+        ones, nulls = ones | np.uint64(value == 1) << bit, nulls + (value != value)
+    return ones, nulls
+
+
+@borrowing_block_kernel
+def _mark(words: np.ndarray, position: np.ndarray, counts: np.ndarray, condition: np.ndarray) -> None:
+    set_marks(words, position, counts, len(condition), _true_rows, condition, None, None)
 
 
 @borrowing_block_kernel

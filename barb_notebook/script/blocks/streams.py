@@ -100,6 +100,7 @@ class Step:
     cost: int = 1  # its work on a row, in additions
     reads_ahead: bool = False  # it does best on long pieces, whose rows it sends for itself
     needs_all: bool = False  # it is false wherever any of its arguments is
+    marker: Callable[..., None] | None = None  # a kernel that sets `Marks` straight from its arguments
 
 
 class Gate(NamedTuple):

@@ -1,16 +1,19 @@
 """Comparing numbers, row by row. Those that differ only by rounding are equal, and null spreads."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from barb_notebook.runtime.vectors import nulled
-from barb_notebook.script.blocks.calling import block_kernel, row_kernel
+from barb_notebook.runtime.vectors import bits_set, nulled, within_at
+from barb_notebook.script.blocks.calling import MARKS_A_WORD, block_kernel, borrowing_block_kernel, row_kernel
 from barb_notebook.script.blocks.columns import in_blocks
+from barb_notebook.script.blocks.marks import set_marks
 from barb_notebook.script.blocks.streams import (
     CONDITION,
     NUMBER,
+    Step,
     Stream,
     computed,
     settings,
@@ -66,14 +69,16 @@ def _compared_in_ticks(operator: str, left: Stream, right: Stream) -> Stream | N
     if level is None:
         if (other := ticks_of(right)) is None or other[1] != scale:
             return None
-        return computed(_apart_within, counts, other[0], _span_of(operator, 0, 1), dtype=CONDITION)
+        step = Step(_apart_within, (counts, other[0], _span_of(operator, 0, 1)), NUMBER, marker=_mark_apart)
+        return Stream(step, len(left), CONDITION)
     if not abs(level * scale) < MOST_TICKS:
         return None
     tie, equal = _tie_of_level(level), math.floor(level * scale) - 1
     while equal / scale - level < -tie:
         equal += 1
     above = equal + (equal / scale - level <= tie)
-    return computed(_count_within, counts, _span_of(operator, ZERO + equal, ZERO + above), dtype=CONDITION)
+    span = _span_of(operator, ZERO + equal, ZERO + above)
+    return Stream(Step(_count_within, (counts, span), NUMBER, marker=_mark_within), len(left), CONDITION)
 
 
 def _span_of(operator: str, equal: int, above: int) -> np.ndarray:
@@ -159,6 +164,45 @@ def _apart_within(out: np.ndarray, left: np.ndarray, right: np.ndarray, span: np
     for row in range(len(out)):
         a, b = left[row], right[row]
         out[row] = nulled(inside if np.uint32(a - b - start) < length else outside, min(a, b) == NULL)
+
+
+@partial(borrowing_block_kernel, forceinline=True)
+def _rows_within(
+    left: np.ndarray, right: Any, span: np.ndarray, row: int, rows: int
+) -> tuple[np.uint64, int]:
+    if rows == MARKS_A_WORD:
+        own = np.int64(left.ctypes.data) + 4 * row
+        if right is None:
+            inside, nulls = within_at(own, None, span[0], span[1])
+        else:
+            inside, nulls = within_at(own, np.int64(right.ctypes.data) + 4 * row, span[0], span[1])
+        return (inside if span[2] else ~inside) & ~nulls, bits_set(nulls)
+    ones, unknown = np.uint64(0), 0
+    for bit in range(rows):
+        a, b = left[row + bit], np.uint32(0) if right is None else right[row + bit]
+        is_null = a == NULL or (right is not None and b == NULL)
+        holds = not is_null and (np.uint32(a - b - span[0]) < span[1]) == span[2]
+        ones, unknown = ones | np.uint64(holds) << np.uint64(bit), unknown + is_null
+    return ones, unknown
+
+
+@borrowing_block_kernel
+def _mark_within(
+    words: np.ndarray, position: np.ndarray, found: np.ndarray, counts: np.ndarray, span: np.ndarray
+) -> None:
+    set_marks(words, position, found, len(counts), _rows_within, counts, None, span)
+
+
+@borrowing_block_kernel
+def _mark_apart(
+    words: np.ndarray,
+    position: np.ndarray,
+    found: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    span: np.ndarray,
+) -> None:
+    set_marks(words, position, found, len(left), _rows_within, left, right, span)
 
 
 @block_kernel
