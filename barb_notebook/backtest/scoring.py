@@ -19,7 +19,7 @@ from barb_notebook.data.dataset import Dataset
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.setting import FindDataset
 from barb_notebook.runtime.executors import run_tasks
-from barb_notebook.script import UserState, in_order
+from barb_notebook.script import UserState
 
 _LEAST_BATCHES = 16
 # A batch cannot be interrupted, and holds its indicators all at once, so it is kept small.
@@ -69,8 +69,7 @@ def _outcomes(task: Callable[[Sequence[int]], Any], plan: BacktestPlan, executor
 
 
 def _reads_other_symbols(plan: BacktestPlan) -> bool:
-    nodes = in_order(node for rules in plan.rules for node in rules.labels)
-    return any("inner" in node.options for node in nodes)
+    return any(node.reads_other_bars for rules in plan.rules for node in rules.labels)
 
 
 def _sharing_order(plan: BacktestPlan) -> list[int]:

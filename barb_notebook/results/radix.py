@@ -3,21 +3,19 @@
 NumPy's stable sort of floats is several times slower, and its other sorts are slow on some processors.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from barb_notebook.runtime.buffers import empty
-from barb_notebook.runtime.compiled import in_parts, inner_kernel, kernel
+from barb_notebook.runtime.compiled import borrowing_inner_kernel, in_parts, kernel
 
 # Prices in ticks and volumes differ in so few bits that one deal often sorts them. Any others need several.
 _BITS_OF_AN_ONLY_DEAL, _BITS_OF_A_FIRST_DEAL, _BITS_OF_A_LATER_DEAL = 19, 15, 11
 _SMALL_PILE = 24
 _SIGN, _NULL = np.uint64(1 << 63), np.uint64(2**64 - 1)
 _leading_zeros: Any = leading_zeros
-_helper = partial(inner_kernel, _nrt=False)
 
 
 def radix_order(values: np.ndarray, sign: float) -> np.ndarray:
@@ -51,7 +49,7 @@ def radix_order(values: np.ndarray, sign: float) -> np.ndarray:
     return order
 
 
-@_helper
+@borrowing_inner_kernel
 def _key_of(value: float) -> np.uint64:
     """Integers that rank as the numbers do, and end in as many zeros as the numbers do."""
     size = np.float64(abs(value)).view(np.uint64)
@@ -69,7 +67,7 @@ def _extent(values: np.ndarray, sign: float) -> tuple[np.uint64, np.uint64, np.u
     return least, greatest, used
 
 
-@_helper
+@borrowing_inner_kernel
 def _pile_of(key: np.uint64, least: np.uint64, shift: np.uint64, piles: int) -> np.uint64:
     return np.uint64(piles - 1) if key == _NULL else (key - least) >> shift
 
@@ -118,7 +116,7 @@ def _finish(keys: np.ndarray, order: np.ndarray, bounds: np.ndarray, largest: in
                 start = ends[index]
 
 
-@_helper
+@borrowing_inner_kernel
 def _deal_again(
     keys: np.ndarray, order: np.ndarray, spare_keys: np.ndarray, spare_order: np.ndarray, ends: np.ndarray
 ) -> int:
@@ -155,7 +153,7 @@ def _deal_again(
     return piles
 
 
-@_helper
+@borrowing_inner_kernel
 def _insert(keys: np.ndarray, order: np.ndarray) -> None:
     one = np.uint64(1)
     for row in range(one, np.uint64(len(keys))):

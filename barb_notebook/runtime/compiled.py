@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar, cast
 
@@ -40,6 +40,9 @@ def borrowing_kernel(function: F) -> F:
 def inner_kernel(function: F, **options: Any) -> F:
     """Only other kernels may call it. With no wrapper for Python, it compiles in half the time."""
     return kernel(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+
+
+borrowing_inner_kernel = partial(inner_kernel, _nrt=False)  # it slices arrays without counting references
 
 
 def core_count() -> int:

@@ -16,7 +16,7 @@ from numba.core.compiler import Compiler
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
-from barb_notebook.runtime.compiled import F, inner_kernel, kernel
+from barb_notebook.runtime.compiled import F, borrowing_inner_kernel, inner_kernel, kernel
 from barb_notebook.runtime.vectors import counted_off, prefetch
 
 MOST_ARGUMENTS, MOST_ROW_ARGUMENTS = 8, 5
@@ -32,8 +32,8 @@ _trailing_zeros: Any = trailing_zeros
 # counts of calls and columns before the gate. Numba takes a plain tuple much sooner than a named one.
 Tables = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, int, int, int]
 
-block_kernel = inner_kernel  # called by its address, on a block of rows
-borrowing_block_kernel = partial(block_kernel, _nrt=False)  # it slices arrays without counting references
+# These are called by their address, on a block of rows.
+block_kernel, borrowing_block_kernel = inner_kernel, borrowing_inner_kernel
 
 
 class _Unaliased(Compiler):

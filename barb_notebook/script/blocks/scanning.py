@@ -17,11 +17,7 @@ import numpy as np
 from barb_notebook.runtime.compiled import in_parts
 from barb_notebook.script.blocks.calling import run_blocks, run_segments
 from barb_notebook.script.blocks.program import Program
-from barb_notebook.script.blocks.streams import (
-    Gate,
-    Step,
-    Tally,
-)
+from barb_notebook.script.blocks.streams import Gate, Step, Tally
 
 # Called with a way to read tallies, which it must copy to keep. A tally has a row for each segment that has
 # just ended, and those are several only if all the tallies are few.

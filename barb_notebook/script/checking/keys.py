@@ -106,11 +106,11 @@ class _SeriesByKey:
     def _all_keys_at_once(self, scope: Scope, groups: Groups, inputs: list[np.ndarray]) -> np.ndarray | None:
         """It runs over all keys' rows laid end to end. A window is then made null where it spans two keys."""
         plain = self.plain
-        if isinstance(plain.compute, Invocation) and plain.options.get("since", "") is None:
-            return _restarted_at_each_key(plain.compute.function, scope, groups, *inputs)
-        if not (isinstance(plain.compute, Invocation) and takes_streams(plain.compute) and groups.size):
-            return None
-        if {"scope", "frame"}.intersection(plain.compute.function.needs):
+        assert isinstance(plain.compute, Invocation)
+        function = plain.compute.function
+        if plain.options.get("since", "") is None:
+            return _restarted_at_each_key(function, scope, groups, *inputs)
+        if not (takes_streams(plain.compute) and groups.size) or {"scope", "frame"} & set(function.needs):
             return None
         lining = groups.lining
         lined_up = [stream_of(lining.of(values)).held_as(values.dtype) for values in inputs]

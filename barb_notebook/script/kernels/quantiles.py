@@ -7,8 +7,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from barb_notebook.runtime.buffers import empty
-from barb_notebook.runtime.compiled import borrowing_kernel, in_parts, kernel
-from barb_notebook.script.blocks.calling import borrowing_block_kernel
+from barb_notebook.runtime.compiled import borrowing_inner_kernel, borrowing_kernel, in_parts, kernel
 
 _ROWS_WORTH_A_BRACKET, _ROWS_WORTH_A_SAMPLE = 128, 16_384
 _ROWS_WORTH_COMPILING = 100_000  # NumPy is quick enough on fewer
@@ -88,7 +87,7 @@ def _quantiles(
         counts[slot], out[slot] = _of_known(own, share, one, other)
 
 
-@borrowing_block_kernel
+@borrowing_inner_kernel
 def _of_known(values: np.ndarray, share: float, one: np.ndarray, other: np.ndarray) -> tuple[int, float]:
     count: Any = np.int64(0)  # a plain number would have the kernels that take it compiled twice
     for row in range(len(values)):
@@ -130,7 +129,7 @@ def _bracket(values: np.ndarray, share: float, one: np.ndarray, other: np.ndarra
     return low, high
 
 
-@borrowing_block_kernel
+@borrowing_inner_kernel
 def _count_under(values: np.ndarray, level: float) -> int:
     count = 0
     for row in range(len(values)):
@@ -138,7 +137,7 @@ def _count_under(values: np.ndarray, level: float) -> int:
     return count
 
 
-@borrowing_block_kernel
+@borrowing_inner_kernel
 def _sampled_bound(
     values: np.ndarray, share: float, side: float, sample: np.ndarray, spare: np.ndarray
 ) -> float:
@@ -184,7 +183,7 @@ def _sift(values: np.ndarray, low: float, high: float, inside: np.ndarray) -> tu
     return known, under, to_low, to_high, held
 
 
-@borrowing_block_kernel
+@borrowing_inner_kernel
 def _neighbours(values: np.ndarray, spare: np.ndarray, count: int, rank: int) -> tuple[float, float]:
     """The value that would be at this rank if the first `count` were sorted, and the next.
 
@@ -214,7 +213,7 @@ def _neighbours(values: np.ndarray, spare: np.ndarray, count: int, rank: int) ->
         values, spare = spare, values
 
 
-@borrowing_block_kernel
+@borrowing_inner_kernel
 def _drawn(bits: np.uint64, count: int) -> int:
     """A number under `count`, from the highest 16 bits."""
     return int(np.int64(bits >> np.uint64(48))) * count >> 16
