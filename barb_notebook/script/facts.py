@@ -7,9 +7,11 @@ from barb_notebook.data.events import DIVIDEND
 from barb_notebook.engine.kinds import Kind
 from barb_notebook.results.units import BAR_UNITS, CALENDAR, Unit
 from barb_notebook.script.laws import laws_of
-from barb_notebook.script.node_base import Facts, NodeBase
+from barb_notebook.script.node_base import OWN_SYMBOL, Facts, NodeBase
 from barb_notebook.script.timing import reads_of, when_known
 from barb_notebook.script.traits import Follows
+
+_IN_PRICES = (Unit.PRICE, Unit.POINTS)
 
 
 def facts_of(node: NodeBase) -> Facts:
@@ -23,6 +25,7 @@ def facts_of(node: NodeBase) -> Facts:
     return Facts(
         unit,
         is_price,
+        _priced_in(node, unit),
         frozenset([node.text] * is_column).union(*(part.columns for part in parts)),
         (
             *([node.setting] if node.setting else []),
@@ -37,14 +40,25 @@ def facts_of(node: NodeBase) -> Facts:
     )
 
 
-def _reach_of(node: NodeBase) -> tuple[float, float]:
-    function, own = node.function, (0.0, 0.0)
-    if node.keys or (function and function.reads_neighbours):
-        own = node.window or (math.inf, math.inf)
-    back, ahead = (
-        max((getattr(part.facts, way) for part in node.args), default=0) for way in ("back", "ahead")
+def _reach_of(node: NodeBase) -> tuple[float, float, bool]:
+    function, parts, own = node.function, [part.facts for part in node.args], (0.0, 0.0)
+    if function and function.reads_neighbours and not node.across:
+        own = node.window or (math.inf, math.inf if function.looks_ahead or function.is_custom else 0)
+    elif node.keys and not node.across:
+        own = math.inf, math.inf
+    return (
+        own[0] + max((part.back for part in parts), default=0),
+        own[1] + max((part.ahead for part in parts), default=0),
+        any(part.is_recursive for part in parts) or bool(function and function.reach.forgets_after),
     )
-    return own[0] + back, own[1] + ahead
+
+
+def _priced_in(node: NodeBase, unit: Unit) -> frozenset[str]:
+    if node.setting and node.is_other_symbol:
+        return frozenset([node.setting.instrument.symbol])
+    if parts := [source] if (source := node.made_by or node.inner) else node.values:
+        return frozenset().union(*(part.facts.priced_in for part in parts if part.facts.unit in _IN_PRICES))
+    return frozenset([OWN_SYMBOL] if unit in _IN_PRICES else [])
 
 
 def _is_price(node: NodeBase, unit: Unit) -> bool:

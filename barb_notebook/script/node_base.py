@@ -21,6 +21,7 @@ class Law(NamedTuple):
 
 
 UNMOVED = Law(0)
+OWN_SYMBOL = ""  # a checked expression serves many symbols, so it cannot name its own
 
 
 class Known(IntEnum):
@@ -79,10 +80,12 @@ class Read(NamedTuple):
 class Facts(NamedTuple):
     unit: Unit = Unit.PLAIN  # decides its format and its chart pane
     is_price: bool = False  # it carries the level of prices, as log(close) does and gap() does not
+    priced_in: frozenset[str] = frozenset()  # the symbols whose prices it measures; OWN_SYMBOL for its bars'
     columns: frozenset[str] = frozenset()  # of any bars, that it reads by name
     other_bars: tuple[Setting, ...] = ()  # those that it reads through on(), of() and asof()
     back: float = 0  # how many of its step's rows it reads before its own, which may be infinite
     ahead: float = 0
+    is_recursive: bool = False  # like an EMA it never quite forgets, so `back` is only nearly enough
     reads: frozenset[Read] = frozenset()  # none if it follows from the calendar and the clock
     known: Known = Known.BEFORE
     known_from: int = 0  # with Known.CLOCK, the minutes into the trading date

@@ -12,7 +12,6 @@ from barb_notebook.script.checking.plan import Plan, group_inputs
 from barb_notebook.script.graph import Node
 
 _SHORTEST_OFF_THE_HOUR = 16  # minutes. Shorter bars fill each hour of the clock nearly from its start.
-_IN_PRICES = (Unit.PRICE, Unit.POINTS)
 
 
 def units_of_plan(plan: Plan) -> dict[str, Unit]:
@@ -45,16 +44,7 @@ def aggregated(roots: list[Node]) -> list[Node]:
 
 
 def _symbols(column: Node, own: str) -> tuple[str, ...]:
-    if all(bars.instrument.symbol == own for bars in column.facts.other_bars) and not column.made_by:
-        return ()
-    found, nodes = set(), [column]
-    for node in nodes:
-        if node.setting and node.is_other_symbol:
-            found.add(node.setting.instrument.symbol)
-        elif parts := [source] if (source := node.made_by or node.inner) else node.values:
-            nodes += [part for part in parts if part.facts.unit in _IN_PRICES and part not in nodes]
-        elif node.facts.unit in _IN_PRICES:
-            found.add(own)
+    found = {symbol or own for symbol in column.facts.priced_in}
     return () if found == {own} else tuple(sorted(found))
 
 

@@ -54,7 +54,8 @@ def needs_of(plan: Plan, count: int, shown: Sequence[str]) -> Needs | None:
         needs = needs._replace(averages=True)
     if not compares_only_in_period(first := steps[0].roots if steps else []):
         return needs
-    back, ahead = _reach(first)
+    back = max((math.inf if root.facts.is_recursive else root.facts.back for root in first), default=0)
+    ahead = max((root.facts.ahead for root in first), default=0)
     return needs._replace(back=back, ahead=ahead, last_rows=_last_rows(steps[0]) if steps else None)
 
 
@@ -97,19 +98,6 @@ def _reads_partial_bars(node: Node) -> bool:
 def _selects(step: StepPlan) -> bool:
     inputs = group_inputs(list(step.selected.values()), keys := list(step.keys.values()))
     return all(node.is_aggregate or node in keys for node in inputs)
-
-
-def _reach(roots: Sequence[Node]) -> tuple[float, float]:
-    """An average such as the EMA never forgets its start for certain, so it reads all of history."""
-    found: dict[Node, tuple[float, float]] = {}
-    for node in in_order(roots):
-        own: tuple[float, float] = (0, 0)
-        if node.function and not (node.pointwise or node.across or node.is_aggregate or hangs_on_date(node)):
-            own = (not node.function.reach.forgets_after and node.window) or (math.inf, 0)
-        back, ahead = (max((found[part][way] for part in node.args), default=0) for way in (0, 1))
-        found[node] = own[0] + back, own[1] + ahead
-    back, ahead = (max((reach[way] for reach in found.values()), default=0) for way in (0, 1))
-    return back, ahead
 
 
 def _last_rows(step: StepPlan) -> int | None:
