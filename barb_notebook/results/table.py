@@ -117,7 +117,7 @@ class ArrayTable(Table):
     def rows(self, positions: Rows = slice(None), names: Sequence[str] | None = None) -> pd.DataFrame:
         if self._lends and names is None and isinstance(positions, slice) and positions == slice(None):
             return self._whole.copy(deep=False)
-        return _frame_of({n: self._columns[n][positions].to_pandas(self._zone) for n in names or self.names})
+        return frame_of({n: self._columns[n][positions].to_pandas(self._zone) for n in names or self.names})
 
     @once
     def _whole(self) -> pd.DataFrame:
@@ -132,7 +132,7 @@ class ArrayTable(Table):
                 columns[name] = values
             else:
                 columns[name] = column.to_pandas(self._zone)
-        return _frame_of(columns)
+        return frame_of(columns)
 
     def numbers(self, name: str) -> np.ndarray:
         return as_floats(self._columns[name].values)
@@ -164,6 +164,8 @@ class FrameTable(Table):
         return Kind.TIME if len(known) and isinstance(known.iloc[0], datetime.time) else Kind.TEXT
 
     def rows(self, positions: Rows = slice(None), names: Sequence[str] | None = None) -> pd.DataFrame:
+        if names is None and isinstance(positions, slice) and positions == slice(None):
+            return self._frame.copy()
         return self._frame[list(names or self.names)].iloc[positions].reset_index(drop=True).copy()
 
     def numbers(self, name: str) -> np.ndarray:
@@ -175,7 +177,7 @@ class FrameTable(Table):
         return np.where(codes < 0, np.nan, codes)
 
 
-def _frame_of(columns: dict[str, Any]) -> pd.DataFrame:
+def frame_of(columns: dict[str, Any]) -> pd.DataFrame:
     if _from_blocks is None:
         return pd.DataFrame(columns, copy=False)
     blocks = [(_as_block(values), np.array([place])) for place, values in enumerate(columns.values())]

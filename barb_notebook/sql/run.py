@@ -17,6 +17,7 @@ from barb_notebook.sql import guard
 from barb_notebook.sql.limits import LIMITS
 from barb_notebook.sql.macros import macros_for
 from barb_notebook.sql.notes import notes_on
+from barb_notebook.sql.pruning import pruned
 from barb_notebook.sql.sandbox import sandbox
 from barb_notebook.sql.shape import shape_of, to_frame
 from barb_notebook.sql.statement import parse, quoted
@@ -25,7 +26,7 @@ from barb_notebook.sql.variables import bound_values
 from barb_notebook.wording import counted
 
 # As in Barb Script, dividing by zero gives null. DuckDB's infinity would pass into every mean.
-_NULL_ON_DIVISION_BY_ZERO = ("SET ieee_floating_point_ops = false", "SET error_on_division_by_zero = false")
+_NULL_ON_DIVISION_BY_ZERO = ("ieee_floating_point_ops = false", "error_on_division_by_zero = false")
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,9 @@ def run_sql(dataset: Dataset, text: str, params: Mapping[str, Any] | None = None
     guard.check(statement, TABLE_NAMES)
     values = bound_values(statement, params, instrument.zone)
     tables = {name: table(dataset, name) for name in TABLE_NAMES if name in statement.tables}
-    setup = [
-        f"SET TimeZone = {quoted(instrument.zone)}",
-        *_NULL_ON_DIVISION_BY_ZERO,
-        *macros_for(statement, values, dataset),
-    ]
-    rows = sandbox().select(text, values, tables, setup)
+    settings = [f"TimeZone = {quoted(instrument.zone)}", *_NULL_ON_DIVISION_BY_ZERO]
+    macros = macros_for(statement, values, dataset)
+    rows = sandbox().select(text, values, pruned(tables, statement, values, dataset), settings, macros)
     frame = to_frame(rows.slice(0, int(LIMITS.rows)))
     notes = notes_on(statement, values, dataset)
     if cut := len(rows) > len(frame):

@@ -9,12 +9,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import psutil
@@ -37,18 +37,25 @@ class SqlError(BarbError):
 
 
 @dataclass(frozen=True, eq=False)
-class HeldTable:
-    """A table that is built and handed over once, and kept by the process while this object lives."""
+class HeldColumn:
+    """It is built and handed over once, and kept by the process while this object lives."""
 
-    build: Callable[[], pa.Table]
+    build: Callable[[], pa.Array]
     key: int = field(default_factory=lambda: next(_keys))
+
+
+class HeldTable(NamedTuple):
+    columns: dict[str, HeldColumn]
+    rows: slice
 
 
 class Sandbox:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._held: WeakSet[HeldTable] = WeakSet()
+        self._held: WeakSet[HeldColumn] = WeakSet()
+        self._held_count = 0  # more than `_held` has, once a market has been deleted
+        self._replies: SimpleQueue[Any] = SimpleQueue()
         atexit.register(self.stop)
 
     def parse(self, text: str) -> str:
@@ -59,17 +66,21 @@ class Sandbox:
         return self._call("aggregate_names", capped=False)
 
     def select(
-        self, text: str, params: dict[str, Any], tables: Mapping[str, HeldTable | pa.Table], setup: list[str]
+        self,
+        text: str,
+        params: dict[str, Any],
+        tables: Mapping[str, HeldTable | pa.Table],
+        settings: list[str],
+        macros: list[str],
     ) -> pa.Table:
         """Up to one row more than the cap, so that the caller can tell whether any were cut."""
         with self._lock:
             self._start()
-            new = [t for t in tables.values() if isinstance(t, HeldTable) and t not in self._held]
-            self._call("hold", {t.key: t.build() for t in new}, {t.key for t in self._held}, capped=False)
-            self._held.update(new)
-            named = {name: t.key if isinstance(t, HeldTable) else t for name, t in tables.items()}
-            setup = [f"SET memory_limit = '{int(LIMITS.megabytes)}MB'", *setup]
-            return self._call("select", text, params, named, setup, int(LIMITS.rows) + 1)
+            named = {name: self._handed_over(table) for name, table in tables.items()}
+            if len(self._held) < self._held_count:
+                self._hold([])
+            settings = [f"memory_limit = '{int(LIMITS.megabytes)}MB'", *settings]
+            return self._call("select", text, params, named, tuple(settings), macros, int(LIMITS.rows) + 1)
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -78,6 +89,19 @@ class Sandbox:
             process.kill()
             with suppress(OSError), process:  # closes its pipes and waits for it
                 pass
+
+    def _handed_over(self, table: HeldTable | pa.Table) -> Any:
+        if not isinstance(table, HeldTable):
+            return table
+        if new := [column for column in table.columns.values() if column not in self._held]:
+            self._hold(new)
+        return {name: column.key for name, column in table.columns.items()}, table.rows
+
+    def _hold(self, new: list[HeldColumn]) -> None:
+        kept = {column.key for column in self._held}
+        self._call("hold", {column.key: column.build() for column in new}, kept, capped=False)
+        self._held.update(new)
+        self._held_count = len(kept) + len(new)
 
     def _start(self) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
@@ -90,6 +114,8 @@ class Sandbox:
                 cwd=Path(__file__).parent,  # it outlives the user's working folder, which DuckDB asks for
                 start_new_session=True,  # Ctrl-C is for the notebook, which then decides
             )
+            self._replies = SimpleQueue()
+            threading.Thread(target=_listen, args=(self._process, self._replies), daemon=True).start()
             self._call("prepare", capped=False)
         assert self._process is not None
         return self._process
@@ -97,7 +123,7 @@ class Sandbox:
     def _call(self, method: str, *arguments: Any, capped: bool = True) -> Any:
         with self._lock:
             try:
-                value, error = _exchange(self._start(), (method, arguments), capped)
+                value, error = _exchange(self._start(), self._replies, (method, arguments), capped)
             except BaseException:  # a cap or Ctrl-C: the process is still at work on it
                 self.stop()
                 raise
@@ -120,21 +146,27 @@ def _sandbox_of(pid: int) -> Sandbox:
     return Sandbox()
 
 
-def _exchange(process: subprocess.Popen[bytes], request: Any, capped: bool) -> tuple[Any, str | None]:
-    reply: Future[tuple[Any, str | None]] = Future()
-    deadline = time.monotonic() + (LIMITS.seconds if capped else _STARTUP_SECONDS)
+def _exchange(
+    process: subprocess.Popen[bytes], replies: SimpleQueue[Any], request: Any, capped: bool
+) -> tuple[Any, str | None]:
+    assert process.stdin
+    deadline, most_bytes = time.monotonic() + (LIMITS.seconds if capped else _STARTUP_SECONDS), 0.0
     try:
-        watched = psutil.Process(process.pid)
-        most_bytes = _memory(watched) + (LIMITS.megabytes + _UNCOUNTED_MEGABYTES) * 1e6
-        threading.Thread(target=_talk, args=(process, request, reply), daemon=True).start()
-        while not wait([reply], _WATCH_SECONDS).done:
-            if capped:
-                note_step("Running SQL")
+        pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
+        process.stdin.flush()
+        while True:
+            with suppress(Empty):
+                if isinstance(reply := replies.get(timeout=_WATCH_SECONDS), Exception):
+                    raise reply
+                return reply
             if time.monotonic() > deadline:
                 raise _out_of_time() if capped else TimeoutError
-            if capped and _memory(watched) > most_bytes:
-                raise _out_of_memory()
-        return reply.result()
+            if capped:
+                note_step("Running SQL")
+                used = _memory(psutil.Process(process.pid))
+                most_bytes = most_bytes or used + (LIMITS.megabytes + _UNCOUNTED_MEGABYTES) * 1e6
+                if used > most_bytes:
+                    raise _out_of_memory()
     except (EOFError, OSError, pickle.UnpicklingError, psutil.Error):
         raise BarbError(
             "DuckDB's process ended without an answer, perhaps for lack of memory. "
@@ -148,14 +180,13 @@ def _memory(process: psutil.Process) -> int:
     return sum(member.memory_info().rss for member in family)
 
 
-def _talk(process: subprocess.Popen[bytes], request: Any, reply: Future) -> None:
-    assert process.stdin and process.stdout
+def _listen(process: subprocess.Popen[bytes], replies: SimpleQueue[Any]) -> None:
+    assert process.stdout
     try:
-        pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
-        process.stdin.flush()
-        reply.set_result(pickle.load(process.stdout))
+        while True:
+            replies.put(pickle.load(process.stdout))
     except Exception as error:
-        reply.set_exception(error)
+        replies.put(error)
 
 
 def _out_of_time() -> BarbError:

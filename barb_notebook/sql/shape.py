@@ -4,10 +4,12 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from barb_notebook.errors import BarbError
+from barb_notebook.results.table import frame_of
 from barb_notebook.results.tabular import Shape
 from barb_notebook.sql.sandbox import sandbox
 from barb_notebook.sql.statement import Node, Statement, column_name, function_name, nodes_under
@@ -16,19 +18,19 @@ _NOT_MEANING = ("alias", "query_location", "query_location_length")
 
 
 def to_frame(rows: pa.Table) -> pd.DataFrame:
-    columns: dict[str, pd.Series] = {}
+    columns: dict[str, Any] = {}
     for name, values in zip(rows.column_names, rows.columns, strict=True):
         unique, copies = name, 0
         while unique in columns or (copies and unique in rows.column_names):
             copies += 1
             unique = f"{name}_{copies}"
         try:
-            columns[unique] = _to_series(values)
+            columns[unique] = _to_array(values)
         except (pa.ArrowException, ValueError, OverflowError):
             raise BarbError(
                 f"The column {name} holds values that pandas cannot. Cast it to VARCHAR."
             ) from None
-    return pd.DataFrame(columns, copy=False)
+    return frame_of(columns)
 
 
 def shape_of(statement: Statement, frame: pd.DataFrame) -> tuple[Shape, list[str]]:
@@ -46,15 +48,25 @@ def _name_each_row(keys: pd.DataFrame) -> bool:
         return False
 
 
-def _to_series(values: pa.ChunkedArray) -> pd.Series:
+def _to_array(values: pa.ChunkedArray) -> Any:
     kind = values.type
     if pa.types.is_dictionary(kind):
-        return _to_series(values.cast(kind.value_type))
+        return _to_array(values.cast(kind.value_type))
     if pa.types.is_decimal(kind):  # what a sum of whole numbers comes back as
         if kind.scale == 0:
             with suppress(pa.ArrowInvalid):
-                return values.cast(pa.int64()).to_pandas()
-        return values.cast(pa.string()).cast(pa.float64()).to_pandas()  # by way of text, it rounds exactly
+                return _to_array(values.cast(pa.int64()))
+        return _to_array(values.cast(pa.string()).cast(pa.float64()))  # by way of text, it rounds exactly
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return values.to_numpy()
+    series = _to_series(values)
+    return (
+        series.to_numpy() if isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM" else series
+    )
+
+
+def _to_series(values: pa.ChunkedArray) -> pd.Series:
+    kind = values.type
     if pa.types.is_boolean(kind):
         return values.to_pandas().astype("boolean")
     if pa.types.is_date(kind):

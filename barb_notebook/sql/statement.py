@@ -1,9 +1,10 @@
 """A query as DuckDB parsed it, and what can be read from its tree."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from barb_notebook.errors import BarbError
@@ -28,8 +29,16 @@ class Statement:
     def nodes(self) -> list[Node]:
         return list(nodes_under(self.root))
 
+    @cached_property
+    def _by_type(self) -> dict[str, list[Node]]:
+        found = defaultdict(list)
+        for node in self.nodes:
+            if isinstance(kind := node.get("type"), str):
+                found[kind].append(node)
+        return found
+
     def of_type(self, kind: str) -> list[Node]:
-        return [node for node in self.nodes if node.get("type") == kind]
+        return self._by_type.get(kind, [])
 
     def calls(self, *names: str) -> list[Node]:
         return [node for node in self.of_type("FUNCTION") if function_name(node) in names]
@@ -65,6 +74,11 @@ def parse(text: str) -> Statement:
         raise BarbError(f"SQL is text, not a {type(text).__name__}.")
     if len(text) > MOST_CHARACTERS:
         raise BarbError(f"The SQL has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}.")
+    return _parsed(text)
+
+
+@lru_cache(32)
+def _parsed(text: str) -> Statement:
     if "\0" in text or text.encode(errors="ignore").decode() != text:
         raise BarbError("The SQL holds a character that is not text. Type it again.")
     try:

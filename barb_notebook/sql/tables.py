@@ -1,6 +1,7 @@
 """The tables that SQL can read, as Arrow."""
 
 from collections.abc import Callable
+from functools import partial
 from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
@@ -13,7 +14,7 @@ from barb_notebook.frames.setting import Setting, check_timeframe, intraday_bars
 from barb_notebook.frames.timeframe import DAILY
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.events import Event, events_of
-from barb_notebook.sql.sandbox import HeldTable
+from barb_notebook.sql.sandbox import HeldColumn, HeldTable
 
 MINUTES, DAYS, EVENTS, ROLLS = TABLE_NAMES = ("ohlcv_1min", "ohlcv_daily", "events", "rolls")
 _LONGEST_CLOSURE = 31
@@ -21,6 +22,7 @@ _MICROSECONDS_PER_MINUTE = 60_000_000
 
 ADJUSTED = {f"adjusted_{price}": price for price in OHLCV[:4]}  # in the last bar's contract or shares
 _held: WeakKeyDictionary[Dataset, dict[str, HeldTable]] = WeakKeyDictionary()
+_Builders = dict[str, Callable[[], pa.Array]]
 
 
 def table(dataset: Dataset, name: str) -> HeldTable | pa.Table:
@@ -32,8 +34,11 @@ def table(dataset: Dataset, name: str) -> HeldTable | pa.Table:
         intraday_bars(dataset, f"The table {MINUTES}")
     else:
         check_timeframe(Setting(dataset, None, DAILY))
-    build = _minutes if name == MINUTES else _days
-    return _held.setdefault(dataset, {}).setdefault(name, HeldTable(_weakly(build, dataset)))
+    if name not in (held := _held.setdefault(dataset, {})):
+        # A strong reference from the value would keep the key of `_held` alive for ever.
+        builders = (_minutes if name == MINUTES else _days)(proxy(dataset))
+        held[name] = HeldTable({column: HeldColumn(build) for column, build in builders.items()}, slice(None))
+    return held[name]
 
 
 def daily_frame(dataset: Dataset) -> Frame:
@@ -49,40 +54,44 @@ def event_dates(event: Event, dataset: Dataset) -> np.ndarray:
     return business.take(np.searchsorted(business, event.days), mode="clip")
 
 
-def _weakly(build: Callable[[Dataset], pa.Table], dataset: Dataset) -> Callable[[], pa.Table]:
-    # A strong reference from the value would keep the key of `_held` alive for ever.
-    weak = proxy(dataset)
-    return lambda: build(weak)
-
-
-def _minutes(dataset: Dataset) -> pa.Table:
+def _minutes(dataset: Dataset) -> _Builders:
     bars = dataset.finest
-    stamps = np.multiply(bars.local, _MICROSECONDS_PER_MINUTE, dtype=np.int64)
-    return pa.table(
-        {
-            "timestamp": pa.array(stamps, pa.timestamp("us")),
-            "symbol": _symbols(dataset, len(bars)),
-            **{name: pa.array(bars.columns[name], from_pandas=name == "volume") for name in OHLCV},
-            "trading_date": _dates(np.repeat(bars.days.dates.astype(np.int32), np.diff(bars.days.starts))),
-            **{name: pa.array(bars.columns[name], from_pandas=True) for name in _own_columns(bars)},
-            **{name: pa.array(dataset.continuous.finest.columns[price]) for name, price in ADJUSTED.items()},
-        }
-    )
+
+    def column(name: str) -> pa.Array:
+        return pa.array(bars.columns[name], from_pandas=name not in OHLCV[:4])
+
+    def adjusted(price: str) -> pa.Array:
+        return pa.array(dataset.continuous.finest.columns[price])
+
+    return {
+        "timestamp": lambda: pa.array(
+            np.multiply(bars.local, _MICROSECONDS_PER_MINUTE, dtype=np.int64), pa.timestamp("us")
+        ),
+        "symbol": lambda: _symbols(dataset, len(bars)),
+        **{name: partial(column, name) for name in OHLCV},
+        "trading_date": lambda: _dates(
+            np.repeat(bars.days.dates.astype(np.int32), np.diff(bars.days.starts))
+        ),
+        **{name: partial(column, name) for name in _own_columns(bars)},
+        **{name: partial(adjusted, price) for name, price in ADJUSTED.items()},
+    }
 
 
-def _days(dataset: Dataset) -> pa.Table:
-    frame = daily_frame(dataset)
-    return pa.table(
-        {
-            "trading_date": _dates(frame.column("date")),
-            "symbol": _symbols(dataset, len(frame)),
-            **{
-                name: pa.array(frame.column(name), from_pandas=True)
-                for name in (*OHLCV, *_own_columns(frame.bars))
-            },
-            **{name: pa.array(frame.continuous.column(price)) for name, price in ADJUSTED.items()},
-        }
-    )
+def _days(dataset: Dataset) -> _Builders:
+    frame = partial(daily_frame, dataset)
+
+    def column(name: str) -> pa.Array:
+        return pa.array(frame().column(name), from_pandas=True)
+
+    def adjusted(price: str) -> pa.Array:
+        return pa.array(frame().continuous.column(price))
+
+    return {
+        "trading_date": lambda: _dates(frame().column("date")),
+        "symbol": lambda: _symbols(dataset, len(frame())),
+        **{name: partial(column, name) for name in (*OHLCV, *_own_columns(frame().bars))},
+        **{name: partial(adjusted, price) for name, price in ADJUSTED.items()},
+    }
 
 
 def _events(dataset: Dataset) -> pa.Table:

@@ -9,7 +9,7 @@ import pickle
 import signal
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from queue import SimpleQueue
 from typing import Any
 
@@ -30,21 +30,20 @@ _ROWS_PER_FETCH = 10_000
 
 
 class Database:
-    """Each query gets a database of its own, opened and closed on a thread that no reply waits for."""
+    """Each query gets a connection of its own, to an empty database that lasts while the settings do."""
 
     def __init__(self) -> None:
-        self._held: dict[int, pa.Table] = {}
+        self._held: dict[int, pa.ChunkedArray] = {}
         self._parser = duckdb.connect(config=_LOCKED_DOWN)
-        self._opener = ThreadPoolExecutor(1)
-        self._next = self._opener.submit(duckdb.connect, config=_LOCKED_DOWN)
 
     def prepare(self) -> None:
-        self._next.result()
+        """Replies once this process has started."""
 
-    def hold(self, new: dict[int, pa.Table], keep: set[int]) -> None:
-        self._held = {key: table for key, table in self._held.items() if key in keep}
-        for key, table in new.items():
-            self._held[key] = pa.Table.from_batches(table.to_batches(_ROWS_PER_TASK), table.schema)
+    def hold(self, new: dict[int, pa.Array], keep: set[int]) -> None:
+        self._held = {key: column for key, column in self._held.items() if key in keep}
+        for key, column in new.items():
+            starts = range(0, len(column) or 1, _ROWS_PER_TASK)
+            self._held[key] = pa.chunked_array([column.slice(start, _ROWS_PER_TASK) for start in starts])
 
     def parse(self, text: str) -> str:
         serialize = "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)"
@@ -55,15 +54,22 @@ class Database:
         return {name for (name,) in self._parser.execute(listing).fetchall()}
 
     def select(
-        self, text: str, params: dict[str, Any], tables: dict[str, Any], setup: list[str], rows: int
+        self,
+        text: str,
+        params: dict[str, Any],
+        tables: dict[str, Any],
+        settings: tuple[str, ...],
+        macros: list[str],
+        rows: int,
     ) -> pa.Table:
-        """The first `rows` rows. A table is either Arrow or the key of one that is held."""
-        connection = self._next.result()
-        try:
+        """The first `rows` rows. A table is either Arrow, or the keys of held columns and a slice of them."""
+        with _locked_with(settings).cursor() as connection:
             for name, table in tables.items():
-                connection.register(name, self._held[table] if isinstance(table, int) else table)
-            for statement in (*setup, "SET lock_configuration = true"):
-                connection.execute(statement)
+                if isinstance(table, tuple):
+                    table = pa.table({column: self._held[key] for column, key in table[0].items()})[table[1]]
+                connection.register(name, table)
+            for macro in macros:
+                connection.execute(macro)
             reader = connection.sql(text, params=params or None).to_arrow_reader(_ROWS_PER_FETCH)
             batches, count = [], 0
             for batch in reader:
@@ -71,9 +77,15 @@ class Database:
                 if (count := count + len(batch)) >= rows:
                     break
             return pa.Table.from_batches(batches, reader.schema).slice(0, rows)
-        finally:
-            self._next = self._opener.submit(duckdb.connect, config=_LOCKED_DOWN)
-            self._opener.submit(connection.close)
+
+
+@lru_cache(4)
+def _locked_with(settings: tuple[str, ...]) -> duckdb.DuckDBPyConnection:
+    """Opening a database takes longer than most queries."""
+    database = duckdb.connect(config=_LOCKED_DOWN)
+    for setting in (*settings, "lock_configuration = true"):
+        database.execute(f"SET GLOBAL {setting}")
+    return database
 
 
 def _read_requests(requests: SimpleQueue) -> None:

@@ -57,13 +57,15 @@ def aimed(tmp_path, site, monkeypatch):
         (tmp_path / name).write_text(text)
     # Should the guard ever fail, DuckDB looks for extensions here and nowhere else.
     nearby = [
-        f"SET custom_extension_repository = '{site.url}'",
-        f"SET autoinstall_extension_repository = '{site.url}'",
-        f"SET extension_directories = ['{tmp_path}']",
+        f"custom_extension_repository = '{site.url}'",
+        f"autoinstall_extension_repository = '{site.url}'",
+        f"extension_directories = ['{tmp_path}']",
     ]
     select = Sandbox.select
-    monkeypatch.setattr(Sandbox, "select", lambda *given: select(*given[:-1], [*nearby, *given[-1]]))
-    assert sandbox().select("SELECT 1", {}, {}, []).num_rows == 1
+    monkeypatch.setattr(
+        Sandbox, "select", lambda *given: select(*given[:-2], [*nearby, *given[-2]], given[-1])
+    )
+    assert sandbox().select("SELECT 1", {}, {}, [], []).num_rows == 1
     yield lambda sql: sql.format(folder=tmp_path, url=site.url)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files and site.seen == []
 
@@ -74,7 +76,7 @@ def test_both_fences_refuse_files_servers_extensions_and_settings(demo, aimed, s
         demo.sql(aimed(sql))
     assert "swordfish" not in str(refusal.value)
     with pytest.raises(SqlError, match=r"disabled|locked|requires the extension"):
-        sandbox().select(aimed(sql), {}, {}, [])
+        sandbox().select(aimed(sql), {}, {}, [], [])
 
 
 @pytest.mark.parametrize(
@@ -108,7 +110,7 @@ def test_a_python_variable_is_no_table(demo):
         demo.sql("SELECT $positions")
     for name in ("positions", "tables", "self"):  # the last two are variables in DuckDB's own process
         with pytest.raises(SqlError, match="does not exist"):
-            sandbox().select(f"SELECT * FROM {name}", {}, {}, [])
+            sandbox().select(f"SELECT * FROM {name}", {}, {}, [], [])
 
 
 def test_forbidden_words_are_fine_as_text(demo):

@@ -9,12 +9,11 @@ import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import psutil
 import pytest
 
 import barb_notebook as barb
-from barb_notebook.sql import LIMITS, tables
+from barb_notebook.sql import LIMITS, run, tables
 from barb_notebook.sql.sandbox import sandbox
 
 RUNAWAY = "SELECT count(*) FROM ohlcv_1min a, ohlcv_1min b WHERE a.close + b.close = 7"
@@ -80,7 +79,7 @@ def test_duckdb_does_not_outlive_a_killed_kernel():
 from barb_notebook.sql.sandbox import sandbox
 sandbox().parse("SELECT 1")
 print(sandbox()._process.pid, flush=True)
-sandbox().select("SELECT sleep_ms(25000)", {}, {}, [])
+sandbox().select("SELECT sleep_ms(25000)", {}, {}, [], [])
 """
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as kernel:
         worker = psutil.Process(int(kernel.stdout.readline()))
@@ -99,26 +98,31 @@ sandbox().select("SELECT sleep_ms(25000)", {}, {}, [])
     assert not is_at_work()
 
 
-def test_the_bars_become_arrow_once_and_not_for_each_query(demo, monkeypatch):
-    built, build = [], tables._minutes
-    monkeypatch.setattr(tables, "_minutes", lambda dataset: built.append(build(dataset)) or built[-1])
+def test_a_column_is_handed_over_once_and_only_if_it_is_named(demo):
     market = barb.load(demo.bars.iloc[:5000], symbol="NQ")
-    for _ in range(3):
+    columns = tables.table(market.dataset, "ohlcv_1min").columns
+    for _ in range(2):
         assert market.sql("SELECT sum(volume) FROM ohlcv_1min").value == market.bars.volume.sum()
         assert demo.sql("SELECT count(*) FROM ohlcv_daily").value == 752
-    (arrow,) = built
-    assert np.shares_memory(arrow["close"].to_numpy(), market.dataset.intraday.columns["close"])
-    plan = sandbox().select("EXPLAIN FROM bars", {}, {"bars": tables.table(market.dataset, "ohlcv_1min")}, [])
-    assert "arrow" in str(plan.to_pylist()).lower()
+        assert [name for name, column in columns.items() if column in sandbox()._held] == ["volume"]
+        object.__setattr__(columns["volume"], "build", None)
 
 
 def test_sql_does_not_keep_a_market_alive(demo):
     market = barb.load(demo.bars.iloc[:5000], symbol="NQ")
-    market.sql("FROM ohlcv_1min LIMIT 1")
-    dataset, key = weakref.ref(market.dataset), tables.table(market.dataset, "ohlcv_1min").key
+    market.sql("FROM ohlcv_1min, ohlcv_daily LIMIT 1")
+    dataset, key = weakref.ref(market.dataset), tables.table(market.dataset, "ohlcv_1min").columns["low"].key
     del market
     gc.collect()
-    assert dataset() is None and key not in {table.key for table in sandbox()._held}
+    assert dataset() is None and key not in {column.key for column in sandbox()._held}
+
+
+def test_a_query_leaves_nothing_for_the_next(demo):
+    demo.sql("SELECT count(*) FROM ohlcv_1min WHERE in_session(timestamp, 'RTH')")
+    settings = ["TimeZone = 'America/New_York'", *run._NULL_ON_DIVISION_BY_ZERO]
+    for sql in ("FROM ohlcv_1min", "SELECT in_session(now(), 'RTH')"):
+        with pytest.raises(barb.BarbError, match="does not exist"):
+            sandbox().select(sql, {}, {}, settings, [])
 
 
 def test_threads_get_their_own_answers(demo):
