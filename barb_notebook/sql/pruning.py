@@ -42,7 +42,7 @@ def _listed_columns(tables: dict[str, HeldTable | pa.Table]) -> list[str]:
 
 def _columns_named(statement: Statement, known: set[str]) -> set[str | None] | None:
     """None if it may read others. An unknown name is a whole row, or a slip for which DuckDB suggests one."""
-    named, of_values, of_tables = set(statement.columns), set(), set(statement.tables)
+    named, of_values, of_tables = set(statement.columns), set[str](), set(statement.tables)
     for node in statement.nodes:
         if node.get("type") in _READ_UNNAMED_COLUMNS or node.get("ref_type") == "NATURAL":
             return None
