@@ -254,3 +254,24 @@ def test_an_odd_length_of_bar_needs_evidence(clocks, timeframe):
 def test_an_abbreviation_or_a_city_names_its_zones(tz, words):
     with pytest.raises(BarbError, match=words):
         load(days(), tz=tz)
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "{t:%m/%d/%Y %H:%M}",
+        "{t.month}/{t.day}/{t.year} {t:%I:%M %p}",
+        "{t:%d%b%Y:%H:%M:%S}",
+        "{t:%F-%T}",
+        "{t:%Y%m%dT%H%M%S%z}",
+        "{t:%d.%m.%Y},{t:%I:%M:%S%p}",
+    ],
+)
+def test_every_minute_of_a_long_file_is_read_as_written(stamp, tmp_path):
+    bars = minutes(2900, "2024-03-13 00:00")
+    header = "date,time,open,high,low,close,volume" if "," in stamp else "time,open,high,low,close,volume"
+    lines = lines_of(bars, stamp + PRICES, header)
+    assert_bars(load(write(tmp_path, lines), "BTCUSD", tz=NEW_YORK), bars.tz_convert("UTC"))
+    lines[2000] = lines[2000].replace(":19", ":69").replace("T0919", "T0969")
+    with pytest.raises(BarbError, match=r"line 2001 .* not a date or time"):
+        load(write(tmp_path, lines), "BTCUSD", tz=NEW_YORK)

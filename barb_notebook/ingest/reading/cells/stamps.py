@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,13 +19,12 @@ from barb_notebook.ingest.reading.cells.calendar_text import (
     read_date,
 )
 from barb_notebook.ingest.reading.cells.text import Column, Place, distinct, encoded, is_text, texts_of
+from barb_notebook.ingest.reading.cells.time_digits import Spellings, spellings_of
 from barb_notebook.ingest.zones import DAY, NO_TIME, SECOND, Zone, find_zone, to_wall
 from barb_notebook.notes import NoteList
-from barb_notebook.runtime.compiled import in_parts
 
 NAIVE = NO_TIME  # the offset of a stamp that names no zone
 _EXCEL_EPOCH = 25_569
-_MANY_STAMPS = 1000
 _EARLIEST, _LATEST = (np.datetime64(str(year), "us").astype(int) for year in (FIRST_YEAR, LAST_YEAR + 1))
 # An epoch under each bound is in seconds, milliseconds or microseconds; any other is in nanoseconds.
 _EPOCH_BOUNDS = (10**10, 10**13, 10**16)
@@ -63,7 +61,7 @@ def read_stamps(
         wall[(wall < _EARLIEST) | (wall >= _LATEST)] = NO_TIME
     if clocks is not None:
         stamps.wall = np.where(wall == NO_TIME, NO_TIME, wall // DAY * DAY)
-        _add_clocks(stamps, *distinct(clocks), place.name, blank="")
+        _add_clocks(stamps, spellings_of(clocks, _sample(clocks), has_dates=False), place.name, blank="")
     return stamps
 
 
@@ -127,8 +125,8 @@ def _from_numbers(column: Column, place: Place, dayfirst: bool | None, notes: No
         padded = pc.utf8_lpad(dates, 6 if usual < 1e6 else 8, "0")
         stamps = _from_dates(codes, padded, place, dayfirst, notes)
         if clock_digits:
-            codes, clocks = distinct([pa.array(digits % 10**clock_digits)])
-            _add_clocks(stamps, codes, pc.utf8_lpad(clocks, clock_digits, "0"), place.name)
+            clocks = pc.utf8_lpad(pa.array(digits % 10**clock_digits).cast(pa.string()), clock_digits, "0")
+            _add_clocks(stamps, Spellings([clocks]), place.name)
         return stamps
     return _from_epochs(numbers, known, usual)
 
@@ -156,55 +154,15 @@ def _from_epochs(numbers: np.ndarray, known: np.ndarray, usual: float) -> Stamps
 
 
 def _from_text(column: Column, place: Place, dayfirst: bool | None, notes: NoteList) -> Stamps:
-    pieces = [piece.cast(pa.string()) for piece in column]
-    joint, past_hours = _joint(sample := _sample(pieces)), None
-    if sum(map(len, pieces)) > _MANY_STAMPS and any(re.search(r":\d\d:(?!00)\d\d", text) for text in sample):
-        pieces, past_hours = map(list, zip(*map(_on_the_hour, pieces), strict=True))
-
-    def halves(first: int, stop: int) -> list[list[pa.Array]]:
-        return [_split(piece, joint) for piece in pieces[first:stop]]
-
-    pairs = [pair for part in in_parts(halves, len(pieces), sum(map(len, pieces))) for pair in part]
-    stamps = _from_dates(*distinct([dates for dates, _ in pairs]), place, dayfirst, notes)
+    sample = _sample(column)
+    texts, lengths, to_add = spellings_of(column, sample, has_dates=True)
+    joint = _joint(sample)
+    pairs = [_split(piece, joint) for piece in texts]
+    codes, dates = distinct([dates for dates, _ in pairs])
+    stamps = _from_dates(codes.repeat(lengths), dates, place, dayfirst, notes)
     if any(any(texts_of(clocks.dictionary[:2])) for _, clocks in pairs):
-        _add_clocks(stamps, *distinct([clocks for _, clocks in pairs]), place.name)
-    if past_hours:
-        stamps.wall += np.concatenate(past_hours) * (stamps.wall != NO_TIME)
+        _add_clocks(stamps, Spellings([clocks for _, clocks in pairs], lengths, to_add), place.name)
     return stamps
-
-
-def _on_the_hour(piece: pa.Array) -> tuple[Any, Any]:
-    """Stamps with zeros for their minutes and seconds, and those as microseconds.
-
-    Times to the second seldom repeat, so this leaves far fewer spellings to read one by one.
-    """
-    past, (_, ends, data) = np.zeros(len(piece), np.int64), piece.buffers()
-    edges = np.frombuffer(ends, np.int32)[piece.offset :][: len(piece) + 1]
-    if piece.null_count or edges[0] == edges[-1]:
-        return piece, past
-    text = np.concatenate([np.frombuffer(data, np.uint8)[edges[0] : edges[-1]], np.zeros(16, np.uint8)])
-    edges, colons = edges - edges[0], pc.find_substring(piece, ":").to_numpy()
-    at, stops = edges[:-1] + colons, edges[1:]
-    digits = [text[at + step] - np.uint8(ord("0")) for step in (1, 2, 4, 5)]
-    fits = (
-        (colons > 2)
-        & (at + 5 < stops)
-        & (text[at + 3] == ord(":"))
-        & ((text[at + 6] != ord(":")) | (at + 6 == stops))
-    )
-    fits &= (digits[0] < 6) & (digits[1] < 10) & (digits[2] < 6) & (digits[3] < 10)
-    rows = np.flatnonzero(fits)
-    for step, digit, seconds in zip((1, 2, 4, 5), digits, (600, 60, 10, 1), strict=True):
-        past += (digit * fits).astype(np.int64) * (seconds * SECOND)
-        text[at[rows] + step] = ord("0")
-    rows = rows[text[at[rows] + 6] == ord(".")]
-    for place in range(1, 10):
-        rows = rows[
-            (at[rows] + 6 + place < stops[rows]) & (text[at[rows] + 6 + place] - np.uint8(ord("0")) < 10)
-        ]
-        past[rows] += (text[at[rows] + 6 + place].astype(np.int64) - ord("0")) * (SECOND // 10**place)
-        text[at[rows] + 6 + place] = ord("0")
-    return pa.StringArray.from_buffers(len(piece), pa.py_buffer(edges), pa.py_buffer(text)), past
 
 
 def _joint(sample: list[str]) -> str | None:
@@ -292,21 +250,27 @@ def _year_comes_first(days: np.ndarray, valid: np.ndarray, spellings: list[str])
     return bool(spans[2] <= min(spans[:2]) if compact else 2 * spans[2] < min(spans[:2]))
 
 
-def _add_clocks(
-    stamps: Stamps, codes: np.ndarray, texts: pa.Array, source: str, blank: str = "00:00"
-) -> None:
+def _add_clocks(stamps: Stamps, column: Spellings, source: str, blank: str = "00:00") -> None:
     """A stamp with no time is midnight, as Excel writes it. A blank in a column of times is unreadable."""
+    codes, texts = distinct(column.texts)
     spellings = [_from_day_fraction(text[:100]) for text in texts_of(texts)]
     spellings = [text or blank for text in spellings] if any(spellings) else ["00:00"] * len(spellings)
-    dated = stamps.wall != NO_TIME
-    uses = np.bincount(codes if dated.all() else codes[dated], minlength=len(spellings))
+
+    def by_row(values: list[int]) -> np.ndarray:
+        return np.array(values, np.int64).take(codes).repeat(column.lengths)
+
+    unknown = stamps.wall == NO_TIME
+    uses = np.bincount(codes, np.broadcast_to(column.lengths, len(codes)), len(spellings))
+    if unknown.any():
+        uses -= np.bincount(codes.repeat(column.lengths)[unknown], minlength=len(spellings))
     clocks = _clocks(spellings, uses)
-    times = np.array([clock.since_midnight if clock else NO_TIME for clock in clocks], np.int64).take(codes)
+    times = by_row([clock.since_midnight if clock else NO_TIME for clock in clocks])
     stamps.wall += times
-    stamps.wall[~dated | (times == NO_TIME)] = NO_TIME
+    stamps.wall += column.to_add
+    stamps.wall[unknown | (times == NO_TIME)] = NO_TIME
     zones = [clock.zone if clock and used else None for clock, used in zip(clocks, uses, strict=True)]
     if any(isinstance(zone, int) for zone in zones):
-        stamps.offsets = np.array([zone if isinstance(zone, int) else NAIVE for zone in zones]).take(codes)
+        stamps.offsets = by_row([zone if isinstance(zone, int) else NAIVE for zone in zones])
     names = sorted({zone for zone in zones if isinstance(zone, str)})
     if len(names) > 1:
         raise BarbError(
