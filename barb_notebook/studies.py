@@ -23,18 +23,27 @@ class Host:
     store: Callable[[], Any]
     result: Callable[[str], Any]  # from a variable's name, a .barb file or Barb Script
     workspace: Callable[[], Any] | None = None  # the store, with the markets that are loaded beside it
+    markets: Callable[[], Any] = lambda: None  # any that are in neither
 
 
 @dataclass(frozen=True)
 class Argument:
-    """`words` may be typed with spaces and no quotes. A `store` is not typed, but given by the host."""
+    """`words` may be typed with spaces and no quotes. A `store` and `markets` come from the host.
+
+    A model can give a `file` only by the name that the user has given it.
+    """
 
     name: str
     about: str
-    kind: Literal["text", "words", "number", "result", "store"] = "text"
+    kind: Literal["text", "words", "number", "result", "file", "store", "markets"] = "text"
     place: Literal["named", "positional", "many"] = "named"
     spelling: str = ""  # of its flag, if that is not its name
     names: str = ""  # the function's argument that is told what each of many was called
+    is_private: bool = False  # a model is not offered it
+
+    @property
+    def is_typed(self) -> bool:
+        return self.kind not in ("store", "markets")
 
     @property
     def flag(self) -> str:
@@ -65,6 +74,8 @@ class Study:
     # If its first argument names one of several kinds, they are listed here, and each has more arguments.
     kinds: Callable[[], Any] | None = None
     of_kind: Callable[[Study, str], Study] | None = None
+    # The methods of a file's result that a model may call next, each with the names of any further arguments.
+    follow_ups: tuple[tuple[str, ...], ...] = ()
 
     @property
     def method(self) -> str:
@@ -74,14 +85,17 @@ class Study:
     def reads_market(self) -> bool:
         return self.function.startswith("market.")
 
+    @property
+    def file(self) -> Argument | None:
+        return next((argument for argument in self.arguments if argument.kind == "file"), None)
+
     def run(self, values: Mapping[str, Any], host: Host) -> Any:
         """`values` are by the arguments' names. One that is missing or None takes the function's default."""
         positional: list[Any] = []
         named = {}
+        hosted = {"store": host.workspace or host.store, "markets": host.markets}
         for argument in self.arguments:
-            value = (
-                (host.workspace or host.store)() if argument.kind == "store" else values.get(argument.name)
-            )
+            value = values.get(argument.name) if argument.is_typed else hosted[argument.kind]()
             if value is None:
                 continue
             read = [argument.read(one, host) for one in (value if argument.place == "many" else [value])]
@@ -89,9 +103,7 @@ class Study:
                 named[argument.name] = read[0]
             else:
                 positional += read
-            if argument.names and not any(
-                re.search(r"\n|: |\{", str(one)) for one in value
-            ):  # not Barb Script
+            if argument.names and not any(map(is_script, value)):
                 named[argument.names] = [PurePath(one).name.removesuffix(".barb") for one in value]
         if self.function.startswith("barb."):
             owner = import_module(__package__)
@@ -100,6 +112,11 @@ class Study:
         if not hasattr(owner, self.method):
             raise BarbError(f"{self.name} cannot be run on a {type(owner).__name__}. {self.about}")
         return getattr(owner, self.method)(*positional, **named)
+
+
+def is_script(given: Any) -> bool:
+    """Whether a result is given as Barb Script, rather than by a name."""
+    return bool(re.search(r"\n|: |\{", str(given)))
 
 
 def run_script(text: str, params: Mapping[str, Any], host: Host) -> Any:
@@ -128,6 +145,11 @@ def run_script(text: str, params: Mapping[str, Any], host: Host) -> Any:
 
 def commands() -> dict[str, Study]:
     return {name: study for name, study in STUDIES.items() if study.fields is None}
+
+
+def file_tools() -> dict[str, Study]:
+    """The studies with which a model may read a file that the user names."""
+    return {name: study for name, study in STUDIES.items() if study.tool and study.file}
 
 
 def _reports() -> Any:
@@ -203,11 +225,12 @@ _ROWS = (
         "Review your own trades, from a broker's export.",
         "barb.journal",
         (
-            Argument("file", "a file, a glob or a folder", place="many"),
+            Argument("file", "a file, a glob or a folder", "file", "many"),
             Argument("store", "where the bars are", "store"),
+            Argument("market", "other bars", "markets"),
             Argument("tz", "the zone of its times, if no bars show it"),
             Argument("symbol", "keep only this one, or name a list that names none"),
-            Argument("account", "keep only this one"),
+            Argument("account", "keep only this one", is_private=True),
             Argument("currency", "keep only the trades in this one"),
             Argument("kind", "futures, stocks or crypto, for a symbol that could be several"),
             Argument("held", "the position before the first fill, as in MNQM5=-2"),
@@ -216,6 +239,8 @@ _ROWS = (
             Argument("decimal", ". or , if the numbers do not show it"),
             Argument("encoding", "such as cp1252"),
         ),
+        tool="read_journal",
+        follow_ups=(("query",), ("discover",), ("what_if", "sweep")),
     ),
 )
 STUDIES = {study.name: study for study in _ROWS}

@@ -5,6 +5,7 @@ from barb_notebook.agents.errors import ModelError
 from barb_notebook.agents.loop import MAX_ROUNDS, Stage, converse
 from barb_notebook.agents.messages import UserMessage
 from barb_notebook.agents.prompts import as_data, prompt
+from barb_notebook.agents.signatures import tool_of
 from barb_notebook.agents.tool import Tool
 from barb_notebook.agents.tools.ask_user import ask_user
 from barb_notebook.agents.tools.guides import read_guide
@@ -29,7 +30,9 @@ def barb_stage(turn: Turn, *more_tools: Tool) -> Stage:
     )
     if turn.compact:
         return Stage("barb", system, (compact_run_query(turn.markets),))
-    return Stage("barb", system, (*market_tools(turn.markets), read_guide(), ask_user(turn), *more_tools))
+    return Stage(
+        "barb", system, (*market_tools(turn.markets), read_guide(), tool_of(ask_user, turn), *more_tools)
+    )
 
 
 def answer(turn: Turn, *more_tools: Tool) -> None:

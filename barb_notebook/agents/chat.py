@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from barb_notebook.agents import memory, saved, spending
 from barb_notebook.agents.answer import Answer, Listener
-from barb_notebook.agents.attachments import Attachment, attached_text, described
-from barb_notebook.agents.errors import Abandoned, ContextFull, Interrupted, ModelError, NoAccess
+from barb_notebook.agents.attachments import described
+from barb_notebook.agents.errors import Abandoned, ContextFull, Interrupted, ModelError
 from barb_notebook.agents.memory import Memory, PastTurn
 from barb_notebook.agents.messages import Request
 from barb_notebook.agents.named import files_named
@@ -19,16 +20,15 @@ from barb_notebook.agents.providers.calling import Caller
 from barb_notebook.agents.providers.endpoint import Endpoint
 from barb_notebook.agents.providers.keys import without_key_shapes
 from barb_notebook.agents.providers.table import maker_of
+from barb_notebook.agents.question import Question, check_question
+from barb_notebook.agents.replaying import HeldEvents, saved_or_new
 from barb_notebook.agents.responders import Live, Recorded, Responder
-from barb_notebook.agents.trace import ToolRun, Trace
+from barb_notebook.agents.trace import Trace
 from barb_notebook.agents.turn import Turn
 from barb_notebook.agents.usage import Usage
 from barb_notebook.errors import BarbError
 from barb_notebook.market import Market
 from barb_notebook.notes import Note, NoteList, note
-from barb_notebook.wording import shortened
-
-MAX_QUESTION_CHARACTERS = 20_000
 
 
 class Chat:
@@ -95,9 +95,13 @@ class Chat:
         `held_back` is a reason to call no model. It is raised unless a saved answer can stand in.
         """
         asked = self._asked(question, agent, model, new, cell_id, after, about)
-        slot = self._slot(asked)
+        slot, listener = asked.slot(self._folder, self.market.dataset.fingerprint), listener or Listener()
+        replay, ask_model = (
+            partial(self._replay, asked, listener),
+            partial(self._ask_model, asked, slot, listener),
+        )
         try:
-            turn, record = self._answered(asked, slot, fresh, held_back, listener or Listener())
+            turn, record = saved_or_new(asked, slot, fresh, held_back, replay, ask_model)
             answer = replace(turn.answer(asked.earlier), mark=record.mark)
         except KeyboardInterrupt:
             raise Interrupted from None
@@ -158,8 +162,8 @@ class Chat:
         cell_id: str | None,
         after: Sequence[str] | None,
         about: Mapping[str, Any] | None,
-    ) -> "_Asked":
-        _check_question(question)
+    ) -> Question:
+        check_question(question)
         access = replace(self._access, model=self.model or None, base_url=self.base_url or None)
 
         def keyless(text: str) -> str:
@@ -171,42 +175,13 @@ class Chat:
         question, files = files_named(keyless(question))
         named = self._still_named(earlier) | files | {f"@{name}": one for name, one in (about or {}).items()}
         self._named |= named
-        return _Asked(question, attached, named, agent, access, model, earlier, cell_id)
+        return Question(question, attached, named, agent, access, model, earlier, cell_id)
 
     def _still_named(self, earlier: list[PastTurn]) -> dict[str, Any]:
         return {name: self._named[name] for past in earlier for name in past.named if name in self._named}
 
-    def _answered(
-        self, asked: "_Asked", slot: saved.Slot, fresh: bool, held_back: str | None, listener: Listener
-    ) -> tuple[Turn, saved.SavedTurn]:
-        is_chosen = not slot.endpoint.problem and (slot.endpoint.key or asked.model or self.model)
-        any_model = not (asked.access.has_key or is_chosen)
-        shown = last if asked.cell_id and (last := slot.shown()) and asked.repeats(last) else None
-        if shown and not fresh:
-            held_back = held_back or asked.outdated(shown)
-        record = None if fresh else slot.fitting(shown, any_model, any_history=asked.is_reading)
-        if record and (turn := self._replay(asked, record, listener)):
-            return turn, record
-        try:
-            if held_back:
-                raise BarbError(held_back)
-            return self._ask_model(asked, slot, listener)
-        except BarbError as error:
-            # Running the cell has already wiped its answer, so a saved one is better than none.
-            record = shown or (slot.load(any_model) if fresh else None) or slot.nearest(any_model)
-            is_its_own = shown or (record and record.place and record.place.cell_id == asked.cell_id)
-            if not record or not (
-                isinstance(error, NoAccess) or (is_its_own and (asked.cell_id or held_back))
-            ):
-                raise
-            if fresh and not asked.cell_id:
-                raise NoAccess(f"{error} Without --fresh, the saved answer is replayed.") from None
-            if not (turn := self._replay(asked, record, listener, _why_it_stands_in(record, slot, error))):
-                raise
-            return turn, record
-
     def _turn(
-        self, asked: "_Asked", responder: Responder, listener: Listener, like: saved.SavedTurn | None = None
+        self, asked: Question, responder: Responder, listener: Listener, like: saved.SavedTurn | None = None
     ) -> Turn:
         endpoint, instrument = asked.access.endpoint(asked.model), self.market.instrument
         compact = self.compact
@@ -216,7 +191,7 @@ class Chat:
         kept = memory.within_budget(asked.earlier, compact)
         turn = Turn(
             market=self.market,
-            question=asked.question,
+            question=asked.text,
             attachments=(like and like.attached) or asked.attached,
             named=asked.named,
             history=memory.history(kept, instrument.symbol, self.market.dataset.fingerprint),
@@ -232,22 +207,10 @@ class Chat:
             turn.notes.add("history_dropped", dropped=dropped, earlier=len(asked.earlier))
         return turn
 
-    def _slot(self, asked: "_Asked") -> saved.Slot:
-        # Today's date and the prompts stay out of the key, so a notebook replays on any day and release.
-        fingerprint = self.market.dataset.fingerprint
-        conversation = [(past.question, past.text) for past in asked.earlier]
-        attached = [attached_text(asked.attached)] if asked.attached else []
-        key = saved.digest([asked.agent, asked.question, conversation, fingerprint, *attached])
-        place = saved.Place(
-            saved.digest([asked.agent, asked.question, fingerprint]), asked.cell_id, asked.follows
-        )
-        return saved.Slot(self._folder, key, place, asked.access.endpoint(asked.model))
-
     def _replay(
-        self, asked: "_Asked", record: saved.SavedTurn, listener: Listener, caution: Note | None = None
+        self, asked: Question, listener: Listener, record: saved.SavedTurn, caution: Note | None
     ) -> Turn | None:
-        # Held back, so that nothing is shown twice if the saved replies turn out not to fit.
-        held = _HeldEvents()
+        held = HeldEvents()
         turn = self._turn(asked, Recorded(record.replies), held, like=record)
         try:
             _routes()[asked.agent](turn)
@@ -265,7 +228,7 @@ class Chat:
         return turn
 
     def _ask_model(
-        self, asked: "_Asked", slot: saved.Slot, listener: Listener
+        self, asked: Question, slot: saved.Slot, listener: Listener
     ) -> tuple[Turn, saved.SavedTurn]:
         turn = self._turn(asked, Live(self._caller, listener.waiting), listener)
         try:
@@ -290,7 +253,7 @@ class Chat:
             turn.notes.add("not_saved", folder=saved.FOLDER, reason=error.strerror)
         return turn, record
 
-    def _run(self, asked: "_Asked", turn: Turn) -> None:
+    def _run(self, asked: Question, turn: Turn) -> None:
         self.trace = turn.trace
         try:
             _routes()[asked.agent](turn)
@@ -299,66 +262,6 @@ class Chat:
             self.usage += usage
             if usage != Usage():
                 spending.charges.append(spending.Charge(asked.label, usage))
-
-
-@dataclass(frozen=True)
-class _Asked:
-    """A question with no key left in it, and its place in the conversation."""
-
-    question: str
-    attached: tuple[Attachment, ...]
-    named: dict[str, Any]  # in this question or one before it
-    agent: str
-    access: Access
-    model: str | None
-    earlier: list[PastTurn]
-    cell_id: str | None
-
-    @property
-    def is_reading(self) -> bool:
-        """Of an indicator summary. Its model sees nothing of the conversation."""
-        return self.agent == "explain"
-
-    @property
-    def asked_with(self) -> str:
-        return f"{self.agent} {self.model or ''}"
-
-    @property
-    def label(self) -> str:
-        return (
-            "Explain the indicator summary"
-            if self.is_reading
-            else shortened(" ".join(self.question.split()), 80)
-        )
-
-    @property
-    def follows(self) -> str | None:
-        return self.earlier[-1].label if self.earlier and not self.is_reading else None
-
-    def repeats(self, record: saved.SavedTurn) -> bool:
-        """A reading's question is the summary itself, which changes with the bars."""
-        return record.asked_with == self.asked_with and (self.is_reading or record.question == self.question)
-
-    def outdated(self, record: saved.SavedTurn) -> str | None:
-        """Why the question no longer means what it did."""
-        now = {one.name: one for one in self.attached}
-        for then in record.attached:
-            if then.name not in now or (then.failed and not now[then.name].failed):
-                change = "no longer fails" if then.failed else "is no longer there"
-                return f"@{then.name} {change}, and --fresh would ask about what is there now."
-        return None
-
-
-def _why_it_stands_in(record: saved.SavedTurn, slot: saved.Slot, error: BarbError) -> Note:
-    place, reason = record.place or slot.place, str(error).partition(". ")[0].rstrip(".")
-    if place.topic != slot.place.topic:
-        return note("bars_changed", reason=reason)
-    if reason.startswith("@") or slot.fits(record, any_model=True, any_history=False):
-        return note("not_asked_anew", reason=reason)
-    if place.follows == slot.place.follows:
-        return note("history_changed", reason=reason)
-    where = f"after “{place.follows}”" if place.follows else "as the first question"
-    return note("history_changed.moved", place=where, reason=reason)
 
 
 def _checked_agent(name: str) -> str:
@@ -373,29 +276,5 @@ def _routes() -> dict[str, Callable[[Turn], None]]:
     return ROUTES
 
 
-class _HeldEvents(Listener):
-    def __init__(self) -> None:
-        self.events: list[Callable[[Listener], None]] = []
-
-    def text(self, delta: str) -> None:
-        self.events.append(lambda listener: listener.text(delta))
-
-    def tool_started(self, title: str) -> None:
-        self.events.append(lambda listener: listener.tool_started(title))
-
-    def tool_finished(self, run: ToolRun) -> None:
-        self.events.append(lambda listener: listener.tool_finished(run))
-
-
 def _today(zone: str) -> date:
     return datetime.now(ZoneInfo(zone)).date()
-
-
-def _check_question(question: str) -> None:
-    if not isinstance(question, str) or not question.strip():
-        raise BarbError("Write a question, such as: how often do RTH gaps fill?")
-    if len(question) > MAX_QUESTION_CHARACTERS:
-        raise BarbError(
-            f"The question has {len(question):,} characters; the limit is {MAX_QUESTION_CHARACTERS:,}. "
-            "To ask about data, load it as a market instead of pasting it."
-        )

@@ -1,6 +1,6 @@
 """Barb's tools for any MCP client, over stdio. The client brings the model, so no key is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -18,9 +18,10 @@ from barb_notebook.agents.messages import Json
 from barb_notebook.agents.named import NamedFile
 from barb_notebook.agents.privacy import without_paths
 from barb_notebook.agents.prompts import prompt
-from barb_notebook.agents.tool import TEXT, Tool, ToolOutput, schema_of
+from barb_notebook.agents.signatures import tool_of
+from barb_notebook.agents.tool import Tool, ToolOutput
 from barb_notebook.agents.tools.guides import read_guide
-from barb_notebook.agents.tools.kit import market_tools, with_symbol
+from barb_notebook.agents.tools.kit import market_tools
 from barb_notebook.errors import BarbError
 from barb_notebook.runtime.progress import watcher
 from barb_notebook.wording import shortened
@@ -32,9 +33,9 @@ _SECONDS_BETWEEN_REPORTS = 1.0
 _READ_ONLY = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
 
 
-def serve(workspace: Workspace, journals: Sequence[str] = ()) -> None:
-    """Until the client closes the connection. A model is not told the names of the `journals`' files."""
-    named = {f"journal {place}": NamedFile(path) for place, path in enumerate(journals, 1)}
+def serve(workspace: Workspace, files: Mapping[str, str]) -> None:
+    """Until the client closes the connection. A model may read `files`, and knows each only by its key."""
+    named = {name: NamedFile(path) for name, path in files.items()}
     anyio.run(_serve, _Handlers(workspace, named))
 
 
@@ -53,8 +54,8 @@ async def _serve(handlers: "_Handlers") -> None:
 class _Handlers:
     """The tools are declared anew each time, so that bars and definitions saved meanwhile are seen."""
 
-    def __init__(self, workspace: Workspace, journals: dict[str, NamedFile]) -> None:
-        self._workspace, self._journals = workspace, journals
+    def __init__(self, workspace: Workspace, files: dict[str, NamedFile]) -> None:
+        self._workspace, self._files = workspace, files
         self._one_at_a_time = anyio.Lock()  # a query already uses every core
 
     async def list_tools(self, _: Any, params: Any) -> types.ListToolsResult:
@@ -98,13 +99,8 @@ class _Handlers:
         return run.output + cell, run.failed
 
     def _tools(self) -> list[Tool]:
-        markets = Markets(None, self._workspace, named_by_user=self._journals)
-        about = "Gives a symbol's dates, sessions, tick, own columns, holidays and events."
-        describe = Tool("describe_symbol", about, schema_of({}), partial(_describe, markets))
-        sql = Tool(
-            "run_sql", prompt("run_sql"), schema_of({"sql": TEXT}, ["sql"]), partial(_run_sql, markets)
-        )
-        tools = [*market_tools(markets), with_symbol(describe), with_symbol(sql)]
+        markets = Markets(None, self._workspace, named_by_user=self._files)
+        tools = [*market_tools(markets), tool_of(describe_symbol, markets), tool_of(run_sql, markets)]
         whole = {tool.name: tool.description for tool in tools}
         return [*tools, read_guide(whole)]
 
@@ -124,8 +120,9 @@ def _offered(tool: Tool) -> types.Tool:
     )
 
 
-def _describe(markets: Markets, arguments: Json) -> ToolOutput:
-    dataset = markets.named(arguments.get("symbol")).dataset
+def describe_symbol(markets: Markets, *, symbol: str | None = None) -> ToolOutput:
+    """Gives a symbol's dates, sessions, tick, own columns, holidays and events."""
+    dataset = markets.named(symbol).dataset
     today = markets.today_in(dataset.instrument.zone)
     facts = (
         context.instrument_facts(dataset, today),
@@ -135,8 +132,6 @@ def _describe(markets: Markets, arguments: Json) -> ToolOutput:
     return ToolOutput("\n\n".join(facts))
 
 
-def _run_sql(markets: Markets, arguments: Json) -> ToolOutput:
-    if not isinstance(sql := arguments.get("sql"), str):
-        raise BarbError("run_sql needs `sql`, the text of one SELECT.")
-    market = markets.named(arguments.get("symbol"))
+def run_sql(markets: Markets, *, symbol: str | None = None, sql: str) -> ToolOutput:
+    market = markets.named(symbol)
     return ToolOutput(market.sql(sql).summary, cell=f"{magic_line('%%barb --sql', market)}\n{sql.strip()}")

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from barb_notebook.agents import barb_route
+from barb_notebook.agents.signatures import tool_of
 from barb_notebook.agents.sql_route import route as sql_route
 from barb_notebook.agents.sql_route.delegating import analyse_with_sql
 from barb_notebook.agents.turn import Turn
 
 
 def _barb(turn: Turn) -> None:
-    barb_route.answer(turn, analyse_with_sql(turn))
+    barb_route.answer(turn, tool_of(analyse_with_sql, turn))
 
 
 def _sql(turn: Turn) -> None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from barb_notebook.agents.advice import advice_for_a_model
 from barb_notebook.agents.errors import Abandoned, ModelError
@@ -14,9 +14,6 @@ from barb_notebook.agents.messages import Json, ToolSpec
 from barb_notebook.agents.privacy import without_paths
 from barb_notebook.agents.trace import ToolRun
 from barb_notebook.errors import BarbError
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
 
 _FENCED = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 _TITLE_CHARACTERS = 120
@@ -102,31 +99,3 @@ def _tidied(value: Any, schema: Json) -> Any:
 def _unlisted(value: Any) -> Json:
     """No expression begins with a brace, so such text is an object."""
     return OBJECT if isinstance(value, dict) or str(value).lstrip().startswith("{") else {}
-
-
-def json_schema(model: "type[BaseModel]") -> Json:
-    """A model's schema in the plain form that every provider takes: no references, titles or nulls."""
-    schema = model.model_json_schema()
-    definitions = schema.pop("$defs", {})
-
-    def plain(node: Any) -> Any:
-        if isinstance(node, list):
-            return [plain(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        node = dict(node)
-        if "$ref" in node:
-            return plain({**definitions[node.pop("$ref").rpartition("/")[2]], **node})
-        if options := [option for option in node.pop("anyOf", []) if option != {"type": "null"}]:
-            if len(options) == 1:
-                return plain({**options[0], **node})
-            node["anyOf"] = options
-        return {
-            key: {name: plain(field) for name, field in value.items()}
-            if key == "properties"
-            else plain(value)
-            for key, value in node.items()
-            if key not in ("title", "default")
-        }
-
-    return plain(schema)

@@ -1,4 +1,7 @@
-"""The summary as the text that a model reads."""
+"""The summary as the text that a model reads.
+
+Unlike other results' texts it is a fixed format, because a saved reading is found by its exact words.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -53,10 +56,10 @@ def _nested(fields: Mapping[str, Any], decimals: int) -> Iterator[str]:
             yield f"{name}:"
             yield from (f"  {line}" for line in _nested(value, decimals))
         else:
-            yield f"{name}: {field_text(name, value, decimals)}"
+            yield f"{name}: {_field_text(name, value, decimals)}"
 
 
-def field_text(name: str, value: Any, decimals: int) -> str:
+def _field_text(name: str, value: Any, decimals: int) -> str:
     """One field of `to_dict()`, by its last key. `decimals` is for prices."""
     if value is None:
         return "unavailable"

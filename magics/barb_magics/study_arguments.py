@@ -24,7 +24,7 @@ def add_study_arguments(parser: ArgumentParser, study: Study) -> None:
         if argument.place != "named":
             options |= {"nargs": "*"} if study.kinds else {}
             parser.add_argument(_held_as(argument.name), metavar=argument.name.upper(), **options)
-        elif argument.kind != "store":
+        elif argument.is_typed:
             parser.add_argument(
                 argument.flag, dest=_held_as(argument.name), metavar=argument.name.upper(), **options
             )

@@ -116,7 +116,7 @@ def test_a_question_back_ends_the_turn_and_the_reply_continues_it(server, chat):
 def test_a_question_back_needs_two_to_four_suggestions(server, chat):
     server.play(Say(calls=[Call("ask_user", {"question": "Which?", "suggestions": ["One"]})]), "Fine.")
     assert chat.ask("Well?").suggestions == ()
-    assert "two to four" in server.tool_results()[0][0]
+    assert "at least 2 items" in server.tool_results()[0][0]
 
 
 def test_a_reply_cut_at_the_length_limit_says_so(server, chat):

@@ -1,12 +1,16 @@
 """A study's row gives its magic, its command, its tool and its completion."""
 
+from argparse import ArgumentParser
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from barb_magics.cli import main
+from barb_magics.cli import main, mcp
 from barb_magics.completion import _completions
 from barb_notebook.agents.markets import Markets
+from barb_notebook.agents.named import NamedFile
 from barb_notebook.agents.tools.kit import market_tools
 from barb_notebook.studies import STUDIES, Argument, Study
 
@@ -59,3 +63,31 @@ def test_a_new_row_is_a_tool(demo):
     assert run.result.value == 2 * (JANUARY + FEBRUARY) and run.output == run.result.summary
     assert "needs `results`, a list" in tool.call({"results": DAYS.format(1)}).output
     assert "It takes results, times" in tool.call({"results": [], "twice": True}).output
+
+
+def test_a_model_reads_a_new_rows_file_only_by_the_users_name_for_it(demo, tmp_path, monkeypatch):
+    def lines(path, skip=0, owner=None) -> barb.Result:
+        count = len(Path(path).read_text().splitlines()) - skip
+        return barb.Result.from_frame(pd.DataFrame({"lines": [count]}), barb.Context("FILE"))
+
+    arguments = (
+        Argument("path", "a file", "file", "positional"),
+        Argument("skip", "lines to leave out", "number"),
+        Argument("owner", "whose it is", is_private=True),
+    )
+    monkeypatch.setattr(barb, "lines", lines, raising=False)
+    monkeypatch.setitem(
+        STUDIES, "lines", Study("lines", "Count lines.", "barb.lines", arguments, "count_lines")
+    )
+    (path := tmp_path / "a.txt").write_text("a\nb\nc\n")
+    markets = Markets.around(demo)
+    assert "count_lines" not in [tool.name for tool in market_tools(markets)]
+
+    markets.named_by_user = {"lines 1": NamedFile(str(path))}
+    tool = {tool.name: tool for tool in market_tools(markets)}["count_lines"]
+    assert tool.call({"lines": "lines 1", "reading": {"skip": 1}}).result.value == 2
+    assert "has not named" in tool.call({"lines": str(path)}).output
+    for withheld in ("path", "owner"):
+        assert "It takes skip." in tool.call({"lines": "lines 1", "reading": {withheld: str(path)}}).output
+    mcp.add_arguments(parser := ArgumentParser())
+    assert parser.parse_args(["--lines", "a.txt"]).lines == ["a.txt"]

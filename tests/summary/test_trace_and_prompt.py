@@ -1,3 +1,4 @@
+import hashlib
 import re
 
 import pytest
@@ -74,6 +75,10 @@ def test_the_prompt_rounds_and_the_fields_do_not(view):
 )
 def test_decimals_follow_the_tick(tick, close, decimals):
     assert price_decimals(tick, close) == decimals
+
+
+def test_the_prompt_is_the_released_one_by_which_saved_readings_are_found(demo):
+    assert hashlib.sha256(demo.summary("2024-08-05").prompt.encode()).hexdigest()[:16] == "deb9ba0bbc5ce4d6"
 
 
 def test_a_tiny_price_keeps_its_digits():

@@ -1,13 +1,10 @@
 """The Barb agent's tool for a question that Barb Script cannot express."""
 
-from functools import partial
-
-from barb_notebook.agents.messages import Json
-from barb_notebook.agents.prompts import prompt
+from barb_notebook.agents.signatures import Words
 from barb_notebook.agents.sql_route.intent import Intent
 from barb_notebook.agents.sql_route.sql_agent import NO_FIT, any_fits, report_of, run_spec, run_template
 from barb_notebook.agents.sql_route.understander import STAGE, NotUnderstood, clarify, understand
-from barb_notebook.agents.tool import TEXT, Tool, ToolOutput, schema_of
+from barb_notebook.agents.tool import ToolOutput
 from barb_notebook.agents.trace import SqlAnalysis
 from barb_notebook.agents.turn import Turn
 from barb_notebook.errors import BarbError
@@ -15,17 +12,8 @@ from barb_notebook.errors import BarbError
 MOST_ANALYSES = 3  # each costs several model calls
 
 
-def analyse_with_sql(turn: Turn) -> Tool:
-    schema = schema_of({"question": TEXT}, ["question"])  # no title: each query that follows has its own card
-    return Tool("analyse_with_sql", prompt("analyse_with_sql"), schema, partial(_run, turn))
-
-
-def _run(turn: Turn, arguments: Json) -> ToolOutput:
-    """Gives results only, since a model's prose here would count as a source."""
-    question = arguments.get("question")
-    # A period or a session beside `question` would be lost on the way.
-    if not isinstance(question, str) or not question.strip() or set(arguments) - {"question", "title"}:
-        raise BarbError("analyse_with_sql takes only `question`: the whole question, in plain words.")
+def analyse_with_sql(turn: Turn, *, question: Words) -> ToolOutput:
+    # It gives results only, since a model's prose here would count as a source. Each query has its own card.
     if turn.suggestions:
         raise BarbError("Not run: the user has been asked a question, so wait for the reply.")
     if len(turn.trace.analyses) >= MOST_ANALYSES:

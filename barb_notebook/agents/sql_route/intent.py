@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from barb_notebook.agents.signatures import problems_in
 from barb_notebook.agents.sql_route.spec import ANALYSIS_TYPES, Spec
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.errors import BarbError
@@ -106,7 +107,7 @@ def read_intent(reply: str, dataset: Dataset) -> Intent:
     try:
         intent = Intent.model_validate(fields)
     except ValidationError as error:
-        raise BarbError("; ".join(map(_problem_text, error.errors())) + ".") from None
+        raise BarbError(problems_in(error)) from None
     if intent.runs_sql:
         try:
             _check_against(dataset, intent)
@@ -121,11 +122,6 @@ def json_in(reply: str) -> Any:
         return json.loads(reply[reply.find("{") : reply.rfind("}") + 1], strict=False)
     except (ValueError, RecursionError):
         return None
-
-
-def _problem_text(problem: Any) -> str:
-    field = shortened(".".join(map(str, problem["loc"])))
-    return f"{field}{': ' if field else ''}{problem['msg'].removeprefix('Value error, ')}"
 
 
 def _check_against(dataset: Dataset, intent: Intent) -> None:

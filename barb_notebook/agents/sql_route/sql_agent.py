@@ -9,9 +9,10 @@ from pydantic import BaseModel, Field
 from barb_notebook.agents.loop import Stage, converse
 from barb_notebook.agents.markets import magic_line
 from barb_notebook.agents.messages import Json, UserMessage
+from barb_notebook.agents.signatures import json_schema
 from barb_notebook.agents.sql_route.intent import Intent
 from barb_notebook.agents.sql_route.prompts import sql_agent_prompt
-from barb_notebook.agents.tool import Tool, ToolOutput, json_schema
+from barb_notebook.agents.tool import Tool, ToolOutput
 from barb_notebook.agents.trace import SqlAnalysis, SqlAttempt, ToolRun
 from barb_notebook.agents.turn import Turn
 from barb_notebook.errors import BarbError

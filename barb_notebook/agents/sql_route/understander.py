@@ -4,9 +4,9 @@ from barb_notebook.agents.errors import ModelError
 from barb_notebook.agents.loop import Stage, converse
 from barb_notebook.agents.messages import Json, UserMessage
 from barb_notebook.agents.providers.table import GOOGLE
+from barb_notebook.agents.signatures import json_schema
 from barb_notebook.agents.sql_route.intent import Intent, read_intent
 from barb_notebook.agents.sql_route.prompts import understander_prompt
-from barb_notebook.agents.tool import json_schema
 from barb_notebook.agents.trace import SqlAnalysis
 from barb_notebook.agents.turn import Turn
 from barb_notebook.errors import BarbError

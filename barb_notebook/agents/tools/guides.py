@@ -8,11 +8,12 @@ from barb_notebook.agents.context import function_reference
 from barb_notebook.agents.messages import Json
 from barb_notebook.agents.prompts import as_data, prompt, prompts_in
 from barb_notebook.agents.tool import TEXT, Tool, ToolOutput, schema_of
-from barb_notebook.agents.tools.results import reading_choices
+from barb_notebook.agents.tools.results import offered_arguments
 from barb_notebook.agents.tools.run_backtest import meaning
 from barb_notebook.agents.trace import GUIDE
 from barb_notebook.errors import BarbError
 from barb_notebook.reports import Parameter, Report, list_reports
+from barb_notebook.studies import STUDIES
 
 
 def read_guide(more: Mapping[str, str] | None = None) -> Tool:
@@ -26,7 +27,9 @@ def guide(topic: str) -> str:
     gaps: dict[str, Callable[[], str]] = {
         "functions": lambda: function_reference("all"),
         "reports": lambda: "\n".join(map(_described, list_reports())),
-        "reading": lambda: "\n".join(f"- {one.name}: {one.about}" for one in reading_choices()),
+        "arguments": lambda: "\n".join(
+            f"- {one.name}: {one.about}" for one in offered_arguments(STUDIES[topic])
+        ),
         "evaluation": partial(_meanings, backtest.EVALUATION.values()),
         "monte_carlo": partial(_meanings, backtest.MONTE_CARLO.values()),
         "portfolio": partial(_meanings, backtest.PORTFOLIO.values()),

@@ -1,37 +1,35 @@
 """The calendar: events, holidays and early closes, past or coming."""
 
 from datetime import date, timedelta
-from functools import partial
 
 from barb_notebook.agents.markets import Markets
-from barb_notebook.agents.messages import Json
-from barb_notebook.agents.prompts import as_data, prompt
-from barb_notebook.agents.tool import TEXT, Tool, ToolOutput, own_fields, schema_of
+from barb_notebook.agents.prompts import as_data
+from barb_notebook.agents.tool import ToolOutput
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import clock_text, date_of, day_of
 from barb_notebook.instruments.events import events_of, find_event
+from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.wording import shortened
 
-_FIELDS = ("start", "end", "event")
 _YEARS = range(1970, 2100)
 _MOST_LISTED = 60
 
 
-def list_events(markets: Markets) -> Tool:
-    schema = schema_of(dict.fromkeys(_FIELDS, TEXT))
-    return Tool("list_events", prompt("list_events"), schema, partial(_run, markets))
+def list_events(
+    markets: Markets, *, symbol: str | None = None, start: str = "", end: str = "", event: str = ""
+) -> ToolOutput:
+    instrument = markets.named(symbol).instrument
+    since = _date(start or markets.today_in(instrument.zone))
+    until = _date(end or since + timedelta(366 if event else 31))
+    return ToolOutput("\n".join(_calendar(instrument, since, until, event)))
 
 
-def _run(markets: Markets, arguments: Json) -> ToolOutput:
-    given = own_fields(arguments, _FIELDS)
-    instrument = markets.named(arguments.get("symbol")).instrument
-    start = _date(given.get("start", markets.today_in(instrument.zone)))
-    end = _date(given.get("end", start + timedelta(366 if "event" in given else 31)))
+def _calendar(instrument: Instrument, start: date, end: date, only: str) -> list[str]:
     if end < start:
         raise BarbError(f"end is before start, which is {start}.")
     first, last = day_of(start), day_of(end)
-    events = [find_event(str(given["event"]), instrument)] if "event" in given else events_of(instrument)
+    events = [find_event(only, instrument)] if only else events_of(instrument)
     found = [
         (
             day,
@@ -42,7 +40,7 @@ def _run(markets: Markets, arguments: Json) -> ToolOutput:
         for event in events
         for day in map(int, event.days[(first <= event.days) & (event.days <= last)])
     ]
-    if "event" not in given:
+    if not only:
         calendar = calendar_of(instrument)
         found += [(day, f"Holiday: {name}") for day, name in calendar.holidays(first, last).items()]
         found += [
@@ -60,7 +58,7 @@ def _run(markets: Markets, arguments: Json) -> ToolOutput:
         for event in events
         if event.span and not event.covers(first, last)
     ]
-    return ToolOutput("\n".join(lines))
+    return lines
 
 
 def _date(given: object) -> date:

@@ -10,7 +10,7 @@ from barb_notebook.agents.markets import Markets, magic_line
 from barb_notebook.agents.messages import Json
 from barb_notebook.agents.prompts import has_prompt, prompt
 from barb_notebook.agents.tool import OBJECT, TEXT, Tool, ToolOutput, own_fields, schema_of
-from barb_notebook.agents.tools.results import RESULT, host_of, label_of
+from barb_notebook.agents.tools.results import RESULT, host_of, label_of, offered_arguments
 from barb_notebook.errors import BarbError
 from barb_notebook.results import unique
 from barb_notebook.studies import Argument, Host, Study
@@ -21,7 +21,7 @@ _KINDS: dict[str, Json] = {"number": {"type": "number"}, "result": RESULT}
 
 def command_tool(study: Study, markets: Markets, description: str = "") -> Tool:
     """For a study that has a command. The arguments of one of its kinds come as `parameters`."""
-    asked = [argument for argument in study.arguments if argument.kind != "store"]
+    asked = offered_arguments(study)
     fields = {one.name: _field(one) for one in asked} | ({"parameters": OBJECT} if study.kinds else {})
     required = [*(one.name for one in asked if one.place != "named"), "title"]
     schema = schema_of(fields | {"title": TEXT}, required)
