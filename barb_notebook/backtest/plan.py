@@ -182,7 +182,7 @@ def _check(
             simulation.loss(simulation.capital or min(one["capital"] for one in rules))
     with problems.within("min_trades"):
         min_trades = readers.count(checker, "min_trades", query.min_trades or "1")
-    total, rank_by, columns = _ranking(query, rules, checker)
+    total, rank_by, columns = _ranking(query, rules, setting, checker)
     for name in grid.keys() & {*columns, *_FOLD_COLUMNS}:
         problems.add(f"sweep.{name}", "The sweep's table has a column of this name. Rename the variable.")
     return _Checked(combinations, rules, allocations, trial, simulation, min_trades, total, rank_by, columns)
@@ -289,9 +289,11 @@ def _check_swept(name: str, query: BacktestQuery) -> None:
         )
 
 
-def _ranking(query: BacktestQuery, rules: list[Rules], checker: Checker) -> tuple[str, str, list[str]]:
+def _ranking(
+    query: BacktestQuery, rules: list[Rules], setting: Setting, checker: Checker
+) -> tuple[str, str, list[str]]:
     """The metric that says what a combination made, the one that picks, and those that a sweep reports."""
-    sizes, setting = {one.fixed_size for one in rules}, checker.setting
+    sizes = {one.fixed_size for one in rules}
     measure: Measure = "money" if len(sizes) > 1 or None in sizes else "points"
     if setting.instrument.kind != "futures":
         measure = "percent" if all(is_all_in(one, setting) for one in rules) else "money"
@@ -312,7 +314,7 @@ def _ranking(query: BacktestQuery, rules: list[Rules], checker: Checker) -> tupl
         if name not in (rankings := tuple(dict.fromkeys((*rankings, default)))):
             hint = did_you_mean(name, rankings)
             raise BarbError(f"'{shortened(name)}' cannot rank.{hint} Use one of {', '.join(rankings)}.")
-        if name not in columns and METRICS[name].needs_account and not has_account(rules[0], checker.setting):
+        if name not in columns and METRICS[name].needs_account and not has_account(rules[0], setting):
             raise BarbError(f"{name} needs an account. Add capital to the strategy.")
         return total, name, list(dict.fromkeys([*columns, name]))
     return total, default, columns

@@ -101,8 +101,9 @@ def _flaws(setting: Setting, with_hindsight: bool = True) -> Flaws:
         is_inside = (firsts < stops) | (np.diff(days, prepend=days[:1] - 1) == 0)
         missing = np.ones(len(holes), np.int64)
     is_cut, last = firsts < stops, len(frame) - 1
-    bars = np.r_[[0] * starts_late, np.c_[firsts, stops - 1][is_cut].ravel(), [last] * ends_early]
-    whole_until = np.r_[[0] * starts_late, rows[is_cut].repeat(2), [len(frame.bars)] * ends_early]
+    cut = np.column_stack([firsts, stops - 1])[is_cut].ravel()
+    bars = np.concatenate([[0] * starts_late, cut, [last] * ends_early])
+    whole_until = np.concatenate([[0] * starts_late, rows[is_cut].repeat(2), [len(frame.bars)] * ends_early])
     partial, first_flaws = np.unique(bars.astype(np.int64), return_index=True)
     after = frame.bar_at(rows) if isinstance(frame, IntradayFrame) else firsts
     after_gaps, gap = np.unique(after[~is_inside], return_inverse=True)

@@ -26,6 +26,7 @@ except ImportError:
 Rows = np.ndarray | slice
 
 _COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+_TEXT = pd.Series(dtype="str").dtype  # before pandas 3, objects
 _ROWS_WORTH_LENDING = 100_000
 _NANOSECONDS_PER_MINUTE = 60 * 10**9
 
@@ -53,7 +54,7 @@ class Column:
         whole = copied(np.rint(np.nan_to_num(values)) if values.dtype.kind == "f" else values, np.int64)
         if self.kind is Kind.TEXT:
             whole[null] = -1
-            return pd.Series(self.labels, dtype="str").array.take(whole, allow_fill=True)
+            return _labels_array(self.labels).take(whole, allow_fill=True)
         if self.kind is Kind.TIME:
             whole %= MINUTES_PER_DAY
             whole[null] = -1
@@ -175,6 +176,16 @@ class FrameTable(Table):
         sortable = values.map(str, na_action="ignore") if values.dtype == object else values
         codes, _ = pd.factorize(sortable, sort=True)
         return np.where(codes < 0, np.nan, codes)
+
+
+def text_array(texts: Sequence[str]) -> Any:
+    """As a column of a DataFrame holds them."""
+    return pd.array(texts, _TEXT) if isinstance(_TEXT, pd.StringDtype) else np.array(texts, object)
+
+
+@lru_cache(maxsize=16)
+def _labels_array(labels: tuple[str, ...]) -> Any:
+    return pd.Series(labels, dtype="str").array
 
 
 def frame_of(columns: dict[str, Any]) -> pd.DataFrame:

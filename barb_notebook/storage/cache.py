@@ -27,7 +27,8 @@ from barb_notebook.data.dataset import Dataset
 from barb_notebook.data.finding import STATED_KINDS
 from barb_notebook.data.holes import holes_of
 from barb_notebook.errors import BarbError
-from barb_notebook.frames.setting import Setting
+from barb_notebook.frames.partial import flaws_of
+from barb_notebook.frames.setting import Setting, finest_timeframe
 from barb_notebook.frames.timeframe import DAILY
 from barb_notebook.instruments.catalogue import UserCatalogue, user_catalogue
 from barb_notebook.runtime.executors import run_tasks
@@ -41,7 +42,7 @@ TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_100_000_000
 _MOST_BYTES_READ = 4 << 20  # a larger entry is mapped, so that only the pages in use are read
 _ALIGNMENT, _LENGTH_BYTES = 64, 8
 _MOST_OPENED_IN_VAIN = 32
-_FACTS = ("holes", "bad prices", "stretches")
+_FACTS = ("holes", "bad prices", "stretches", "ends", "flaws")
 _CODE = ("data", "frames", "ingest", "instruments", "notes", "storage")
 _LIBRARIES = ("exchange_calendars", "numpy", "pandas", "pandas_market_calendars", "pyarrow", "tzdata")
 _being_written: dict[str, tuple[Any, Dataset]] = {}
@@ -200,6 +201,8 @@ def _facts_of(dataset: Dataset) -> list[dict[Any, Any]]:
         _ = dataset.has_jumps and dataset.continuous  # it stays with the dataset, and so goes into the entry
         for session in (None, instrument.session(instrument.default_session)):
             _ = Setting(dataset, session, DAILY, use_settlement=False).stretches
+        for timeframe in (finest_timeframe(dataset), DAILY):
+            flaws_of(Setting(dataset, None, timeframe))
     return [
         {
             key: fact

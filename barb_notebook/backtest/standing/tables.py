@@ -15,11 +15,10 @@ from barb_notebook.backtest.strategy.amounts import SIDE_NAMES
 from barb_notebook.backtest.traded_bars import TradedBars
 from barb_notebook.engine.kinds import Kind
 from barb_notebook.frames.alignment import session_closes
-from barb_notebook.frames.local_time import in_utc
 from barb_notebook.instruments.catalogue import has_point_value
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.results import Sheet, Unit, parts
-from barb_notebook.results.table import Column
+from barb_notebook.results.table import Column, frame_of, text_array
 from barb_notebook.wording import counted
 
 Traded = tuple[TradedBars, Signals, slice]
@@ -138,10 +137,10 @@ def close_of(traded_bars: TradedBars, bar: int) -> pd.Timestamp:
     loaded, instrument = setting.bars, setting.instrument
     if loaded.is_daily:
         regular = replace(setting, session=instrument.session(instrument.default_session))
-        minutes = in_utc(session_closes(regular, frame.last_dates[[bar]].astype(np.int64)), instrument.zone)
-    else:
-        minutes = loaded.utc[frame.last_rows_of(np.array([bar]))] + loaded.minutes
-    return Column(minutes, Kind.TIMESTAMP).to_pandas(instrument.zone)[0]
+        local = pd.Timestamp(session_closes(regular, frame.last_dates[[bar]].astype(np.int64))[0], unit="m")
+        return local.as_unit("ns").tz_localize(instrument.zone, ambiguous=False, nonexistent="shift_forward")
+    minute = int(loaded.utc[frame.last_rows_of(np.array([bar]))[0]]) + loaded.minutes
+    return pd.Timestamp(minute, unit="m", tz=instrument.zone).as_unit("ns")
 
 
 def _now() -> pd.Timestamp:
@@ -163,7 +162,7 @@ def _position(book: Any, lots: Any, traded_bars: TradedBars, signals: Signals) -
     stops, targets = (sign * np.array([*map(level, lots)], float) for level in (stop_of, target_of))
     point_money = book.point_money if has_point_value(traded_bars.setting.instrument) else np.nan
     columns = {
-        "side": pd.Series([SIDE_NAMES[sign]] * len(lots), dtype="str"),
+        "side": text_array([SIDE_NAMES[sign]] * len(lots)),
         "quantity": lots.quantity * signals.rules["contracts"],
         "entry_time": times.to_pandas(loaded.zone),
         "entry_price": (sign * lots.entry).round(10),
@@ -172,15 +171,13 @@ def _position(book: Any, lots: Any, traded_bars: TradedBars, signals: Signals) -
         "stop": np.where(np.isinf(stops), np.nan, stops).round(10),
         "target": np.where(np.isinf(targets), np.nan, targets).round(10),
     }
-    return pd.DataFrame(columns)
+    return frame_of(columns)
 
 
 def orders_table(orders: Sequence[Order]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            name: pd.Series([order[index] for order in orders], dtype=float if name in _NUMBERS else "str")
-            for index, name in enumerate(Order._fields)
-        }
+    columns = {name: [getattr(order, name) for order in orders] for name in Order._fields}
+    return frame_of(
+        {n: np.array(one, float) if n in _NUMBERS else text_array(one) for n, one in columns.items()}
     )
 
 

@@ -84,12 +84,22 @@ class Groups:
 
     @property
     def counts(self) -> np.ndarray:
-        if self._counts is None and self._keys:
+        if self._counts is None and (ranges := self._ranges_grouped()):
+            self._groups_of([ranges[0]], ranges[1])
+        elif self._counts is None and self._keys:
             self._scan([])
         elif self._counts is None:
             self._counts = np.array([self._kept.count])
         assert self._counts is not None
         return self._counts
+
+    def _ranges_grouped(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Where the one key is a value for each range of rows: those values, and their counts of rows."""
+        tables = tables_of(self._keys[0]) if len(self._keys) == 1 else None
+        if tables is None or self._kept.condition is not None:
+            return None
+        sizes = np.diff(tables[1].clip(self._kept.within.start, self._kept.within.stop))
+        return tables[0], np.where(np.isnan(tables[0]), 0, sizes)
 
     @property
     def size(self) -> int:

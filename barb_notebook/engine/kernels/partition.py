@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from barb_notebook.engine.buffers import copied
 from barb_notebook.engine.kinds import as_floats
 from barb_notebook.runtime.compiled import borrowing_kernel, in_parts
 
@@ -53,7 +52,8 @@ class SortedPartition:
         return np.ascontiguousarray(as_floats(values))
 
     def scatter(self, grouped: np.ndarray, nulls: int = 0) -> np.ndarray:
-        values = copied(as_floats(grouped), np.float64)
+        """In place."""
+        values = as_floats(grouped)
         _blank_firsts(values, self.bounds, nulls)
         return values
 

@@ -108,9 +108,9 @@ class _SeriesByKey:
         lined_up = [stream_of(partition.gather(values)).held_as(values.dtype) for values in inputs]
         make = partial(plain.compute, replace(scope, length=int(partition.bounds[-1])))
         back = rows_read_back(found := make(*lined_up))
-        if back is not None and "n" in plain.options:
-            if back < plain.options["n"] - 1:  # it was not made of lags alone
-                return None
+        if back is not None and back < plain.options.get("n", 0) - 1:  # it was not made of lags alone
+            return None
+        if back and "n" in plain.options:
             values = partition.scatter(column_of(found.held_as(NUMBER)), nulls=back)
         elif (in_runs := column_in_runs(make, lined_up, partition.bounds)) is not None:
             values = partition.scatter(in_runs)
