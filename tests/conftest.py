@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import signal
@@ -14,6 +15,8 @@ os.environ["XDG_STATE_HOME"] = str(ROOT / ".barb_cache")
 # No test, and no kernel that one starts, may find the user's kept keys or open their keyring.
 os.environ["BARB_CONFIG_DIR"] = str(ROOT / ".barb_cache" / "config")
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+
+gc.set_threshold(50_000)  # the default spends much of the run searching the libraries' objects for garbage
 
 # Hypothesis mixes in constants from whatever modules are imported, so a seed alone does not fix its cases.
 providers._get_local_constants = providers.Constants
@@ -35,6 +38,23 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW.search(item.nodeid):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadFileScheduling
+
+    class WithOneLab(LoadFileScheduling):
+        """One worker takes all the browser's files in a row, so JupyterLab and Chromium start once."""
+
+        def _split_scope(self, nodeid):
+            return "browser" if nodeid.startswith("tests/browser/") else super()._split_scope(nodeid)
+
+    return WithOneLab(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
 import nbformat
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from barb_magics.cli.lab import lab_command
 
@@ -44,27 +44,33 @@ def running_lab(folder, width=1280, height=900, scale=1):
         playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_CHROMIUM_FLAGS)
         stack.callback(browser.close)
-        context = browser.new_context(viewport={"width": width, "height": height}, device_scale_factor=scale)
+        size = {"width": width, "height": height}
+        context = browser.new_context(viewport=size, device_scale_factor=scale)
         context.set_default_timeout(PATIENCE * 1000)
-        yield Lab(context, url, token, folder / "notebooks")
+        yield Lab(context, url, token, folder / "notebooks", size)
 
 
 class Lab:
     """`root` is the kernels' working folder. `outside_requests` lists what pages tried to fetch elsewhere."""
 
-    def __init__(self, context, url, token, root):
+    def __init__(self, context, url, token, root, size):
         self.root = root
         self.outside_requests = []
-        self._context, self._url, self._token = context, url, token
+        self._context, self._url, self._token, self._size = context, url, token, size
+        self._free_pages = []
         self._numbers = count(1)
         context.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), self._refuse)
 
     def new_notebook(self, name=None, in_notebook_7=False):
-        """An empty notebook with a fresh kernel, in a page of its own."""
+        """An empty notebook with a fresh kernel. It reuses a free page, since one is slow to load."""
         path = self.root / (name or f"notebook-{next(self._numbers)}.ipynb")
         kernel = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(nbformat.v4.new_notebook(metadata={"kernelspec": kernel}), path)
-        notebook = self._open_in_notebook_7(path) if in_notebook_7 else self._open(path, {})
+        if in_notebook_7:
+            notebook = self._open_in_notebook_7(path)
+        else:
+            page = self._free_pages.pop() if self._free_pages else self._new_page()
+            notebook = self._open(page, path, {})
         notebook.page.wait_for_function(
             f"{_PANEL}.sessionContext.session?.kernel?.connectionStatus === 'connected'"
         )
@@ -84,12 +90,17 @@ class Lab:
 
     def open_without_kernel(self, path):
         """A saved notebook in a new page, as someone sees it who starts no kernel."""
-        return self._open(path, {"shouldStart": False, "canStart": False})
+        return self._open(self._new_page(), path, {"shouldStart": False, "canStart": False})
 
-    def _open(self, path, kernel_preference):
+    def _new_page(self):
         page = self._context.new_page()
         page.goto(f"{self._url}/lab/workspaces/w{next(self._numbers)}?token={self._token}")
         page.wait_for_function("window.jupyterapp !== undefined")
+        return page
+
+    def _open(self, page, path, kernel_preference):
+        page.bring_to_front()
+        page.set_viewport_size(self._size)
         page.evaluate(
             """async ([path, kernelPreference]) => {
                 const app = window.jupyterapp;
@@ -104,13 +115,13 @@ class Lab:
         )
         page.wait_for_function(f"{_PANEL}?.sessionContext !== undefined")
         expect(page.locator("#jupyterlab-splash")).to_have_count(0)
-        return Notebook(page, path)
+        return Notebook(page, path, self._free_pages.append)
 
     def _open_in_notebook_7(self, path):
         page = self._context.new_page()
         page.goto(f"{self._url}/notebooks/{path.relative_to(self.root).as_posix()}?token={self._token}")
         page.wait_for_function("window.jupyterapp?.shell.currentWidget?.context?.isReady")
-        return Notebook(page, path)
+        return Notebook(page, path, Page.close)
 
     def _refuse(self, route):
         self.outside_requests.append(route.request.url)
@@ -118,8 +129,8 @@ class Lab:
 
 
 class Notebook:
-    def __init__(self, page, path):
-        self.page, self.path = page, path
+    def __init__(self, page, path, release):
+        self.page, self.path, self._release = page, path, release
         self.cells = page.locator(".jp-Notebook .jp-Cell")
 
     def run(self, source, fails=False):
@@ -191,9 +202,14 @@ class Notebook:
         return nbformat.read(self.path, as_version=4)
 
     def close(self):
-        if not self.page.is_closed():
-            self.page.evaluate(f"{_PANEL}?.sessionContext?.shutdown()")
-            self.page.close()
+        self.page.evaluate(
+            f"""async () => {{
+                const panel = {_PANEL};
+                await panel.sessionContext.shutdown();
+                panel.dispose();
+            }}"""
+        )
+        self._release(self.page)
 
 
 @contextmanager
