@@ -1,7 +1,7 @@
 """Counting, shortening and listing in English."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 
 def shortened(text: str, most: int = 60) -> str:
@@ -23,3 +23,11 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(word[:100].casefold(), by_folded, n=1)
     return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
+
+
+def by_cause(failures: Mapping[str, str]) -> dict[str, list[str]]:
+    """The symbols that failed for each reason, so that a reason is said once."""
+    symbols: dict[str, list[str]] = {}
+    for symbol, cause in failures.items():
+        symbols.setdefault(cause, []).append(symbol)
+    return symbols

@@ -1,7 +1,7 @@
 """Entries that were really made, each traded on by itself under a strategy's exits."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,28 +11,16 @@ from barb_notebook.backtest.plan import plan_backtest
 from barb_notebook.backtest.records import LOT, NEVER, TRADE, TURN
 from barb_notebook.backtest.simulator import Simulator
 from barb_notebook.backtest.strategy.amounts import PLAIN, SIDE_NAMES
+from barb_notebook.backtest.strategy.fields import Role, fields_with
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.setting import Setting
 from barb_notebook.script import read_fields
 from barb_notebook.wording import did_you_mean, shortened
 
-_STOPS = ("stop_loss", "stop_price")
-_TARGETS = ("take_profit", "exit_target", "moving_target")
-_ENDINGS = ("trailing_stop", "moving_stop", "exit", "exit_bars", "flat_at_close")
+_STOPS, _TARGETS = fields_with("first_stop"), fields_with("target")
+_ENDINGS = fields_with("trailing", "exit")
 _OF_THE_POSITION = ("position", "entry_price", "last_entry_price", "bars_held", "open_pnl")
-_FIELDS = (
-    *(
-        *_STOPS,
-        *_TARGETS,
-        *_ENDINGS,
-        "trail_after",
-        "breakeven_at",
-        "breakeven_bars",
-        "scale_out",
-        "exit_order",
-    ),
-    *("slippage", "intrabar"),
-)
+_FIELDS = (*fields_with(*get_args(Role)), "slippage", "intrabar")
 
 
 class Replayer:

@@ -12,7 +12,7 @@ from barb_notebook.results.described import Described
 from barb_notebook.results.sheet import Sheet
 from barb_notebook.results.view import Style, View
 from barb_notebook.storage.report import FAILED, NO_SOURCE, NOTHING_NEW, SAVED, Line
-from barb_notebook.wording import counted, listed, shortened
+from barb_notebook.wording import by_cause, counted, listed, shortened
 
 COLUMNS = ["symbol", "timeframe", "status", "added", "changed", "bars", "first", "last", "source", "remarks"]
 
@@ -67,9 +67,7 @@ class StoreReport(Described):
     @property
     def notes(self) -> list[Note]:
         """Each kind of finding once, with the symbols that have it."""
-        by_problem: dict[str, list[str]] = {}
-        for symbol, problem in self.failures.items():
-            by_problem.setdefault(problem, []).append(symbol)
+        by_problem = by_cause(self.failures)
         notes = [note("failed", symbols=symbols, problem=problem) for problem, symbols in by_problem.items()]
         if (more := len(notes) - _FAILURES_NAMED) > 0:
             notes[_FAILURES_NAMED:] = [note("failed.more", count=more)]

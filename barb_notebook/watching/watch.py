@@ -14,7 +14,7 @@ from barb_notebook.watching.orders import post_orders
 from barb_notebook.watching.outbox import Alert, Outbox
 from barb_notebook.watching.rows import post_rows
 from barb_notebook.watching.source import Source
-from barb_notebook.wording import counted, listed
+from barb_notebook.wording import by_cause, counted, listed
 from barb_notebook.workspace import Workspace
 
 _MOST_CAUSES = 5
@@ -98,8 +98,5 @@ def _causes(step: Any) -> Mapping[str, str]:
 
 
 def _said(causes: Mapping[str, str]) -> str:
-    symbols: dict[str, list[str]] = {}
-    for symbol, cause in causes.items():
-        symbols.setdefault(cause, []).append(symbol)
-    lines = [f"{listed(names)}: {cause}".removeprefix(": ") for cause, names in symbols.items()]
+    lines = [f"{listed(names)}: {cause}".removeprefix(": ") for cause, names in by_cause(causes).items()]
     return "\n".join(lines[:_MOST_CAUSES] + ["Others failed too."] * (len(lines) > _MOST_CAUSES))

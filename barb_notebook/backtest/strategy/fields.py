@@ -13,6 +13,8 @@ from barb_notebook.backtest.strategy.amounts import INTRABAR, LONG, MARKET, ORDE
 from barb_notebook.backtest.strategy.risk import TRAILING
 
 Slot = Literal["condition", "number", "scale_outs", "int", "float"]
+# The part that a field plays in leaving a position. An `exit` needs no level to be reached.
+Role = Literal["first_stop", "trailing", "breakeven", "target", "scale_out", "exit", "exit_setting"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Field:
     default: Any = None
     per_side: bool = True  # it may stand under `long` or `short`
     remembers: bool = False  # it may read the strategy's own state
+    role: Role | None = None
 
 
 def _choice(words: Mapping[str, Any]) -> Form:
@@ -48,8 +51,8 @@ def _table(*fields: Field) -> dict[str, Field]:
     return {field.name: field for field in fields}
 
 
-def _remembering(name: str, form: Form, meaning: str) -> Field:
-    return Field(name, form, meaning, remembers=True)
+def _remembering(name: str, form: Form, meaning: str, role: Role | None = None) -> Field:
+    return Field(name, form, meaning, remembers=True, role=role)
 
 
 def _shared(name: str, form: Form, meaning: str, default: Any = None) -> Field:
@@ -117,42 +120,80 @@ STRATEGY = _table(
         "Whether an entry closes the other side's position and opens its own. Default true.",
         True,
     ),
-    Field("stop_loss", STOP_DISTANCE, "A stop this far from the entry: points, 2% or 2 * atr(14)."),
     Field(
-        "stop_price", PRICE, "A stop at this price. The nearer of it and stop_loss lies 1R from the entry."
+        "stop_loss",
+        STOP_DISTANCE,
+        "A stop this far from the entry: points, 2% or 2 * atr(14).",
+        role="first_stop",
     ),
-    Field("take_profit", DISTANCE, "A target this far from the entry: points, 2%, an expression or 2R."),
-    Field("exit_target", PRICE, "A target at this price, fixed on the signal bar."),
-    Field("trailing_stop", DISTANCE, "A stop this far behind the best price so far."),
-    Field("trail_after", DISTANCE, "The trailing stop starts once the best price has gone this far."),
-    Field("breakeven_at", DISTANCE, "Once the best price has gone this far, the stop moves to the entry."),
-    Field("breakeven_bars", _COUNT, "From this bar on, a close in profit moves the stop to the entry.", 0),
+    Field(
+        "stop_price",
+        PRICE,
+        "A stop at this price. The nearer of it and stop_loss lies 1R from the entry.",
+        role="first_stop",
+    ),
+    Field(
+        "take_profit",
+        DISTANCE,
+        "A target this far from the entry: points, 2%, an expression or 2R.",
+        role="target",
+    ),
+    Field("exit_target", PRICE, "A target at this price, fixed on the signal bar.", role="target"),
+    Field("trailing_stop", DISTANCE, "A stop this far behind the best price so far.", role="trailing"),
+    Field(
+        "trail_after",
+        DISTANCE,
+        "The trailing stop starts once the best price has gone this far.",
+        role="exit_setting",
+    ),
+    Field(
+        "breakeven_at",
+        DISTANCE,
+        "Once the best price has gone this far, the stop moves to the entry.",
+        role="breakeven",
+    ),
+    Field(
+        "breakeven_bars",
+        _COUNT,
+        "From this bar on, a close in profit moves the stop to the entry.",
+        0,
+        role="breakeven",
+    ),
     Field(
         "scale_out",
         Form(readers.scale_outs, "scale_outs", "string"),
         "Shares of the quantity to take off at distances: 50% at 1R, 25% at 60. It needs a size of several "
         "units.",
         (),
+        role="scale_out",
     ),
     _remembering(
-        "moving_stop", PRICE, "A stop at a price that is read again at every close. It never loosens."
+        "moving_stop",
+        PRICE,
+        "A stop at a price that is read again at every close. It never loosens.",
+        role="trailing",
     ),
     _remembering(
-        "moving_target", PRICE, "A target at a price that is read again at every close, such as vwap()."
+        "moving_target",
+        PRICE,
+        "A target at a price that is read again at every close, such as vwap().",
+        role="target",
     ),
-    _remembering("exit", CONDITION, "A condition that closes the position."),
+    _remembering("exit", CONDITION, "A condition that closes the position.", role="exit"),
     Field(
         "exit_order",
         _words(*ORDER_TYPES[:3]),
         "market leaves at the open after exit is true, and close or open at that bar's own close or open.",
         MARKET,
+        role="exit_setting",
     ),
-    Field("exit_bars", _COUNT, "Leave at the close of this bar, the entry bar being 1.", 0),
+    Field("exit_bars", _COUNT, "Leave at the close of this bar, the entry bar being 1.", 0, role="exit"),
     Field(
         "flat_at_close",
         Form(readers.flat_at_close, "int", "boolean", _SWITCH),
         "Leave, and remove waiting orders, at the close of the trading date's last bar.",
         False,
+        role="exit",
     ),
     _remembering(
         "size",
@@ -237,3 +278,7 @@ PORTFOLIO = _table(
     Field("max_positions", _COUNT, "With a strategy: the most symbols held or ordered at once.", 0),
     Field("prefer", PRICE, "With a strategy: the greatest value of this wins when signals compete."),
 )
+
+
+def fields_with(*roles: Role) -> tuple[str, ...]:
+    return tuple(name for name, field in STRATEGY.items() if field.role in roles)

@@ -19,7 +19,7 @@ from barb_notebook.backtest.strategy.amounts import (
     STOP_ORDER,
     Amount,
 )
-from barb_notebook.backtest.strategy.fields import STRATEGY, Field
+from barb_notebook.backtest.strategy.fields import STRATEGY, Field, fields_with
 from barb_notebook.backtest.strategy.readers import number_of
 from barb_notebook.backtest.strategy.risk import Simulation, Trial
 from barb_notebook.backtest.strategy.state import OF_THE_DATE, STATE, with_formula
@@ -29,10 +29,10 @@ from barb_notebook.instruments.costs import COST_FIELDS, NO_COSTS, Costs
 from barb_notebook.script.for_fields import as_known_at_open
 from barb_notebook.script.for_graphs import BROKEN, Checker, Node, Scope
 
-_FIRST_STOPS = ("stop_loss", "stop_price")
-_STOPS = (*_FIRST_STOPS, "trailing_stop", "moving_stop", "breakeven_at", "breakeven_bars")
-_TARGETS = ("take_profit", "exit_target", "moving_target", "scale_out")
-_EXITS = (*_STOPS, *_TARGETS, "exit", "exit_bars")
+_FIRST_STOPS = fields_with("first_stop")
+_STOPS = fields_with("first_stop", "trailing", "breakeven")
+_TARGETS = fields_with("target", "scale_out")
+_EXITS = (*_STOPS, *_TARGETS, *fields_with("exit"))
 _INSTEAD = {
     **dict.fromkeys(
         (*_FIRST_STOPS, "trailing_stop", "trail_after", "breakeven_at"),
@@ -139,7 +139,7 @@ class Rules:
     @property
     def has_exit(self) -> bool:
         reverses = len(self.sides) > 1 and any(side["reverse"] for side in self.sides)
-        return reverses or self.has(*_EXITS, "flat_at_close", "max_daily_loss")
+        return reverses or self.has(*_EXITS, "max_daily_loss")
 
     @property
     def compounds(self) -> bool:
