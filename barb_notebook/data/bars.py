@@ -1,5 +1,6 @@
 """Bars as contiguous arrays, with an index of where each trading date starts."""
 
+import itertools
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -10,6 +11,7 @@ import pandas as pd
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.arrays import by_blocks, pooled
 from barb_notebook.runtime.memo import once
 
 OHLCV = ("open", "high", "low", "close", "volume")
@@ -67,7 +69,7 @@ class Bars:
             days = DayIndex(np.arange(len(utc) + 1), dates, dates)
         else:
             local = _local_minutes(utc, instrument.zone)
-            opened = (local + instrument.evening_minutes) // MINUTES_PER_DAY
+            opened = by_blocks(lambda some: (some + instrument.evening_minutes) // MINUTES_PER_DAY, local)
             starts = np.concatenate([[0], np.flatnonzero(opened[1:] != opened[:-1]) + 1, [len(utc)]])
             opened = opened[starts[:-1]].astype(np.int64)
             days = DayIndex(
@@ -78,7 +80,7 @@ class Bars:
             zone=instrument.zone,
             utc=utc,
             local=local,
-            clock=(local - local // MINUTES_PER_DAY * MINUTES_PER_DAY).astype(np.int16),
+            clock=by_blocks(_minutes_of_day, local),
             columns=columns,
             days=days,
             extras=extras or {},
@@ -165,11 +167,17 @@ def _local_minutes(utc: np.ndarray, zone: str) -> np.ndarray:
     midnights = np.arange(utc[0] // MINUTES_PER_DAY, utc[-1] // MINUTES_PER_DAY + 2, dtype=np.int32)
     midnights *= MINUTES_PER_DAY
     daily, edges = offsets(midnights), np.searchsorted(utc, midnights)
-    local = np.repeat(daily[:-1], np.diff(edges))
-    changing = np.flatnonzero(np.repeat(daily[:-1] != daily[1:], np.diff(edges)))
-    local[changing] = offsets(utc[changing])
-    local += utc
+    local, changes = pooled(len(utc), np.int32), np.flatnonzero(np.diff(daily))
+    for first, stop in itertools.pairwise([0, *changes + 1, len(daily) - 1]):
+        np.add(utc[edges[first] : edges[stop]], daily[first], out=local[edges[first] : edges[stop]])
+    if len(changes):
+        rows = np.concatenate([np.arange(*edges[day : day + 2]) for day in changes])
+        local[rows] = utc[rows] + offsets(utc[rows])
     return local
+
+
+def _minutes_of_day(minutes: np.ndarray) -> np.ndarray:
+    return (minutes - minutes // MINUTES_PER_DAY * MINUTES_PER_DAY).astype(np.int16)
 
 
 def _whole_minutes(naive: pd.DatetimeIndex) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from barb_notebook.instruments.clock import (
 )
 from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.notes import Note, note
+from barb_notebook.runtime.arrays import by_blocks
 from barb_notebook.wording import listed
 
 _SHOWN = 5
@@ -37,8 +39,9 @@ def bar_warnings(bars: Bars, instrument: Instrument, cause: str = "") -> Iterato
         return
     yield from _calendar_warnings(bars, instrument, cause)
     yield from _price_warnings(bars, instrument)
-    yield from _coarser_days(bars)
-    yield from _bars_across_dates(bars, instrument)
+    if not bars.is_daily:
+        yield from _coarser_days(bars)
+        yield from _bars_across_dates(bars, instrument)
     yield from _swapped_columns(bars)
     if not bars.is_daily:
         holes = holes_of(bars, instrument)
@@ -49,19 +52,18 @@ def bar_warnings(bars: Bars, instrument: Instrument, cause: str = "") -> Iterato
 
 
 def _calendar_warnings(bars: Bars, instrument: Instrument, cause: str) -> Iterator[Note]:
-    calendar = calendar_of(instrument)
-    business = calendar.business_days(bars.first_day, bars.last_day)
-    due, dates = calendar.due_days(bars.first_day, bars.last_day), bars.days.dates
-    if len(missing := due[~np.isin(due, dates)]):
-        verb = "is" if len(missing) == 1 else "are"
-        yield note("missing_days", count=len(missing), verb=verb, dates=named_dates(missing, _SHOWN))
-    closed = np.unique(dates[~np.isin(dates, np.append(business, calendar.optional_days).astype(np.int64))])
-    if bars.is_daily and len(closed):
-        yield note("closed_days", count=len(closed), dates=named_dates(closed, _SHOWN), cause=cause)
-    elif cause and len(holidays := closed[is_weekday(closed)]):  # weekends show in the clock's check
-        yield note(
-            "closed_days.holidays", count=len(holidays), dates=named_dates(holidays, _SHOWN), cause=cause
-        )
+    calendar, dates = calendar_of(instrument), bars.days.dates
+    due = calendar.due_days(bars.first_day, bars.last_day)
+    if not np.array_equal(due, dates):
+        if len(missing := due[~np.isin(due, dates)]):
+            verb = "is" if len(missing) == 1 else "are"
+            yield note("missing_days", count=len(missing), verb=verb, dates=named_dates(missing, _SHOWN))
+        allowed = np.append(calendar.business_days(bars.first_day, bars.last_day), calendar.optional_days)
+        closed = np.unique(dates[~np.isin(dates, allowed.astype(np.int64))])
+        if bars.is_daily and len(closed):
+            yield note("closed_days", count=len(closed), dates=named_dates(closed, _SHOWN), cause=cause)
+        elif cause and len(days := closed[is_weekday(closed)]):  # weekends show in the clock's check
+            yield note("closed_days.holidays", count=len(days), dates=named_dates(days, _SHOWN), cause=cause)
     if bars.last_day > day_of(datetime.date.today()) + 7:
         yield note("future_dates", last_day=date_of(bars.last_day))
 
@@ -71,17 +73,11 @@ def _price_warnings(bars: Bars, instrument: Instrument) -> Iterator[Note]:
     bad = bad_prices(bars, instrument)
     if len(rows := bad.inverted):
         yield note("high_below_low", count=len(rows), where=_bars(bars, rows))
-    outside = (opens > highs) | (opens < lows)
-    if not (bars.is_daily and instrument.kind == "futures"):  # a settlement price need not have traded
-        outside |= (closes > highs) | (closes < lows)
-    rows = np.setdiff1d(np.flatnonzero(outside), bad.inverted)
-    # Adjusted prices are rounded one by one, which can leave a close a hair outside its range.
-    excess = np.maximum(
-        np.maximum(opens[rows], closes[rows]) - highs[rows],
-        lows[rows] - np.minimum(opens[rows], closes[rows]),
-    )
-    if len(rows := rows[excess > 1e-6 * np.abs(closes[rows])]):
-        yield note("outside_range", count=len(rows), where=_bars(bars, rows))
+    traded = (
+        (opens,) if bars.is_daily and instrument.kind == "futures" else (opens, closes)
+    )  # not settlements
+    if len(rows := np.flatnonzero(by_blocks(_are_outside, highs, lows, *traded))):
+        yield from _outside_range(bars, np.setdiff1d(rows, bad.inverted))
     if len(rows := bad.zero):
         yield note("zero_price", count=len(rows), where=_bars(bars, rows))
     if len(rows := bad.negative):
@@ -89,6 +85,18 @@ def _price_warnings(bars: Bars, instrument: Instrument) -> Iterator[Note]:
     if len(rows := bad.spikes):
         shown = [f"{bar_text(bars, row)} ({_spike_text(bars, row)})" for row in rows[:_SHOWN]]
         yield note("spikes", count=len(rows), where=listed(shown, _SHOWN, len(rows)))
+
+
+def _are_outside(highs: np.ndarray, lows: np.ndarray, *prices: np.ndarray) -> np.ndarray:
+    return reduce(np.logical_or, [(price > highs) | (price < lows) for price in prices])
+
+
+def _outside_range(bars: Bars, rows: np.ndarray) -> Iterator[Note]:
+    """Adjusted prices are rounded one by one, which can leave a close a hair outside its range."""
+    opens, highs, lows, closes = (bars.columns[name][rows] for name in ("open", "high", "low", "close"))
+    excess = np.maximum(np.maximum(opens, closes) - highs, lows - np.minimum(opens, closes))
+    if len(rows := rows[excess > 1e-6 * np.abs(closes)]):
+        yield note("outside_range", count=len(rows), where=_bars(bars, rows))
 
 
 def _spike_text(bars: Bars, row: int) -> str:

@@ -5,13 +5,14 @@ import re
 import zoneinfo
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from barb_notebook.errors import BarbError
+from barb_notebook.runtime.arrays import by_blocks
 from barb_notebook.wording import did_you_mean
 
 # The reader counts microseconds since 1970.
@@ -20,6 +21,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 NO_TIME = np.iinfo(np.int64).min
+_FAR = 2**62  # an offset that marks a row
 
 _NICKNAMES = {
     **dict.fromkeys(("", "z", "utc", "gmt"), "UTC"),
@@ -62,6 +64,11 @@ class Zone:
     tzinfo: datetime.tzinfo
     shift: int = 0
 
+    def leads_at(self, times: list[datetime.datetime]) -> np.ndarray:
+        """Its minutes ahead of UTC at a few times on its own clock, none of them near a clock change."""
+        leads = [self.tzinfo.utcoffset(time) or datetime.timedelta() for time in times]
+        return np.array([-(-lead // datetime.timedelta(minutes=1)) for lead in leads]) + self.shift
+
 
 class Clock(NamedTuple):
     """How stamps are read."""
@@ -87,6 +94,7 @@ def find_zone(tz: Any) -> Zone:
     )
 
 
+@lru_cache(maxsize=256)
 def named_zone(text: str) -> Zone | None:
     if name := _known_name(text):
         return Zone(name, zoneinfo.ZoneInfo(name))
@@ -108,8 +116,14 @@ def _zone_names() -> dict[str, str]:
 
 
 def to_wall(utc: np.ndarray, zone: Zone) -> np.ndarray:
-    index = pd.DatetimeIndex(utc.view("datetime64[us]"), tz="UTC").tz_convert(zone.tzinfo).tz_localize(None)
-    return index.to_numpy().view(np.int64) + zone.shift * MINUTE
+    def convert(times: np.ndarray) -> np.ndarray:
+        index = pd.DatetimeIndex(times.view("datetime64[us]"), tz="UTC").tz_convert(zone.tzinfo)
+        return index.tz_localize(None).to_numpy().view(np.int64) + zone.shift * MINUTE
+
+    wall, rows = _moved_by_day(utc, convert)
+    if len(rows):
+        wall[rows] = convert(utc[rows])
+    return wall
 
 
 def to_utc(wall: np.ndarray, zone: Zone, in_second_pass: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -119,23 +133,27 @@ def to_utc(wall: np.ndarray, zone: Zone, in_second_pass: Callable[[np.ndarray], 
     """
     if zone.shift:
         wall = wall - zone.shift * MINUTE
-    days = wall // DAY
-    first = days.min()
-    days -= first
-    # One offset serves a whole day, so only the days of a clock change are looked up row by row.
-    midnights = (first + np.arange(-1, days.max() + 2)) * DAY
-    daily = _localized(midnights, zone, earlier=True)
-    offsets = daily - midnights
-    changing = (offsets[1:-1] != offsets[2:]) | (offsets[1:-1] != offsets[:-2])
-    utc = offsets[1:-1].take(days)
-    utc += wall
-    rows = np.flatnonzero(changing.take(days))
-    early, late = _localized(wall[rows], zone, earlier=True), _localized(wall[rows], zone, earlier=False)
-    utc[rows] = early
-    twice = early != late
-    if twice.any():
-        utc[rows[twice]] = np.where(in_second_pass(rows[twice]), late[twice], early[twice])
+    utc, rows = _moved_by_day(wall, partial(_localized, zone=zone, earlier=True))
+    if len(rows):
+        early, late = (_localized(wall[rows], zone, earlier) for earlier in (True, False))
+        utc[rows] = early
+        if (twice := early != late).any():
+            utc[rows[twice]] = np.where(in_second_pass(rows[twice]), late[twice], early[twice])
     return utc
+
+
+def _moved_by_day(
+    times: np.ndarray, convert: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """One offset serves a whole day. Also gives the rows near a clock change, to be converted one by one."""
+    first, last = (int(times.min()) // DAY, int(times.max()) // DAY) if len(times) else (0, 0)
+    if len(times) <= last - first:
+        return np.empty_like(times), np.arange(len(times))
+    midnights = np.arange(first - 1, last + 2) * DAY
+    before, offsets, after = np.lib.stride_tricks.sliding_window_view(convert(midnights) - midnights, 3).T
+    moves = np.where((before == offsets) & (offsets == after), offsets, _FAR)
+    moved = by_blocks(lambda some: some + moves.take(some // DAY - first), times)
+    return moved, np.flatnonzero(moved > _FAR // 2)
 
 
 def _localized(wall: np.ndarray, zone: Zone, earlier: bool) -> np.ndarray:

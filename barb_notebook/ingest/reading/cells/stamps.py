@@ -22,6 +22,7 @@ from barb_notebook.ingest.reading.cells.text import Column, Place, distinct, enc
 from barb_notebook.ingest.reading.cells.time_digits import Spellings, spellings_of
 from barb_notebook.ingest.zones import DAY, NO_TIME, SECOND, Zone, find_zone, to_wall
 from barb_notebook.notes import NoteList
+from barb_notebook.runtime.arrays import by_blocks, pooled
 
 NAIVE = NO_TIME  # the offset of a stamp that names no zone
 _EXCEL_EPOCH = 25_569
@@ -60,7 +61,7 @@ def read_stamps(
     if len(wall) and not _EARLIEST <= wall.min() <= wall.max() < _LATEST:
         wall[(wall < _EARLIEST) | (wall >= _LATEST)] = NO_TIME
     if clocks is not None:
-        stamps.wall = np.where(wall == NO_TIME, NO_TIME, wall // DAY * DAY)
+        stamps.wall = by_blocks(lambda some: np.where(some == NO_TIME, some, some // DAY * DAY), wall)
         _add_clocks(stamps, spellings_of(clocks, _sample(clocks), has_dates=False), place.name, blank="")
     return stamps
 
@@ -72,23 +73,30 @@ def _from_typed(column: Column, place: Place, dayfirst: bool | None, notes: Note
         for piece in column
         if len(piece)
     ]
-    wall = np.concatenate([part.wall for part in parts])
+    wall = pooled(sum(map(len, column)), np.int64)
+    np.concatenate([part.wall for part in parts], out=wall)
     if all(part.offsets is None for part in parts):
         return Stamps(wall)
     offsets = [np.full(len(part.wall), NAIVE) if part.offsets is None else part.offsets for part in parts]
-    return Stamps(wall, np.concatenate(offsets))
+    return Stamps(wall, np.concatenate(offsets, out=pooled(len(wall), np.int64)))
 
 
 def _from_arrow(piece: pa.Array) -> Stamps:
-    values = piece.to_numpy(zero_copy_only=False).astype("datetime64[us]", copy=False).view(np.int64)
+    values = piece.to_numpy(zero_copy_only=False)
+    if values.dtype == "datetime64[ns]":  # NumPy's own cast is slow. A null becomes too early a stamp.
+        values = by_blocks(lambda ns: ns // 1000, values.view(np.int64))
+    else:
+        values = values.astype("datetime64[us]", copy=False).view(np.int64)
     zone = getattr(piece.type, "tz", None)
     if zone is None:
         return Stamps(values)
     if zone == "UTC":
-        return Stamps(values, offsets=np.zeros(len(values), np.int64))
-    known = (values >= _EARLIEST) & (values < _LATEST)
-    wall = to_wall(np.where(known, values, 0), find_zone(zone))
-    return Stamps(np.where(known, wall, NO_TIME), offsets=wall - values)
+        return Stamps(values, offsets=np.broadcast_to(0, len(values)))
+    unknown = (values < _EARLIEST) | (values >= _LATEST)
+    wall = to_wall(np.where(unknown, 0, values) if unknown.any() else values, find_zone(zone))
+    offsets = by_blocks(np.subtract, wall, values)
+    wall[unknown] = NO_TIME
+    return Stamps(wall, offsets)
 
 
 def _only_iso(piece: pa.Array) -> pa.Array:
@@ -108,11 +116,13 @@ def _is_numeric(column: Column) -> bool:
 
 def _from_numbers(column: Column, place: Place, dayfirst: bool | None, notes: NoteList) -> Stamps:
     """Epochs, Excel's day counts, or dates written as one run of digits."""
-    numbers = np.concatenate([_floats(piece) for piece in column])
+    numbers = np.concatenate([_floats(piece) for piece in column], out=pooled(sum(map(len, column))))
     known = np.isfinite(numbers)
     if not known.any():
         return Stamps(np.full(len(numbers), NO_TIME))
-    usual = float(np.median(np.abs(numbers[known][:: len(numbers) // 1000 + 1])))
+    usual = float(
+        np.median(np.abs((numbers if known.all() else numbers[known])[:: len(numbers) // 1000 + 1]))
+    )
     if EXCEL_DAYS[0] <= usual < EXCEL_DAYS[1] and not any(text[0] == "0" for text in _sample(column)):
         known &= (numbers >= EXCEL_DAYS[0]) & (numbers < EXCEL_DAYS[1])
         seconds = np.rint((np.where(known, numbers, 0) - _EXCEL_EPOCH) * 86_400).astype(np.int64)
@@ -150,7 +160,11 @@ def _from_epochs(numbers: np.ndarray, known: np.ndarray, usual: float) -> Stamps
     micros = np.rint(np.multiply(numbers, scale, out=numbers), out=numbers)
     known &= (micros > _EARLIEST) & (micros < _LATEST)
     micros[~known] = NO_TIME
-    return Stamps(micros.astype(np.int64), np.zeros(len(micros), np.int64), are_epochs=True)
+    return Stamps(
+        by_blocks(lambda some: some.astype(np.int64), micros),
+        np.broadcast_to(0, len(micros)),
+        are_epochs=True,
+    )
 
 
 def _from_text(column: Column, place: Place, dayfirst: bool | None, notes: NoteList) -> Stamps:
@@ -199,7 +213,7 @@ def _from_dates(
         notes.add("short_years", written=spellings[short[0]], read_as=read_as)
     known = ~np.isnan(days[order])
     midnights = np.where(known, np.nan_to_num(days[order]).astype(np.int64) * DAY, NO_TIME)
-    return Stamps(midnights.take(codes), dayfirst=proved)
+    return Stamps(by_blocks(midnights.take, codes), dayfirst=proved)
 
 
 def _order(
@@ -256,21 +270,19 @@ def _add_clocks(stamps: Stamps, column: Spellings, source: str, blank: str = "00
     spellings = [_from_day_fraction(text[:100]) for text in texts_of(texts)]
     spellings = [text or blank for text in spellings] if any(spellings) else ["00:00"] * len(spellings)
 
-    def by_row(values: list[int]) -> np.ndarray:
-        return np.array(values, np.int64).take(codes).repeat(column.lengths)
-
-    unknown = stamps.wall == NO_TIME
+    unknown, by_row = stamps.wall == NO_TIME, codes.repeat(column.lengths)
     uses = np.bincount(codes, np.broadcast_to(column.lengths, len(codes)), len(spellings))
-    if unknown.any():
-        uses -= np.bincount(codes.repeat(column.lengths)[unknown], minlength=len(spellings))
+    uses -= np.bincount(by_row[unknown], minlength=len(spellings))
     clocks = _clocks(spellings, uses)
-    times = by_row([clock.since_midnight if clock else NO_TIME for clock in clocks])
+    times = by_blocks(
+        np.array([one.since_midnight if one else NO_TIME for one in clocks], np.int64).take, by_row
+    )
     stamps.wall += times
     stamps.wall += column.to_add
     stamps.wall[unknown | (times == NO_TIME)] = NO_TIME
     zones = [clock.zone if clock and used else None for clock, used in zip(clocks, uses, strict=True)]
     if any(isinstance(zone, int) for zone in zones):
-        stamps.offsets = by_row([zone if isinstance(zone, int) else NAIVE for zone in zones])
+        stamps.offsets = np.array([zone if isinstance(zone, int) else NAIVE for zone in zones]).take(by_row)
     names = sorted({zone for zone in zones if isinstance(zone, str)})
     if len(names) > 1:
         raise BarbError(

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from barb_notebook.ingest.reading.cells.text import Column
 from barb_notebook.ingest.zones import HOUR, MINUTE, SECOND
+from barb_notebook.runtime.arrays import pooled
 from barb_notebook.runtime.compiled import borrowing_kernel, in_parts, inlined
 
 _FEW_STAMPS = 2000  # are read sooner than the kernel is loaded
@@ -36,7 +37,7 @@ def spellings_of(column: Column, sample: list[str], has_dates: bool) -> Spelling
     ends = np.cumsum([0, *map(len, pieces)])
     if ends[-1] <= _FEW_STAMPS or not (compact or any(":" in text for text in sample)):
         return Spellings(pieces)
-    to_add = np.empty(ends[-1], np.int64)
+    to_add = pooled(ends[-1], np.int64)
 
     def runs_of(n: int) -> tuple[pa.Array, np.ndarray]:
         piece = pieces[n].fill_null("") if pieces[n].null_count else pieces[n]

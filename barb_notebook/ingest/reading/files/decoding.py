@@ -2,7 +2,9 @@
 
 import codecs
 import itertools
+import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import charset_normalizer
 
@@ -26,42 +28,51 @@ _ENCODINGS = [
     "cp932",
 ]
 _HIGH_BYTES = bytes(range(128, 256))
+_BREAK = re.compile(b"\n")
+
+Block = bytes | memoryview  # a large one is never copied
 
 
-def as_utf8(head: bytes, rest: Iterable[bytes], name: str, encoding: str | None) -> Iterator[bytes]:
-    if encoding is None:
-        # Only the top has words to judge by, and the head may end inside a character. Rows of symbols look
-        # so messy that valid UTF-8 would be dropped, or ranked below a misreading of it.
-        matches = charset_normalizer.from_bytes(
-            head.rstrip(_HIGH_BYTES), steps=1, chunk_size=256, threshold=3, cp_isolation=_ENCODINGS
+def encoding_of(head: bytes, name: str) -> str:
+    # Only the top has words to judge by, and the head may end inside a character. Rows of symbols look
+    # so messy that valid UTF-8 would be dropped, or ranked below a misreading of it.
+    matches = charset_normalizer.from_bytes(
+        head.rstrip(_HIGH_BYTES), steps=1, chunk_size=256, threshold=3, cp_isolation=_ENCODINGS
+    )
+    found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if found is None:
+        raise BarbError(
+            f"{name} is a binary file, or text in an unusual encoding. Use CSV, Parquet, Feather or "
+            'xlsx, or name the encoding, as in encoding="cp949".'
         )
-        found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-        if found is None:
-            raise BarbError(
-                f"{name} is a binary file, or text in an unusual encoding. Use CSV, Parquet, Feather or "
-                'xlsx, or name the encoding, as in encoding="cp949".'
-            )
-        encoding = found.encoding
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-    for block in itertools.chain([head], rest):
-        is_utf8 = encoding in ("ascii", "utf_8")
-        yield (block if is_utf8 else decoder.decode(block).encode(errors="replace")).removeprefix(
-            codecs.BOM_UTF8
-        )
+    return found.encoding
 
 
-def line_blocks(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+def as_utf8(head: bytes, rest: Iterable[Block], encoding: str) -> Iterator[Block]:
+    """The first block is always `bytes`."""
+    blocks: Iterator[Any] = itertools.chain([head], rest)
+    if encoding not in ("ascii", "utf_8"):
+        decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+        blocks = (decoder.decode(bytes(block)).encode(errors="replace") for block in blocks)
+    yield next(blocks).removeprefix(codecs.BOM_UTF8)
+    yield from blocks
+
+
+def line_blocks(blocks: Iterable[Block], name: str) -> Iterator[Block]:
     """Only the last block can end without a line break."""
-    rest, old_mac = b"", None
+    rest, old_mac, size = b"", None, 0
     for data in blocks:
         if old_mac is None:
-            old_mac = b"\n" not in data
+            old_mac = not _BREAK.search(data)
         if old_mac:
-            data = data.replace(b"\r", b"\n")
-        if len(data) > 32 * _LONG_RUN and data.count(b"\n", -_LONG_RUN) > _LONG_RUN // _SHORTEST_BAR:
+            data = bytes(data).replace(b"\r", b"\n")
+        tail, size = bytes(data[-_LONGEST_LINE - 1 :]), size + len(data)
+        if size > 32 * _LONG_RUN and tail.count(b"\n", -_LONG_RUN) > _LONG_RUN // _SHORTEST_BAR:
             raise BarbError(f"{name} has a very long run of empty or tiny lines. Remove them.")
-        if end := data.rfind(b"\n") + 1:
-            yield b"".join([rest, memoryview(data)[:end]])
+        end = 0
+        if last := tail.rfind(b"\n") + 1:
+            start, end = next(_BREAK.finditer(data)).end() if rest else 0, len(data) - len(tail) + last
+            yield from filter(len, (rest + data[:start], data[start:end]))
             rest = b""
         rest += data[end:]
         if len(rest) > _LONGEST_LINE:

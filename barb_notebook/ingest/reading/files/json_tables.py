@@ -13,6 +13,8 @@ from barb_notebook.ingest.reading.columns.layout import Layout, NoBarsError, nam
 from barb_notebook.ingest.reading.columns.one_value import one_value_layout
 from barb_notebook.ingest.reading.columns.sample import SAMPLE_ROWS, Cells
 from barb_notebook.ingest.reading.columns.table import Table, text_columns
+from barb_notebook.ingest.reading.files.decoding import Block
+from barb_notebook.ingest.reading.files.sources import BLOCK_BYTES
 
 _MOST_BYTES = 2**28  # parsed, it takes some fifteen times as much memory
 _DEEPEST = 6
@@ -22,9 +24,9 @@ _OTHER_ORDERS = ((3, 2, 1, 4), (1, 3, 4, 2))
 _Found = tuple[list[str], list[list[Any]]]  # the columns' names, if they have any, and the rows
 
 
-def read_json(blocks: Iterator[bytes], name: str, symbol: str | None) -> Iterator[Table]:
+def read_json(blocks: Iterator[Block], name: str, symbol: str | None) -> Iterator[Table]:
     """A table for the longest list of rows in the document, or for each ticker that has one."""
-    data = b"".join(itertools.islice(blocks, _MOST_BYTES // 2**24 + 2))
+    data = b"".join(itertools.islice(blocks, _MOST_BYTES // BLOCK_BYTES + 2))
     found = list(_tables(_parsed(data, name), key="", depth=0))
     if not found:
         raise NoBarsError(

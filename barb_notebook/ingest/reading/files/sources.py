@@ -7,14 +7,15 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Generic, TypeVar
 
+import numpy as np
+
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.columns.layout import NoBarsError
-from barb_notebook.ingest.reading.files.decoding import as_utf8
+from barb_notebook.ingest.reading.files.decoding import as_utf8, encoding_of
 from barb_notebook.ingest.reading.files.names import DATA_FILE
 from barb_notebook.ingest.reading.files.typed_tables import is_frame
 from barb_notebook.ingest.reading.files.unpack import (
@@ -24,14 +25,13 @@ from barb_notebook.ingest.reading.files.unpack import (
     decompressed,
     format_of,
 )
-from barb_notebook.runtime.compiled import in_parts
+from barb_notebook.runtime.arrays import pooled
 from barb_notebook.runtime.progress import progress_bar
 from barb_notebook.wording import did_you_mean
 
 T = TypeVar("T")
 
-_HEAD_BYTES, _BLOCK_BYTES = 2**18, 2**24
-_BYTES_OF_A_ROW = 50
+_HEAD_BYTES, BLOCK_BYTES = 2**18, 2**23
 _MOST_LAYERS = 2  # a compressed file inside a zip
 _MOST_FILES = 100_000
 _DOWNLOAD_RECORDS = ("condition.json", "manifest.json", "metadata.json", "symbology.json", "symbology.csv")
@@ -49,6 +49,7 @@ class Opener(Generic[T]):
     parse: Callable[[str, str, Any], Iterator[T]]
     encoding: str | None = None
     choose: Callable[[list[Any]], list[Any]] = list
+    _encodings: dict[bytes | None, str] = field(default_factory=dict)
 
     def read(self, source: Any) -> Iterator[T | NoBarsError]:
         """In order. A folder or an archive may hold a README, whose error is given and not raised."""
@@ -60,28 +61,17 @@ class Opener(Generic[T]):
         named = {Path(item).expanduser() for item in items if isinstance(item, str | os.PathLike)}
         short_names = len({path.name for path in sizes}) == len(sizes)
 
-        def opened(path: Path, advance: Callable[[int], Any]) -> Iterator[T | NoBarsError]:
-            held = self._file(path, path.name if short_names else str(path), advance)
-            return held if path in named else _or_error(held)
-
-        def whole(paths: list[Path], first: int, stop: int) -> list[T | NoBarsError]:
-            return [one for path in paths[first:stop] for one in opened(path, int)]
-
         frames = itertools.count(1)
         with progress_bar("Loading", sum(sizes.values()), unit="B") as progress:
             if sum(sizes.values()) > _SLOW_BYTES:  # the checks that follow the reading take as long again
                 progress.delay = 0.01
-            for batch in _batches([one for one in found if not isinstance(one, Path) or one in sizes], sizes):
-                if not isinstance(batch[0], Path):
+            for one in found:
+                if not isinstance(one, Path):
                     name = "the DataFrame" if len(items) == 1 else f"DataFrame {next(frames)}"
-                    yield from self.parse("frame", name, batch[0])
-                elif len(batch) == 1:
-                    yield from opened(batch[0], progress.update)
-                else:
-                    size = sum(map(sizes.__getitem__, batch))
-                    for part in in_parts(partial(whole, batch), len(batch), size // _BYTES_OF_A_ROW):
-                        yield from part
-                    progress.update(size)
+                    yield from self.parse("frame", name, one)
+                elif one in sizes:
+                    held = self._file(one, one.name if short_names else str(one), progress.update)
+                    yield from held if one in named else _or_error(held)
 
     def _file(self, path: Path, name: str, advance: Callable[[int], Any]) -> Iterator[T | NoBarsError]:
         with damage_named(name), _Watched(path, advance) as raw, io.BufferedReader(raw) as stream:
@@ -90,15 +80,18 @@ class Opener(Generic[T]):
     def _stream(
         self, stream: IO[bytes], name: str, allowance: Allowance, layer: int
     ) -> Iterator[T | NoBarsError]:
-        def read(count: int = _BLOCK_BYTES) -> bytes:
-            data = stream.read(count)
-            allowance.use(len(data) if layer else 0)
-            return data
+        def blocks() -> Iterator[memoryview]:
+            while count := stream.readinto(block := pooled(BLOCK_BYTES, np.uint8).data):  # type: ignore[attr-defined]
+                allowance.use(count if layer else 0)
+                yield block[:count]
 
-        head = read(_HEAD_BYTES)
-        kind, rest = format_of(head, name), iter(read, b"") if len(head) == _HEAD_BYTES else ()
+        head = stream.read(_HEAD_BYTES)
+        allowance.use(len(head) if layer else 0)
+        kind, rest = format_of(head, name), blocks() if len(head) == _HEAD_BYTES else ()
         if kind == "text":
-            yield from self.parse(kind, name, as_utf8(head, rest, name, self.encoding))
+            yield from self.parse(
+                kind, name, as_utf8(head, rest, self.encoding or self._encoding_of(head, name))
+            )
             return
         if layer:  # these formats seek, which an unpacking stream cannot do
             stream = io.BytesIO(b"".join([head, *rest]))
@@ -111,6 +104,13 @@ class Opener(Generic[T]):
             yield from self._stream(decompressed(stream, kind), name, allowance, layer + 1)
         else:
             yield from self._zip(stream, name, allowance, layer)
+
+    def _encoding_of(self, head: bytes, name: str) -> str:
+        """Files of plain ASCII under one header are judged once."""
+        look = head[:200].partition(b"\n")[0].translate(None, b"0123456789") if head.isascii() else None
+        if look is None or look not in self._encodings:
+            self._encodings[look] = encoding_of(head, name)
+        return self._encodings[look]
 
     def _zip(
         self, stream: IO[bytes], name: str, allowance: Allowance, layer: int
@@ -141,19 +141,6 @@ def _or_error(held: Iterator[T]) -> Iterator[T | NoBarsError]:
         yield from held
     except NoBarsError as error:
         yield error
-
-
-def _batches(found: list[Any], sizes: dict[Path, int]) -> Iterator[list[Any]]:
-    """Small files together, to be shared among the cores. Anything else comes alone."""
-    batch, room = list[Any](), 0
-    for one in found:
-        size = sizes[one] if isinstance(one, Path) else _BLOCK_BYTES + 1
-        if size > room and batch:
-            yield batch
-            batch = []
-        room = (room if batch else _BLOCK_BYTES) - size
-        batch.append(one)
-    yield batch
 
 
 def files_and_frames(source: Any) -> list[Any]:

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from barb_notebook.ingest.reading.columns.layout import NoBarsError
 from barb_notebook.ingest.reading.columns.table import Table
@@ -13,7 +13,7 @@ from barb_notebook.ingest.reading.files.decoding import line_blocks
 from barb_notebook.ingest.reading.files.json_tables import read_json
 from barb_notebook.ingest.reading.files.names import files_for_symbol
 from barb_notebook.ingest.reading.files.sources import Opener
-from barb_notebook.ingest.reading.files.text import read_text
+from barb_notebook.ingest.reading.files.text import Unparsed, parse_together, read_text
 from barb_notebook.ingest.reading.options import Findings, Options
 
 _JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[]{[])')
@@ -25,18 +25,20 @@ def read_tables(
     """Each table of bars in the source, in order. Files named for another symbol are not opened."""
     choose = list if any_symbols else partial(files_for_symbol, symbol=options.symbol, notes=findings.notes)
     errors, has_bars = [], False
-    for one in Opener(partial(_tables, options=options), options.encoding, choose).read(source):
-        if isinstance(one, NoBarsError):
-            errors.append(one)
-            findings.notes.add("file_left_out", reason=str(one).partition(". ")[0])
-        else:
-            has_bars = True
-            yield one
+    found = Opener(partial(_tables, options=options), options.encoding, choose).read(source)
+    for are_unparsed, group in itertools.groupby(found, lambda one: isinstance(one, Unparsed)):
+        for one in parse_together(cast(Iterator[Unparsed], group)) if are_unparsed else group:
+            if isinstance(one, Table):
+                has_bars = True
+                yield one
+            elif isinstance(one, NoBarsError):
+                errors.append(one)
+                findings.notes.add("file_left_out", reason=str(one).partition(". ")[0])
     if not has_bars:
         raise errors[0]
 
 
-def _tables(kind: str, name: str, content: Any, options: Options) -> Iterator[Table]:
+def _tables(kind: str, name: str, content: Any, options: Options) -> Iterator[Table | Unparsed]:
     if kind == "xlsx":
         yield from typed_tables.read_workbook(content, name, options)
     elif kind != "text":

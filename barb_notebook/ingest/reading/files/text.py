@@ -3,8 +3,8 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from barb_notebook.errors import BarbError
+from barb_notebook.ingest.reading.cells.text import Column
 from barb_notebook.ingest.reading.columns.aliases import PRICES, VOLUMES
 from barb_notebook.ingest.reading.columns.headless import headless_layout, ticks_layout
 from barb_notebook.ingest.reading.columns.layout import (
@@ -23,44 +24,95 @@ from barb_notebook.ingest.reading.columns.layout import (
 from barb_notebook.ingest.reading.columns.one_value import one_value_text_layout
 from barb_notebook.ingest.reading.columns.sample import MOST_TITLE_ROWS, SAMPLE_ROWS, Cells
 from barb_notebook.ingest.reading.columns.table import Table, text_columns
+from barb_notebook.ingest.reading.files.decoding import Block
 from barb_notebook.ingest.reading.options import Options
+from barb_notebook.runtime.arrays import pooled
+from barb_notebook.runtime.overlap import worked_ahead
 
 _SEPARATORS = ",;\t|~^"
 _BYTES_FOR_PYTHON = 2**15
 _BYTES_AS_TEXT = 2**21
+_BYTES_OF_A_THREAD = 2**20
 _PARTS = 16
 _NO_TEXT = pa.array([], pa.string())
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?")
 _ISO_WITH_OFFSET = re.compile(r"(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)")
 _EPOCH = re.compile(r"[1-9]\d{8,18}")
 _NULLS = ["", "NaN", "nan", "null", "NULL", "NA", "N/A", "#N/A"]
+_TOP_LINES = re.compile(rb"(?:.*\n?){%d}" % (MOST_TITLE_ROWS + SAMPLE_ROWS))
+_NUMBER = re.compile(rb"(?<![\d.])\d+\.\d+(?![\d.])|\d+")
+
+_Columns = dict[str, Column]
 
 
-class _Format(NamedTuple):
-    layout: Layout
+class _Dialect(NamedTuple):
+    """All that Arrow is told."""
+
+    width: int
     separator: str
-    types: dict[str, pa.DataType]  # what Arrow is asked to parse each role's column to
+    types: tuple[tuple[str, pa.DataType], ...]  # of the columns that matter, which are named by their places
     decimal: str | None
 
 
-def read_text(blocks: Iterator[bytes], name: str, options: Options) -> Table:
-    # The second block may be a short file's unfinished last line.
-    first, second = next(blocks, b""), next(blocks, b"")
-    if len(second) <= _BYTES_AS_TEXT or len(first) < _BYTES_FOR_PYTHON:
-        first += second
-    else:
-        blocks = itertools.chain([second], blocks)
+class Unparsed(NamedTuple):
+    """The lines below a file's header."""
+
+    name: str
+    layout: Layout
+    dialect: _Dialect
+    text: bytes
+
+
+def read_text(blocks: Iterator[Block], name: str, options: Options) -> Table | Unparsed:
+    """A small file is left for `parse_together`."""
+    first, more = b"", None
+    for block in blocks:
+        if len(first) >= _BYTES_FOR_PYTHON and len(first) + len(block) > _BYTES_AS_TEXT:
+            more = itertools.chain([block], blocks)
+            break
+        first += block
     look = _look(first, options.symbol)
     if not (form := options.layouts.get(look)):
         separator, rows, layout = _find_layout(_head(first), name, options.symbol)
         sample = [row for row in rows[layout.first_row :][:SAMPLE_ROWS] if len(row) == layout.width]
-        form = _Format(layout, separator, *_types(sample, layout, options.decimal))
+        types, decimal = _types(sample, layout, options.decimal)
+        by_place = {str(layout.places[role]): kind for role, kind in types.items()}
+        form = layout, _Dialect(layout.width, separator, tuple(by_place.items()), decimal)
         if layout.serves_others:
             options.layouts[look] = form
-    parser = _Parser(name, form)
-    for block in itertools.chain(first.split(b"\n", form.layout.first_row)[form.layout.first_row :], blocks):
-        parser.add(block)
-    return parser.table
+    layout, dialect = form
+    file = Unparsed(name, layout, dialect, b"".join(first.split(b"\n", layout.first_row)[layout.first_row :]))
+    if more is None:
+        return file
+    blocks = itertools.chain([file.text], more)
+    return _table(file, worked_ahead(partial(_by_arrow, dialect=dialect), blocks))
+
+
+def parse_together(files: Iterable[Unparsed]) -> Iterator[Table]:
+    """A table for each. Arrow is slow to start, so it gets many files at once, and each alone if it fails."""
+    for batch, parsed in worked_ahead(_parsed_batch, _batches(files)):
+        for file, rows in zip(batch, parsed, strict=True):
+            yield _table(file, [(file.text, rows)])
+
+
+def _batches(files: Iterable[Unparsed]) -> Iterator[list[Unparsed]]:
+    batch, size = list[Unparsed](), 0
+    for file in files:
+        if batch and (size + len(file.text) > _BYTES_AS_TEXT or file.dialect != batch[0].dialect):
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += len(file.text)
+    yield batch
+
+
+def _parsed_batch(batch: list[Unparsed]) -> list[_Columns | None]:
+    texts = [file.text + b"\n" * _ends_mid_line(file.text) for file in batch]
+    if len(batch) == 1 or not (parsed := _by_arrow(b"".join(texts), batch[0].dialect)):
+        return [_by_arrow(file.text, file.dialect) for file in batch]
+    whole = {place: pa.concat_arrays(pieces) for place, pieces in parsed.items()}
+    spans = itertools.pairwise([0, *itertools.accumulate(map(_line_count, texts))])
+    return [{at: [cells.slice(start, stop - start)] for at, cells in whole.items()} for start, stop in spans]
 
 
 def text_rows(text: bytes) -> Cells:
@@ -72,7 +124,7 @@ def text_rows(text: bytes) -> Cells:
 
 def separator_of(text: bytes) -> str:
     """The likeliest that is not a mark inside numbers or quotes."""
-    head = [re.sub(r'"[^"]*"', "", line) for line in _head(text[:_BYTES_AS_TEXT])]
+    head = [re.sub(r'"[^"]*"', "", line) for line in _head(text)]
     return _separators([re.sub(r"(?<=\d),(?=\d)", "", line) for line in head])[0]
 
 
@@ -81,8 +133,8 @@ def _look(text: bytes, symbol: str | None) -> tuple[Any, ...]:
     top, _, below = text[:_BYTES_FOR_PYTHON].partition(b"\n")
     is_intraday = len(set(re.findall(rb"\d{4}-\d\d-\d\d", below[:400]))) < 3
     # With no header the columns are judged by their values, which speak only for that symbol.
-    header = symbol if re.search(rb"\d{4}", top) else top
-    return header, re.sub(rb"\d+", b"0", below.partition(b"\n")[0] if header is top else top), is_intraday
+    header, row = (symbol, top) if re.search(rb"\d{4}", top) else (top, below.partition(b"\n")[0])
+    return header, _NUMBER.sub(b"0", row), b"." in row, is_intraday
 
 
 def _lines(text: bytes) -> list[str]:
@@ -90,9 +142,7 @@ def _lines(text: bytes) -> list[str]:
 
 
 def _head(text: bytes) -> list[str]:
-    return _lines(
-        b"\n".join(text.split(b"\n", MOST_TITLE_ROWS + SAMPLE_ROWS)[: MOST_TITLE_ROWS + SAMPLE_ROWS])
-    )
+    return _lines(next(_TOP_LINES.finditer(text))[0])
 
 
 def _separators(head: list[str]) -> list[str]:
@@ -132,79 +182,78 @@ def fields_of(line: str, separator: str) -> list[str]:
         return [line]
 
 
-class _Parser:
-    """Builds a table with exactly one row for each line, so that a row's number gives its line."""
+def _table(file: Unparsed, blocks: Iterable[tuple[Block, _Columns | None]]) -> Table:
+    """Exactly one row for each line, so that a row's number gives its line."""
+    layout, dialect = file.layout, file.dialect
+    columns = {role: [_NO_TEXT] for role in layout.places}
+    table = Table(
+        file.name, layout, columns, layout.first_row + 1, separator=dialect.separator, decimal=dialect.decimal
+    )
+    for block, parsed in blocks:
+        if block:
+            _add(table, block, parsed, dialect)
+    return table
 
-    def __init__(self, name: str, form: _Format) -> None:
-        layout, separator, types, decimal = form
-        self._layout, self._separator = layout, separator
-        columns = {role: [_NO_TEXT] for role in layout.places}
-        self.table = Table(name, layout, columns, layout.first_row + 1, separator=separator, decimal=decimal)
-        self._rows = 0
-        self._types = {str(layout.places[role]): kind for role, kind in types.items()}
 
-    def add(self, block: bytes) -> None:
-        if not block:
-            return
-        self.table.ends_mid_line = not block.endswith(b"\n")
-        parsed = self._by_arrow(block, self._types)
-        if parsed is None and len(block) <= _BYTES_AS_TEXT:
-            parsed = self._by_arrow(block, dict.fromkeys(self._types, pa.string()))
-        if parsed is not None:
-            for role, place in self._layout.places.items():
-                self.table.columns[role] += parsed[str(place)].chunks
-            self._rows += len(parsed)
-        elif len(parts := _parts(block)) > 1:
-            for part in parts:
-                self.add(part)
-        else:
-            self._by_python(block)
+def _add(table: Table, block: Block, parsed: _Columns | None, dialect: _Dialect) -> None:
+    table.ends_mid_line = _ends_mid_line(block)
+    if parsed is None and len(block) <= _BYTES_AS_TEXT:
+        parsed = _by_arrow(block, dialect._replace(types=tuple((at, pa.string()) for at, _ in dialect.types)))
+    if parsed is not None:
+        for role, place in table.layout.places.items():
+            table.columns[role] += parsed[str(place)]
+    elif len(parts := _parts(bytes(block))) > 1:
+        for part in parts:
+            _add(table, part, _by_arrow(part, dialect), dialect)
+    else:
+        _add_by_python(table, parts[0], dialect.separator)
 
-    def _by_arrow(self, block: bytes, types: dict[str, pa.DataType]) -> pa.Table | None:
-        is_large, source = len(block) > _BYTES_AS_TEXT, pa.BufferReader(block)
-        how = _arrow_options(
-            self._layout.width, self._separator, tuple(types.items()), self.table.decimal or ".", is_large
-        )
-        try:  # read_csv uses every core, but is slow to start
-            parsed = (
-                arrow_csv.read_csv(source, *how) if is_large else arrow_csv.open_csv(source, *how).read_all()
-            )
-        except pa.ArrowException:
-            return None
-        # A stray quote swallows the lines after it, and a stray carriage return adds one.
-        if b'"' in block or b"\r" in block:
-            breaks = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
-            return parsed if breaks + self.table.ends_mid_line == len(parsed) else None
-        return parsed
 
-    def _by_python(self, block: bytes) -> None:
-        width = self._layout.width
-        rows = [
-            fields_of(line, self._separator)
-            for line in _with_quotes_closed(_lines(block), self._separator, width)
-        ]
-        for n, row in enumerate(rows):
-            needed = max(self._layout.places.values()) + 1 if self._layout.names else width
-            short = len(row) < min(width, max(needed, len(self._layout.names)))
-            if "".join(row).strip() and (short or "".join(row[width:]).strip()):
-                self.table.ragged[self._rows + n] = row
-        for role, piece in text_columns(rows, self._layout).items():
-            self.table.columns[role].append(piece)
-        self._rows += len(rows)
+def _by_arrow(block: Block, dialect: _Dialect) -> _Columns | None:
+    is_large, source = len(block) > _BYTES_OF_A_THREAD, pa.BufferReader(block)
+    how = _arrow_options(dialect, is_large)
+    try:  # read_csv uses every core, but is slow to start
+        parsed = arrow_csv.read_csv(source, *how) if is_large else arrow_csv.open_csv(source, *how).read_all()
+    except pa.ArrowException:
+        return None
+    if _line_count(block) != len(parsed):  # a stray quote swallows lines, and a carriage return adds one
+        return None
+    return {place: cells.chunks for (place, _), cells in zip(dialect.types, parsed.columns, strict=True)}
+
+
+def _line_count(text: Block) -> int:
+    codes = np.frombuffer(text, np.uint8)
+    are_breaks = np.equal(codes, ord("\n"), out=pooled(len(codes), bool))
+    return int(np.count_nonzero(are_breaks)) + _ends_mid_line(text)
+
+
+def _ends_mid_line(text: Block) -> bool:
+    return text[-1:] not in (b"", b"\n")
+
+
+def _add_by_python(table: Table, block: bytes, separator: str) -> None:
+    layout, width = table.layout, table.layout.width
+    rows = [fields_of(line, separator) for line in _with_quotes_closed(_lines(block), separator, width)]
+    needed = max(layout.places.values()) + 1 if layout.names else width
+    for n, row in enumerate(rows, len(table)):
+        short = len(row) < min(width, max(needed, len(layout.names)))
+        if "".join(row).strip() and (short or "".join(row[width:]).strip()):
+            table.ragged[n] = row
+    for role, piece in text_columns(rows, layout).items():
+        table.columns[role].append(piece)
 
 
 @lru_cache
-def _arrow_options(
-    width: int, separator: str, types: tuple[tuple[str, pa.DataType], ...], decimal: str, use_threads: bool
-) -> tuple[Any, ...]:
+def _arrow_options(dialect: _Dialect, use_threads: bool) -> tuple[Any, ...]:
+    names, types = [str(n) for n in range(dialect.width)], dict(dialect.types)
     return (
-        arrow_csv.ReadOptions(use_threads=use_threads, column_names=[str(n) for n in range(width)]),
-        arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+        arrow_csv.ReadOptions(use_threads=use_threads, column_names=names),
+        arrow_csv.ParseOptions(delimiter=dialect.separator, ignore_empty_lines=False),
         arrow_csv.ConvertOptions(
-            column_types=dict(types),
-            include_columns=list(dict(types)),
+            column_types=types,
+            include_columns=list(types),
             null_values=_NULLS,
-            decimal_point=decimal,
+            decimal_point=dialect.decimal or ".",
         ),
     )
 

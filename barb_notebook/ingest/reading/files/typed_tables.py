@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import json
+import os
 import warnings
 from collections.abc import Iterator
 from typing import IO, Any
@@ -98,7 +99,7 @@ def _arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     # Arrow would move a column of Python datetimes to the first one's zone, and take naive ones for UTC.
     if values.dtype != object:
         try:
-            return pa.array(values, from_pandas=True)
+            return pa.array(values, from_pandas=values.hasnans)  # looking for nulls is slow
         except pa.ArrowException:
             pass
     return pa.array(["" if value is None or value is pd.NaT else str(value) for value in values], pa.string())
@@ -111,8 +112,9 @@ def _parquet(stream: Any, name: str) -> pa.Table:
         is_sealed(stream)  # a file from a store carries checksums
     except ValueError as error:
         raise OSError(error) from None
+    content = pa.allocate_buffer(stream.seek(0, os.SEEK_END))  # or Arrow's threads would wait on Python's
     stream.seek(0)
-    file = parquet.ParquetFile(stream)
+    file = parquet.ParquetFile(pa.BufferReader(content[: stream.readinto(content)]), pre_buffer=False)
     if file.metadata.num_rows > MOST_ROWS:
         raise BarbError(
             f"{name} has {file.metadata.num_rows:,} rows, and the limit is {MOST_ROWS:,}. Split it."

@@ -80,7 +80,7 @@ def _series(
         rows.wall,
         rows.values,
         _contracts(rows, instrument),
-        np.full(len(rows), source, np.int32),
+        np.broadcast_to(np.int32(source), len(rows)),
         rows.lines,
         extras,
         part.one_value,
@@ -140,7 +140,7 @@ def _contracts(rows: Rows, instrument: Instrument) -> np.ndarray | None:
         return None
     tickers = rows.labels.get("ticker")
     words, codes = (
-        (tickers.words, tickers.codes) if tickers else ([rows.ticker or ""], np.zeros(len(rows), int))
+        (tickers.words, tickers.codes) if tickers else ([rows.ticker or ""], np.broadcast_to(0, len(rows)))
     )
     if any(contracts := [contract_of(word) for word in words]):
         month, year, digits = np.array([contract[1:] if contract else (0, 0, 4) for contract in contracts]).T

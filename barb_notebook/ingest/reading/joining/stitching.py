@@ -15,6 +15,7 @@ from barb_notebook.ingest.zones import DAY, MINUTE, find_zone, to_wall
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.arrays import by_blocks
 
 # A spread quoted longer ago than this says less than the jump between the two bars does.
 _FRESH = 5 * DAY
@@ -79,7 +80,7 @@ def stitch(
 
 
 def _bars(series: JoinedRows, minutes: int, instrument: Instrument) -> Bars:
-    utc = (series.opens // MINUTE).astype(np.int32)
+    utc = by_blocks(lambda opens: (opens // MINUTE).astype(np.int32), series.opens)
     return Bars.from_arrays(utc, series.values, instrument, minutes, series.extras, series.one_value)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from barb_notebook.ingest.zones import DAY, HOUR, MINUTE, SECOND
+from barb_notebook.runtime.arrays import by_blocks
 
 _ROUND_MINUTES = (10, 15, 20, 30, 45, 90, 195)  # 195 is half of New York's regular hours
 _COARSE_DAYS = {"weekly": (5, 9), "monthly": (26, 36), "quarterly": (85, 97), "yearly": (360, 371)}
@@ -10,7 +11,7 @@ _COARSE_DAYS = {"weekly": (5, 9), "monthly": (26, 36), "quarterly": (85, 97), "y
 
 def steps_of(stamps: np.ndarray) -> np.ndarray:
     """The steps between distinct stamps. One step stands for them all where nearly all are a minute."""
-    steps = np.diff(stamps)
+    steps = by_blocks(np.subtract, stamps[1:], stamps[:-1])
     if np.count_nonzero(steps == MINUTE) > 0.9 * len(steps):
         return np.array([MINUTE])
     steps = np.diff(np.sort(stamps)) if (steps < 0).any() else steps

@@ -29,6 +29,7 @@ from barb_notebook.ingest.zones import (
 )
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.arrays import by_blocks
 
 _SAMPLE = 100_000
 _FRIDAY, _SUNDAY = 1, 3  # days after a Thursday, which day 0 was
@@ -181,7 +182,8 @@ def _oldest_first(rows: Rows) -> Rows:
 
 def _dates(rows: Rows, instrument: Instrument, options: Options, findings: Findings) -> np.ndarray:
     wall = rows.wall
-    at_midnight = wall % DAY == 0
+    if (at_midnight := wall // DAY * DAY == wall).all():
+        return wall
     if at_midnight.mean() > 0.9 or (at_midnight.any() and (wall[~at_midnight] % DAY == 23 * HOUR).all()):
         return _nearest_midnights(wall)
     if rows.offsets is not None:
@@ -208,7 +210,7 @@ def _nearest_midnights(clock: np.ndarray) -> np.ndarray:
 def _in_utc(rows: Rows, zone: Zone, fine: bool, options: Options, findings: Findings) -> Rows:
     naive = None if rows.offsets is None else rows.offsets == NAIVE
     if rows.offsets is not None and naive is not None and not naive.any():
-        return replace(rows, wall=rows.wall - rows.offsets, offsets=None)
+        return replace(rows, wall=by_blocks(np.subtract, rows.wall, rows.offsets), offsets=None)
     utc = to_utc(rows.wall, zone, lambda twice: _in_second_pass(rows.take(twice), zone, fine, findings))
     if rows.offsets is not None and naive is not None:
         utc[~naive] = rows.wall[~naive] - rows.offsets[~naive]
@@ -244,11 +246,9 @@ def _in_second_pass(rows: Rows, zone: Zone, fine: bool, findings: Findings) -> n
 
 def _on_whole_minutes(rows: Rows, options: Options, findings: Findings) -> tuple[Rows, bool]:
     """Rows within a second of a minute's start are moved onto it. Also says if they end at :59."""
-    minutes = rows.wall // MINUTE
-    minutes *= MINUTE
-    if np.array_equal(minutes, rows.wall):
+    if by_blocks(lambda some: some // MINUTE * MINUTE == some, rows.wall).all():
         return rows, False
-    past = rows.wall - minutes
+    minutes, past = rows.wall // MINUTE * MINUTE, rows.wall % MINUTE
     late = past >= MINUTE - SECOND
     ends_at_59 = bool(late.mean() > 0.9)
     if ends_at_59:

@@ -17,6 +17,7 @@ from barb_notebook.ingest.reading.options import Findings, Options
 from barb_notebook.ingest.reading.rows.labels import Labels, read_labels
 from barb_notebook.ingest.reading.rows.values import chosen_volume, from_crsp, read_extras, read_values
 from barb_notebook.ingest.zones import NO_TIME, Zone
+from barb_notebook.runtime.arrays import by_blocks
 
 _MOST_TO_SKIP = 0.25
 _OTHER_VOLUMES = {"tick_volume": "tick_volume", "up": "up_volume", "down": "down_volume"}
@@ -140,11 +141,16 @@ def read_rows(table: Table, position: int, options: Options, findings: Findings)
     return _readable(rows, table, options, findings)
 
 
+def _are_odd(wall: np.ndarray, *values: np.ndarray) -> np.ndarray:
+    *prices, volume = values
+    odd = (wall == NO_TIME) | np.isinf(volume) | (volume < 0)
+    for price in prices:
+        odd |= ~np.isfinite(price)
+    return odd
+
+
 def _readable(rows: Rows, table: Table, options: Options, findings: Findings) -> Rows:
-    volume = rows.values["volume"]
-    odd = (rows.wall == NO_TIME) | np.isinf(volume) | (volume < 0)
-    for name in PRICES:
-        odd |= ~np.isfinite(rows.values[name])
+    odd = by_blocks(_are_odd, rows.wall, *map(rows.values.__getitem__, OHLCV))
     odd[list(table.ragged)] = True
     if table.ends_mid_line and not odd[-1]:
         findings.notes.add("no_line_break", table=table.name)

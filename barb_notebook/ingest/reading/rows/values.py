@@ -15,6 +15,7 @@ from barb_notebook.ingest.reading.columns.aliases import PRICES, VOLUMES
 from barb_notebook.ingest.reading.columns.extras import EXTRA, MOST_EXTRAS
 from barb_notebook.ingest.reading.columns.table import Table
 from barb_notebook.ingest.reading.options import Findings
+from barb_notebook.runtime.arrays import pooled
 from barb_notebook.runtime.compiled import in_parts
 
 # No real price reaches this, and no price in billionths stays under it.
@@ -26,11 +27,15 @@ _DATABENTO_NO_PRICE = float(np.iinfo(np.int64).max)
 def read_values(table: Table, findings: Findings) -> dict[str, np.ndarray]:
     """Each price and volume column, by role. The arrays share no memory with the source."""
     roles = [role for role in (*PRICES, *VOLUMES) if role in table.columns]
-    if any(is_text(piece) and len(piece) for role in roles for piece in table.columns[role]):
+    if any(len(piece) and is_text(piece) for role in roles for piece in table.columns[role]):
         from_text = _read_text(table, roles)
     else:
         from_text = dict.fromkeys(roles, np.empty(0))
-    values = {role: _joined(table.columns[role], from_text[role]) for role in roles}
+
+    def join(first: int, stop: int) -> list[tuple[str, np.ndarray]]:
+        return [(role, _joined(table.columns[role], from_text[role])) for role in roles[first:stop]]
+
+    values = dict(itertools.chain(*in_parts(join, len(roles), len(table))))
     if table.layout.databento:
         _from_billionths([values[role] for role in roles if role in PRICES], findings)
     return values
@@ -135,16 +140,13 @@ def _unproved_mark(prices: pa.Array, volumes: pa.Array, table: Table) -> str:
 
 def _joined(column: Column, from_text: np.ndarray) -> np.ndarray:
     """The typed pieces of a column, with the numbers read from its text pieces in their places."""
-    stops = [0, *itertools.accumulate(map(len, column))]
-    text_stops = [0, *itertools.accumulate(len(piece) * is_text(piece) for piece in column)]
-    numbers = np.empty(stops[-1])
-
-    def copy(first: int, stop: int) -> None:
-        for n in range(first, stop):
-            texts = from_text[text_stops[n] : text_stops[n + 1]]
-            numbers[stops[n] : stops[n + 1]] = texts if is_text(column[n]) else _floats(column[n])
-
-    in_parts(copy, len(column), rows=len(numbers))
+    numbers, at = pooled(sum(map(len, column))), 0
+    for piece in filter(len, column):
+        part = numbers[at : (at := at + len(piece))]
+        if is_text(piece):
+            part[:], from_text = from_text[: len(part)], from_text[len(part) :]
+        else:
+            part[:] = _floats(piece)
     return numbers
 
 
