@@ -164,6 +164,10 @@ def trade_to_the_end(books: Books, runs: Sequence[slice], signalling: Sequence[b
     trade_books(books.records, turns[[bars.start < bars.stop for bars in runs]], 0)
 
 
+def compile_fill_loop() -> None:
+    trade_books(Books(0, traced=False).records, np.zeros(0, TURN), 0)
+
+
 def state_of(
     traded_bars: TradedBars, run: StrategyRun, names: Collection[str], at_open: bool = False
 ) -> dict[str, np.ndarray]:

@@ -101,7 +101,7 @@ class Selection:
         kept = {stream: self._taken(column) for stream, column in whole.items()}
         if others := [stream for stream in dict.fromkeys(streams) if stream not in whole]:
             rows = self.rows
-            found = columns_of(others, rows) if isinstance(rows, slice) else _at(others, rows)
+            found = columns_of(others, rows) if isinstance(rows, slice) else values_at(others, rows)
             kept |= zip(others, found, strict=True)
         return [kept[stream] for stream in streams]
 
@@ -163,7 +163,7 @@ def _possible_rows(condition: Stream, within: slice) -> np.ndarray | None:
     return min(found, key=lambda ranges: int(ranges[1::2].sum() - ranges[::2].sum()), default=None)
 
 
-def _at(streams: Sequence[Stream], rows: np.ndarray) -> list[np.ndarray]:
+def values_at(streams: Sequence[Stream], rows: np.ndarray) -> list[np.ndarray]:
     """The streams' values on these ascending rows."""
     found = [np.empty(len(rows)) for _ in streams]
     instructions = [

@@ -152,13 +152,18 @@ def note_matches(scope: Scope, reader: str, other: Frame, matches: Matches, is_w
             first_day=date_of(other.bars.first_day),
         )
     short = np.flatnonzero(short_of_dates(other))
-    if len(short) and len(read := short[np.isin(short, matches.bars[scope.rows][scope.period])]):
+    if len(short) and len(read := short[np.isin(short, _distinct(matches.bars[scope.rows][scope.period]))]):
         scope.notes.add(
             "short_longer_bar.first" if is_warm_up and read[-1] == 0 else "short_longer_bar",
             reader=reader,
             bars=counted(len(read), whose),
             dates=named_dates(other.column("date")[read]),
         )
+
+
+def _distinct(bars: np.ndarray) -> np.ndarray:
+    """One of each run of equal values."""
+    return np.append(bars[:1], bars[1:][bars[1:] != bars[:-1]])
 
 
 def _dates_before(scope: Scope, day: int) -> np.ndarray:

@@ -7,19 +7,22 @@ from typing import Annotated, Any
 import numpy as np
 
 from barb_notebook.data.bars import OHLCV
+from barb_notebook.engine.blocks.ranges import first_at_least, repeated
+from barb_notebook.engine.blocks.selection import values_at
+from barb_notebook.engine.blocks.streams import POSITION, State, Streamed, computed, settings, stream_of
 from barb_notebook.engine.kinds import pick
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.alignment import positions_of
 from barb_notebook.frames.breaks import into_day
 from barb_notebook.frames.due_bars import Matches, earlier_bars
-from barb_notebook.frames.frame import Frame, build_frame
+from barb_notebook.frames.frame import Frame, IntradayFrame, RowFrame, build_frame
 from barb_notebook.frames.setting import Setting, checked_session, whole_setting
 from barb_notebook.frames.timeframe import SPANS, Timeframe
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.instrument import Session
 from barb_notebook.results.units import Unit
-from barb_notebook.runtime.compiled import in_parts, kernel
+from barb_notebook.runtime.compiled import block_kernel
 from barb_notebook.script.checking.calls import Caller
 from barb_notebook.script.functions.context import note_matches
 from barb_notebook.script.functions.time import by_date
@@ -120,25 +123,31 @@ def volume_of(session: Hours, days_back: Offset = 0, *, frame: Frame, scope: Sco
     return _level("volume", session, days_back, frame, scope)
 
 
-def _level(column: str, hours: Session | Timeframe, back: int, frame: Frame, scope: Scope) -> np.ndarray:
-    whole = build_frame(whole_setting(hours, frame.setting))
+def _level(column: str, hours: Session | Timeframe, back: int, frame: Frame, scope: Scope) -> Streamed:
+    whole, bars = build_frame(whole_setting(hours, frame.setting)), frame.bars
     if back:
         return final_values(whole, whole.column(column), back, frame, scope)
-    keys, own = whole.stretches.dates, frame.last_dates
+    starts, stops = whole.spans
+    edges = np.sort(np.concatenate([bars.days.starts, starts, stops]), kind="stable")
+    edges = edges[np.diff(edges, prepend=-1) > 0]
     if isinstance(hours, Timeframe):
-        keys = np.repeat(np.arange(len(whole)), np.diff(whole.bounds))
-        own = whole.bar_at(frame.last_rows).astype(np.int32)
+        firsts = np.append(frame.bar_at(starts[whole.bounds[:-1]]), len(frame))
+        own = np.repeat(np.arange(len(whole), dtype=np.int32), np.diff(firsts))
         note_matches(scope, "A level", whole, Matches(own, own < 0))
-    values, last_rows, out = frame.bars.columns[column], frame.last_rows, np.empty(len(frame))
+        keys = whole.bar_at(edges[:-1])
+    else:
+        keys = bars.days.dates[bars.days.starts.searchsorted(edges[:-1], "right") - 1] - bars.first_day
+    is_inside = starts.searchsorted(edges[:-1], "right") > stops.searchsorted(edges[:-1], "right")
+    state = State(settings(-1, 0, 0), int(np.bincount(keys, np.diff(edges)).max()))
+    tables = (one.astype(np.int64) for one in (edges, keys, is_inside))
+    way, values = settings(OHLCV.index(column)), stream_of(bars.columns[column])
+    levels = computed(_so_far, values, *tables, way, POSITION, state, cost=4)
+    if isinstance(frame, RowFrame) and len(frame) == len(bars):
+        return levels
+    return values_at([levels], frame.last_rows.astype(np.int64))[0]
 
-    def fill(start: int, stop: int) -> None:
-        _so_far(values, OHLCV.index(column), *whole.spans, keys, last_rows, own, start, stop, out)
 
-    in_parts(fill, len(out))
-    return out
-
-
-def final_values(whole: Frame, values: np.ndarray, back: int, frame: Frame, scope: Scope) -> np.ndarray:
+def final_values(whole: Frame, values: np.ndarray, back: int, frame: Frame, scope: Scope) -> Streamed:
     """For each bar of `frame`, the value that belongs to the bar of `whole` that many back."""
     if whole.setting.timeframe.spans_dates:
         matches = earlier_bars(frame, whole, back)
@@ -150,47 +159,49 @@ def final_values(whole: Frame, values: np.ndarray, back: int, frame: Frame, scop
     business = calendar_of(whole.setting.instrument).business_days(bars.first_day, bars.last_day)
     trading = np.union1d(business, bars.days.dates)
     finals = pick(values, positions_of(trading, whole.column("date")))
-    return by_date(
-        frame.last_dates, lambda span: pick(finals, np.maximum(np.searchsorted(trading, span) - back, -1))
+    dates = (
+        repeated(frame.stretches.dates.astype(np.int32), frame.offsets)
+        if isinstance(frame, IntradayFrame)
+        else frame.last_dates
     )
+    return by_date(dates, lambda span: pick(finals, np.maximum(np.searchsorted(trading, span) - back, -1)))
 
 
-@kernel
+@block_kernel
 def _so_far(
-    values: np.ndarray,
-    way: int,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    session_dates: np.ndarray,
-    last_rows: np.ndarray,
-    dates: np.ndarray,
-    first_bar: int,
-    stop_bar: int,
     out: np.ndarray,
+    values: np.ndarray,
+    edges: np.ndarray,
+    keys: np.ndarray,
+    is_inside: np.ndarray,
+    way: np.ndarray,
+    position: np.ndarray,
+    state: np.ndarray,
 ) -> None:
-    """Fills the dates that begin from `first_bar` up to `stop_bar`."""
-    while 0 < first_bar < stop_bar and dates[first_bar] == dates[first_bar - 1]:
-        first_bar += 1
-    stretch, unread = 0, last_rows[first_bar - 1] + 1 if first_bar else 0
-    level, started = np.nan, False
-    for bar in range(first_bar, len(out) if first_bar < stop_bar else 0):
-        if bar and dates[bar] != dates[bar - 1]:
-            if bar >= stop_bar:
-                return
-            level, started = np.nan, False
-        while stretch < len(starts) and session_dates[stretch] <= dates[bar]:
-            if session_dates[stretch] == dates[bar]:
-                for row in range(max(unread, starts[stretch]), min(stops[stretch], last_rows[bar] + 1)):
-                    if not started or way == _CLOSE:
-                        level, started = values[row], True
-                    elif way == _HIGH:
-                        level = max(level, values[row])
-                    elif way == _LOW:
-                        level = min(level, values[row])
-                    elif way == _VOLUME:
-                        level += values[row]
-                if stops[stretch] > last_rows[bar] + 1:
-                    break
-            stretch += 1
-        unread = last_rows[bar] + 1
-        out[bar] = level
+    """The rows between two edges lie in one date or span, which the key numbers, and in or out of hours."""
+    key, level, has_started, first = state[0], state[1], state[2] > 0, int(position[0])
+    index, start = first_at_least(edges, first + 1) - 1, np.uint64(0)
+    while start < len(out):
+        stop = np.uint64(min(edges[index + 1] - first, len(out)))
+        if keys[index] != key:
+            key, level, has_started = keys[index], np.nan, False
+        if is_inside[index] and not has_started:
+            level, has_started = 0.0 if way[0] == _VOLUME else values[start], True
+        if not is_inside[index] or way[0] == _OPEN:
+            for row in range(start, stop):
+                out[row] = level
+        elif way[0] == _CLOSE:
+            for row in range(start, stop):
+                out[row] = level = values[row]
+        elif way[0] == _VOLUME:
+            for row in range(start, stop):
+                out[row] = level = level + values[row]
+        else:
+            sign = 1.0 if way[0] == _HIGH else -1.0
+            best = sign * level
+            for row in range(start, stop):
+                best = sign * values[row] if sign * values[row] > best else best
+                out[row] = sign * best
+            level = sign * best
+        index, start = index + 1, stop
+    state[0], state[1], state[2] = key, level, has_started

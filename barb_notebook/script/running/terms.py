@@ -63,13 +63,18 @@ def eras_of(scope: Scope, jumps: np.ndarray) -> Runs:
     """All of the scope's rows, each in its own terms."""
 
     def find() -> Runs:
-        if not scope.is_whole_history:
-            rows = np.arange(scope.length)
-            return Runs.of_rows(rows, era_starts(jumps, scope.moments(rows)))
         edges = np.concatenate([[0], scope.bars.bar_from(jumps), [scope.length]]).astype(np.int64)
         return Runs(edges[:-1], edges[1:], np.append(0, jumps)).chosen(edges[:-1] < edges[1:])
 
-    return kept_with(scope, jumps.tobytes(), find)
+    def find_by_row() -> Runs:
+        rows = np.arange(scope.length)
+        return Runs.of_rows(rows, era_starts(jumps, scope.moments(rows)))
+
+    if not scope.is_whole_history:
+        return kept_with(scope, jumps.tobytes(), find_by_row)
+    setting = scope.bars.setting
+    key = ("eras", setting.instrument, *setting.choice, scope.length, jumps.tobytes())
+    return kept_with(setting.bars, key, find)
 
 
 def converted(values: Any, law: complex, setting: Setting, runs: Runs) -> Any:
