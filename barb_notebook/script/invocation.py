@@ -45,8 +45,8 @@ class Invocation:
             return self._over_period(scope, arrays).reshape(())
         if "frame" in self.function.needs:
             if isinstance(values := self._on_frame(scope, arrays), Stream):
-                is_wanted = scope.is_whole_history and all(isinstance(given, Stream) for given in arrays)
-                return values if is_wanted else column_of(values)[scope.rows]
+                is_wanted = self.takes_streams and np.ndarray not in map(type, arrays)
+                return values if is_wanted and scope.is_whole_history else column_of(values)[scope.rows]
             return taken(values, scope.rows)
         if self.takes_streams:
             if np.ndarray not in map(type, arrays):

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from barb_notebook.data.bars import OHLCV
+from barb_notebook.engine.blocks.columns import in_blocks
 from barb_notebook.engine.blocks.ranges import first_at_least, repeated
 from barb_notebook.engine.blocks.selection import values_at
 from barb_notebook.engine.blocks.streams import POSITION, State, Streamed, computed, settings, stream_of
@@ -93,12 +94,14 @@ level = declare(
 
 
 @level(example="open_of('week')")
+@in_blocks
 def open_of(session: Hours, days_back: Offset = 0, *, frame: Frame, scope: Scope) -> Numbers:
     """The session's open that trading date, null until it starts; or its open days_back dates earlier."""
     return _level("open", session, days_back, frame, scope)
 
 
 @level(example="high_of('week', 1)")
+@in_blocks
 def high_of(session: Hours, days_back: Offset = 0, *, frame: Frame, scope: Scope) -> Numbers:
     """The session's high so far at this bar's close; or its final high days_back trading dates earlier.
     Like the other four, it also takes 'week', 'month', 'quarter' or 'year', and then counts back in those."""
@@ -106,18 +109,21 @@ def high_of(session: Hours, days_back: Offset = 0, *, frame: Frame, scope: Scope
 
 
 @level
+@in_blocks
 def low_of(session: Hours, days_back: Offset = 0, *, frame: Frame, scope: Scope) -> Numbers:
     """The session's low so far at this bar's close; or its final low days_back trading dates earlier."""
     return _level("low", session, days_back, frame, scope)
 
 
 @level
+@in_blocks
 def close_of(session: Hours, days_back: Offset = 0, *, frame: Frame, scope: Scope) -> Numbers:
     """The session's last price at this bar's close; or its close days_back trading dates earlier."""
     return _level("close", session, days_back, frame, scope)
 
 
 @level(unit=Unit.COUNT)
+@in_blocks
 def volume_of(session: Hours, days_back: Offset = 0, *, frame: Frame, scope: Scope) -> Numbers:
     """The session's volume so far at this bar's close; or its total days_back trading dates earlier."""
     return _level("volume", session, days_back, frame, scope)
