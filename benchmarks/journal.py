@@ -1,69 +1,124 @@
-"""Reading an export of invented fills as a journal, beside only reading that file with pandas."""
+"""Reading brokers' exports of invented fills as a journal, beside only reading each file with pandas."""
 
+import re
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import command_line
+from common import command_line, medians_in_turns, milliseconds, table
 
 import barb_notebook as barb
+from barb_notebook.data.simulated import simulated_dataset
+
+POINT = {"NQ": 20, "ES": 50, "GC": 100}
+TWELVE, TWENTY_FOUR = "%m/%d/%Y %I:%M:%S %p", "%m/%d/%Y %H:%M:%S"
 
 
-def invented(bars: pd.DataFrame, count: int) -> dict[str, pd.DataFrame]:
-    """The same round trips, as a fill on each row and as a trade on each row, on Chicago's clock."""
-    random = np.random.default_rng(0)
-    some = bars.iloc[np.sort(random.choice(len(bars), count, replace=False))]
-    times = some.index.tz_convert("America/Chicago") + pd.to_timedelta(random.integers(1, 60, count), "s")
-    times, prices = times.strftime("%m/%d/%Y %I:%M:%S %p"), some["close"].to_numpy()
-    sizes, signs = random.integers(1, 4, count // 2), random.choice([-1, 1], count // 2)
-    signed = np.column_stack([signs * sizes, -signs * sizes]).ravel()
-    shared = {"Instrument": "DEMO", "Account": "Sim101"}
-    fills = shared | {
-        "Action": np.where(signed > 0, "Buy", "Sell"),
-        "Quantity": np.abs(signed),
-        "Price": prices,
-        "Time": times,
-        "ID": [f"e{n}" for n in range(count)],
-        "Commission": [f"${2.25 * abs(size):.2f}" for size in signed],
+def invented(markets: list[barb.Market], count: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The same positions as fills and as matched trades. A third of them add to their first entry."""
+    random, each, parts = np.random.default_rng(0), count // len(markets) // 7 * 7, []
+    for market in markets:
+        some = market.bars.iloc[np.sort(random.choice(len(market.bars), each, replace=False))]
+        sizes = random.integers(1, 4, (each // 7, 4)) * random.choice([-1, 1], (each // 7, 1))
+        a, b, c, d = sizes.T
+        fills = {
+            "time": some.index + pd.to_timedelta(random.integers(1, 60, each), "s"),
+            "price": some["close"].to_numpy(),
+            "size": np.column_stack([a, -a, -b, b, c, d, -c - d]).ravel(),
+            "exit": np.arange(each) + np.resize([1, 0, 1, 0, 2, 1, 0], each) + each * len(parts),
+        }
+        parts.append(pd.DataFrame(fills).assign(root=market.symbol))
+    fills = pd.concat(parts, ignore_index=True)
+    trades = fills[fills["exit"] != fills.index].join(fills[["time", "price"]], "exit", rsuffix="_out")
+    trades["gross"] = (trades["price_out"] - trades["price"]) * trades["size"] * trades["root"].map(POINT)
+    return fills.sort_values("time"), trades.sort_values("time_out")
+
+
+def layouts(fills: pd.DataFrame, trades: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    def clock(times: pd.Series, form: str) -> pd.Series:
+        return times.dt.tz_convert("America/Chicago").dt.strftime(form)
+
+    def dollars(amounts: pd.Series, loss: str = "") -> list[str]:
+        return [f"${one:.2f}" if one >= 0 else loss.format(-one) for one in amounts]
+
+    units, sizes, is_long = fills["size"].abs(), trades["size"].abs(), trades["size"] > 0
+    action, side = np.where(fills["size"] > 0, "Buy", "Sell"), np.where(is_long, "Long", "Short")
+    after, net = fills["size"].groupby(fills["root"]).cumsum(), trades["gross"] - 4.5 * sizes
+    ends = trades.assign(time_out=clock(trades["time_out"], TWENTY_FOUR), entry=trades.index)
+    ends["time"] = clock(trades["time"], TWENTY_FOUR)
+
+    def either(if_long: str, if_short: str) -> pd.Series:
+        return ends[if_long].where(is_long, ends[if_short])
+
+    return {
+        "NinjaTrader executions": {
+            **{"Instrument": fills["root"] + " 06-25", "Action": action, "Quantity": units},
+            **{"Price": fills["price"], "Time": clock(fills["time"], TWELVE), "ID": fills.index + 10**6},
+            "Position": [f"{abs(one)} {'L' if one > 0 else 'S'}" if one else "-" for one in after],
+            **{"Commission": dollars(2.25 * units), "Rate": 1, "Account": "Sim101"},
+        },
+        "NinjaTrader trades": {
+            **{"Trade number": np.arange(len(trades)) + 1, "Instrument": trades["root"] + " JUN25"},
+            **{"Account": "Sim101", "Market pos.": side, "Qty": sizes},
+            **{"Entry price": trades["price"], "Exit price": trades["price_out"]},
+            **{"Entry time": clock(trades["time"], TWELVE), "Exit time": clock(trades["time_out"], TWELVE)},
+            **{"Entry name": "Entry", "Exit name": "Exit", "Profit": dollars(net, "(${:.2f})")},
+            **{"Cum. net profit": dollars(net.cumsum(), "(${:.2f})"), "Commission": dollars(4.5 * sizes)},
+        },
+        "Tradovate orders": {
+            **{"orderId": fills.index + 10**6, "Account": "DEMO1", "B/S": np.char.add(" ", action)},
+            **{"Contract": fills["root"] + "M5", "Product": fills["root"], "avgPrice": fills["price"]},
+            **{"filledQty": units, "Fill Time": clock(fills["time"], TWENTY_FOUR), "Status": " Filled"},
+            **{"Quantity": units, "Type": " Market", "Limit Price": ""},
+        },
+        "Tradovate performance": {
+            **{"symbol": trades["root"] + "M5", "_priceFormat": -2, "_tickSize": 0.25},
+            **{"buyFillId": either("entry", "exit"), "sellFillId": either("exit", "entry"), "qty": sizes},
+            **{"buyPrice": either("price", "price_out"), "sellPrice": either("price_out", "price")},
+            "pnl": dollars(trades["gross"], "$({:.2f})"),
+            **{"boughtTimestamp": either("time", "time_out"), "soldTimestamp": either("time_out", "time")},
+        },
+        "TopstepX": {
+            **{"Id": trades.index, "ContractName": trades["root"] + "M5"},
+            "EnteredAt": clock(trades["time"], f"{TWENTY_FOUR} %z").str[:-2] + ":00",
+            "ExitedAt": clock(trades["time_out"], f"{TWENTY_FOUR} %z").str[:-2] + ":00",
+            **{"EntryPrice": trades["price"], "ExitPrice": trades["price_out"], "Fees": 4.5 * sizes},
+            **{"PnL": trades["gross"].round(2), "Size": sizes, "Type": side},
+        },
+        "Interactive Brokers": {
+            **{"Trades": "Trades", "Header": "Data", "DataDiscriminator": "Order"},
+            **{"Asset Category": "Futures", "Currency": "USD", "Symbol": fills["root"] + "M5"},
+            **{"Date/Time": clock(fills["time"], "%Y-%m-%d, %H:%M:%S"), "Quantity": fills["size"]},
+            **{"T. Price": fills["price"], "Comm/Fee": -2.25 * units},
+        },
     }
-    net = (prices[1::2] - prices[::2]) * signs * sizes * 20 - 4.5 * sizes
-    trades = shared | {
-        "Market pos.": np.where(signs > 0, "Long", "Short"),
-        "Qty": sizes,
-        **{"Entry price": prices[::2], "Exit price": prices[1::2]},
-        **{"Entry time": times[::2], "Exit time": times[1::2]},
-        "Profit": [f"${one:.2f}" if one >= 0 else f"(${-one:.2f})" for one in net],
-        "Commission": [f"${4.5 * size:.2f}" for size in sizes],
-    }
-    return {"fills": pd.DataFrame(fills), "trades": pd.DataFrame(trades)}
 
 
 def main() -> None:
-    options, market = command_line(__doc__), barb.demo()
-    print("| layout | fills | pandas.read_csv | barb.journal | ratio |\n| --- | --- | --- | --- | --- |")
+    options, rows = command_line(__doc__), []
+    markets = [barb.Market(simulated_dataset(name, 1, "2024-01-02", "2025-06-13")) for name in POINT]
     with tempfile.TemporaryDirectory() as folder:
         for count in (100_000,) if options.quick else (25_000, 100_000, 400_000):
-            for name, table in invented(market.bars, count).items():
-                table.to_csv(path := Path(folder, "export.csv"), index=False)
-                jobs = (partial(pd.read_csv, path), partial(_trades, path, market))
-                plain, own = np.min([[_seconds(job) for job in jobs] for _ in range(5)], axis=0)
-                print(
-                    f"| {name} | {count:,} | {plain * 1e3:.0f} ms | {own * 1e3:.0f} ms | {own / plain:.1f} |"
-                )
+            for name, columns in layouts(*invented(markets, count)).items():
+                if not re.search(options.only, name):
+                    continue
+                pd.DataFrame(columns).to_csv(path := Path(folder, "export.csv"), index=False)
+                runs = {
+                    "pandas": partial(pd.read_csv, path),
+                    "with bars": partial(_job, path, market=markets),
+                    "without": partial(_job, path, tz="America/Chicago"),
+                }
+                plain, *own = medians_in_turns(runs, 6).values()
+                rows.append([name, f"{count:,}", milliseconds(plain), *(f"{t / plain:.1f}" for t in own)])
+    print(table(["layout", "fills", "pandas.read_csv, ms", "times as long, with bars", "without"], rows))
 
 
-def _trades(path: Path, market: barb.Market) -> pd.DataFrame:
-    return barb.journal(path, market=market).trades
-
-
-def _seconds(job: partial) -> float:
-    """Processor time, on all threads."""
-    started = time.process_time()
-    job()
-    return time.process_time() - started
+def _job(path: Path, **options: Any) -> tuple[Any, ...]:
+    journal = barb.journal(path, **options)
+    return journal.metrics, journal.trades
 
 
 if __name__ == "__main__":
