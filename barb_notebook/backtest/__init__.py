@@ -3,8 +3,8 @@
 from barb_notebook.backtest.accounts import Account
 from barb_notebook.backtest.charts import position_view
 from barb_notebook.backtest.combination import Combination, combine
+from barb_notebook.backtest.daily import Minutes, moments_of
 from barb_notebook.backtest.evaluation import Trials
-from barb_notebook.backtest.fill_ledger import FillLedger
 from barb_notebook.backtest.luck import Luck, luck_of
 from barb_notebook.backtest.metrics import METRICS, RANKINGS, Scorecard
 from barb_notebook.backtest.monte_carlo import MonteCarlo
@@ -13,7 +13,8 @@ from barb_notebook.backtest.plan import plan_backtest
 from barb_notebook.backtest.portfolio.members import Member, member_of
 from barb_notebook.backtest.portfolio.result import Portfolio
 from barb_notebook.backtest.portfolio.running import run_portfolio
-from barb_notebook.backtest.records import EXIT_REASONS
+from barb_notebook.backtest.positions import Positions, Weights
+from barb_notebook.backtest.records import EXIT_REASONS, TRADE
 from barb_notebook.backtest.replay import Replayer
 from barb_notebook.backtest.result import Backtest
 from barb_notebook.backtest.running import run_backtest

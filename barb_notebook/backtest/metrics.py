@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -292,10 +293,18 @@ def bootstrap_interval(results: np.ndarray) -> tuple[float | None, float | None]
         return None, None
     blocks = min(len(results), _MOST_BLOCKS)
     edges = np.arange(blocks + 1) * len(results) // blocks
-    drawn = np.random.default_rng(0).integers(blocks, size=(_RESAMPLES, blocks))
-    means = np.add.reduceat(results, edges[:-1])[drawn].sum(axis=1) / np.diff(edges)[drawn].sum(axis=1)
+    totals = np.add.reduceat(results, edges[:-1]), np.diff(edges).astype(float)
+    means = np.divide(*(np.einsum("ij,j", _times_drawn(blocks), one) for one in totals))
     low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
+
+
+@lru_cache(maxsize=8)
+def _times_drawn(blocks: int) -> np.ndarray:
+    """How often each resample draws each block."""
+    drawn = np.random.default_rng(0).integers(blocks, size=(_RESAMPLES, blocks))
+    drawn += np.arange(_RESAMPLES)[:, None] * blocks
+    return np.bincount(drawn.ravel(), minlength=drawn.size).astype(np.uint8).reshape(drawn.shape)
 
 
 def _per_trade(p: Scorecard, total: float) -> float | None:

@@ -1,11 +1,11 @@
-"""A ledger's positions and its account, which need no bars. See `Ledger` and `FillLedger`."""
+"""A ledger's positions and its account, which need no bars."""
 
 from abc import ABC, abstractmethod
 from typing import Literal
 
 import numpy as np
 
-from barb_notebook.backtest import account, equity
+from barb_notebook.backtest import equity
 from barb_notebook.backtest.daily import Minutes
 from barb_notebook.results.table import Column
 from barb_notebook.runtime.memo import once
@@ -17,8 +17,8 @@ Weights = np.ndarray | None  # they turn each row's points into what is counted.
 class Positions(ABC):
     """`rows`, of `TRADE`, has one for each exit with the entry that it closes. A position's are neighbours.
 
-    `entry_row` and `exit_row` are places in time, which a subclass gives their stamps and dates. Here equity
-    moves only at the exits. Its arrays are shared, so never write to them.
+    `entry_row` and `exit_row` are places in time, which a subclass gives their stamps, their dates and the
+    equity between them. Its arrays are shared, so never write to them.
     """
 
     rows: np.ndarray
@@ -43,18 +43,19 @@ class Positions(ABC):
     def stamps_at(self, places: np.ndarray) -> Column: ...
 
     @abstractmethod
-    def moments_at(self, places: np.ndarray) -> np.ndarray:
-        """As `Minutes.moments`."""
+    def daily_equity(self, weights: Weights) -> np.ndarray: ...
+
+    @abstractmethod
+    def minutes(self, weights: Weights, with_extremes: bool = False) -> Minutes: ...
+
+    @abstractmethod
+    def max_drawdown(self, weights: Weights, start: float = 0.0) -> float:
+        """With a `start`, as a share of the account."""
 
     @property
     def measure(self) -> Measure:
         """What its positions can fairly be added up in."""
         return "money"
-
-    @property
-    def labels(self) -> dict[str, Column]:
-        """Columns that say whose each position is, such as its symbol."""
-        return {}
 
     @property
     def in_money(self) -> bool:
@@ -84,7 +85,18 @@ class Positions(ABC):
         return np.lexsort((self.rows["signal_bar"], self.rows["position"]))[self.firsts]
 
     def by_position(self, values: np.ndarray, combine: np.ufunc = np.add) -> np.ndarray:
-        return combine.reduceat(values, self.firsts) if self.overlaps else np.ascontiguousarray(values)
+        if not self.overlaps:
+            return np.ascontiguousarray(values)
+        combined, (rows, positions) = values[self.firsts], self._later_rows
+        with np.errstate(invalid="ignore"):
+            combine.at(combined, positions, values[rows])  # `reduceat` is slow on short runs
+        return combined
+
+    @once
+    def _later_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those that are not their position's first, and their positions."""
+        rows = np.flatnonzero(np.diff(self.rows["position"]) == 0) + 1
+        return rows, rows - np.arange(1, len(rows) + 1)
 
     @once
     def quantities(self) -> np.ndarray:
@@ -154,22 +166,6 @@ class Positions(ABC):
     def account(self) -> tuple[float, Weights] | None:
         """What the account starts with, and the weights that give its gains."""
         return (self.capital, self.money_weights) if self.capital else None
-
-    def daily_equity(self, weights: Weights) -> np.ndarray:
-        made = self.rows["pnl"] * (1.0 if weights is None else weights)
-        days = np.searchsorted(self.dates, self.dates_at(self.rows["exit_row"]))
-        return np.cumsum(np.bincount(days, made, len(self.dates)), dtype=float)
-
-    def minutes(self, weights: Weights, with_extremes: bool = False) -> Minutes:
-        moments, places = np.unique(self.moments_at(self.rows["exit_row"]), return_inverse=True)
-        made = np.cumsum(np.bincount(places, self.rows["pnl"] * (1.0 if weights is None else weights)))
-        return Minutes(moments, made, made, made)
-
-    def max_drawdown(self, weights: Weights, start: float = 0.0) -> float:
-        """With a `start`, as a share of the account."""
-        made = self.minutes(weights).close
-        falls = account.drawdown_pct(1 + made / start) / 100 if start else account.drawdown_of(made)
-        return 0.0 - float(falls.min(initial=0.0))
 
     def growth_of(self, made: np.ndarray) -> np.ndarray:
         """The `account` as a multiple of its start."""

@@ -20,7 +20,7 @@ from barb_notebook.backtest.simulator import StrategyRun, state_of, trade_to_the
 from barb_notebook.backtest.standing.tables import Standing, standings
 from barb_notebook.backtest.strategy.query import BacktestQuery, TradesQuery
 from barb_notebook.backtest.strategy.state import STATE
-from barb_notebook.backtest.tables import fill_table, trade_table
+from barb_notebook.backtest.tables import fill_table, position_table, trade_table
 from barb_notebook.backtest.trace import BacktestTrace
 from barb_notebook.backtest.traded_bars import Window
 from barb_notebook.backtest.trading import Trading
@@ -32,7 +32,7 @@ from barb_notebook.notes import Note
 from barb_notebook.results import Style, View, kept, parts
 from barb_notebook.results.charts import Chart
 from barb_notebook.results.context import Context
-from barb_notebook.results.table import ArrayTable, Column, column_kinds
+from barb_notebook.results.table import ArrayTable, Column, Table, column_kinds
 from barb_notebook.script import Query, QueryResult, annotate, parse_query
 from barb_notebook.script.for_graphs import Known, in_order
 
@@ -262,6 +262,10 @@ class Backtest(Trading):
                         openers["signal_bar"][own]
                     ]
         return found
+
+    @cached_property
+    def _positions(self) -> Table:  # type: ignore[override]
+        return position_table(self.ledger)
 
     @cached_property
     def _warnings(self) -> list[Note]:

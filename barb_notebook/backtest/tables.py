@@ -5,14 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from barb_notebook.backtest.ledger import Ledger
-from barb_notebook.backtest.positions import Positions
 from barb_notebook.backtest.records import EXIT_REASONS
 from barb_notebook.engine.kinds import Kind
 from barb_notebook.results.table import ArrayTable, Column
 
 FILL_REASONS = (*EXIT_REASONS, "entry", "roll", "split")
 _ENTRY, ROLL, SPLIT = range(len(EXIT_REASONS), len(FILL_REASONS))
-_OF_A_STRATEGY = ("exit_reason", "bars_held", "stop_price", "target_price", "r")
 
 
 def trade_table(ledger: Ledger) -> ArrayTable:
@@ -25,7 +23,7 @@ def trade_table(ledger: Ledger) -> ArrayTable:
     return ArrayTable(_columns(ledger, values), ledger.zone)
 
 
-def position_table(ledger: Positions) -> ArrayTable:
+def position_table(ledger: Ledger) -> ArrayTable:
     """Prices are means, levels are the first entry's, and excursions are the furthest of any entry."""
     rows, openers = ledger.rows, ledger.openers
     costs, ends = (
@@ -48,13 +46,11 @@ def position_table(ledger: Positions) -> ArrayTable:
     }
     more = {"gross_money": ledger.money + costs, "costs": costs}
     more |= {"pnl_pct": ledger.percents} if ledger.measure == "percent" else {}
-    columns = ledger.labels | _columns(ledger, values) | {n: Column(v, Kind.NUMBER) for n, v in more.items()}
-    if not isinstance(ledger, Ledger):
-        columns = {name: column for name, column in columns.items() if name not in _OF_A_STRATEGY}
+    columns = _columns(ledger, values) | {n: Column(v, Kind.NUMBER) for n, v in more.items()}
     return ArrayTable(columns, ledger.zone)
 
 
-def _columns(ledger: Positions, values: Mapping[str, np.ndarray]) -> dict[str, Column]:
+def _columns(ledger: Ledger, values: Mapping[str, np.ndarray]) -> dict[str, Column]:
     def numbers(*names: str) -> dict[str, Column]:
         return {name: Column(values[name], Kind.NUMBER) for name in names}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,6 @@ from barb_notebook.backtest.charts import daily_chart
 from barb_notebook.backtest.daily import Daily, Minutes, daily_drawdown
 from barb_notebook.backtest.metrics import Scorecard
 from barb_notebook.backtest.showing import UNITS, metric_sheet
-from barb_notebook.backtest.tables import position_table
 from barb_notebook.notes import Note
 from barb_notebook.results import Context, Sheet, Style, Table, Unit, View, kept, parts
 from barb_notebook.results.charts import Chart
@@ -26,6 +24,7 @@ class Trading(Account):
     """Its `table` and `df` are the positions, unless a subclass gives another. All it hands out is a copy."""
 
     _holds_bars: ClassVar[tuple[str, ...]] = ("performance", "ledger")
+    _positions: Table
 
     def __init__(
         self,
@@ -143,7 +142,3 @@ class Trading(Account):
     @property
     def _closed(self) -> np.ndarray:
         return self.ledger.results
-
-    @cached_property
-    def _positions(self) -> Table:
-        return position_table(self.ledger)

@@ -17,7 +17,7 @@ def with_cash_fees(rows: Rows, others: list[Block]) -> None:
     cash = [one for one in others if not one.shape and {"cost", "time", "date", "side"} <= one.roles.keys()]
     if not cash or "cost" in block.roles or rows.is_matched:
         return
-    times, prices, costs = frame["time"].to_numpy(), frame["price"].to_numpy(), np.zeros(len(frame))
+    times, prices, costs = frame["time"], frame["price"], np.zeros(len(block))
     order, symbols = np.argsort(times, kind="stable"), block.each(block.place("symbol"), str.upper, str)
     for table in cash:
         table = table.only(table.each(table.place("side"), lambda text: text == "TRD", bool))

@@ -64,11 +64,12 @@ def in_utc(times: np.ndarray, zone: Zone) -> np.ndarray:
     """NO_TIME stays. A time that the clocks skipped is an hour later, and a repeated one is the first."""
     if zone.name == "UTC":
         return times
-    known, utc = times != NO_TIME, times.copy()
-    if known.any():
-        utc[known] = to_utc(times[known], zone, lambda rows: np.zeros(len(rows), bool))
-    if (skipped := known & (utc == NO_TIME)).any():
-        utc[skipped] = to_utc(times[skipped] + 60 * MINUTE, zone, lambda rows: np.zeros(len(rows), bool))
+    is_unknown = times == NO_TIME
+    wall = np.where(is_unknown, times.max(initial=0), times)
+    utc = to_utc(wall, zone, lambda rows: np.zeros(len(rows), bool))
+    if (skipped := utc == NO_TIME).any():
+        utc[skipped] = to_utc(wall[skipped] + 60 * MINUTE, zone, lambda rows: np.zeros(len(rows), bool))
+    utc[is_unknown] = NO_TIME
     return utc
 
 
@@ -95,11 +96,9 @@ class _Trial:
                 fit = tape.fit(rows, prices[own])
                 if with_spreads:
                     _, fit = tape.spreads(rows, prices[own], times[own], contracts[own])
-                # A simulated fill at a bar's open is also at the close of the bar before.
-                is_open = (times[own] == tape.bars.utc[rows].astype(np.int64) * MINUTE) & (
-                    prices[own] == tape.bars.columns["open"][rows]
-                )
-                self.scores[n, own], self.on_bars[n, own] = fit + 0.5 * is_open * (rows >= 0), rows >= 0
+                # A fill at a bar's open is also at the close of the bar before.
+                fit += 0.5 * tape.at_open(rows, prices[own], times[own])
+                self.scores[n, own], self.on_bars[n, own] = fit, rows >= 0
             # So many prices inside their very minutes leave no doubt.
             if (
                 len(walls) >= _SURE
@@ -138,17 +137,15 @@ class _Trial:
 
 def _sample(rows: Rows, tapes: dict[int, Tape], most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Times, prices and contracts. Short runs keep enough of one week together to find a spread."""
-    frame, usable = rows.frame, np.zeros(len(rows.frame), bool)
-    times, contracts = frame["time"].to_numpy() // MINUTE, frame["contract"].to_numpy()
-    for number in set(np.flatnonzero(np.bincount(contracts)).tolist()) & tapes.keys():
-        if not (bars := tapes[number].bars).is_daily:
-            usable |= (contracts == number) & (times > bars.utc[0] - 840) & (times < bars.utc[-1] + 840)
-    places = np.flatnonzero(usable)
+    frame, spans = rows.frame, np.zeros((2, max([rows.frame["contract"].max(), *tapes]) + 1), np.int64)
+    for number, tape in tapes.items():
+        if not tape.bars.is_daily:  # no clock is 15 hours from UTC
+            spans[:, number] = (tape.bars.utc[[0, -1]] + np.array([-900, 900])) * MINUTE
+    contracts = frame["contract"]
+    places = np.flatnonzero((frame["time"] > spans[0][contracts]) & (frame["time"] < spans[1][contracts]))
     runs = np.arange(0, len(places), 10 * (len(places) // most + 1))[:, None] + np.arange(10)
     some = places[runs[runs < len(places)]]
     ends = ("", "exit_") if rows.is_matched else ("",)
-    walls, prices = (
-        np.concatenate([frame[end + name].to_numpy()[some] for end in ends]) for name in ("time", "price")
-    )
+    walls, prices = (np.concatenate([frame[end + name][some] for end in ends]) for name in ("time", "price"))
     known = walls != NO_TIME
     return walls[known], prices[known], np.tile(contracts[some], len(ends))[known]

@@ -19,9 +19,11 @@ from barb_notebook.instruments.catalogue import (
 from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.instruments.namesakes import has_namesake
 from barb_notebook.instruments.tickers import MONTH_CODES, contract_of, listing_of, plain_ticker, symbol_of
+from barb_notebook.journaling.fills import groups
 from barb_notebook.journaling.markets import Markets
 from barb_notebook.journaling.rows import Rows
 from barb_notebook.notes import NoteList
+from barb_notebook.runtime.memo import once
 
 UNNAMED = "UNNAMED"
 CENT = 0.01 + 1e-9
@@ -58,46 +60,41 @@ class Contract:
 
 
 def with_contracts(
-    rows: Rows, options: Options, markets: Markets, known: dict[Contract, int], notes: NoteList
+    rows: Rows,
+    options: Options,
+    markets: Markets,
+    known: dict[Contract, int],
+    named: dict[str, int],
+    notes: NoteList,
 ) -> None:
-    """Gives the rows a `contract`, which is its number in `known`, a `point_value` and a `currency`."""
+    """Gives the rows a `point_value`, a `contract` from `known` and a `currency` from `named`."""
     block, frame = rows.block, rows.frame
     codes, labels = _labels(rows, options, markets)
-    order = np.argsort(codes, kind="stable")
-    groups = np.split(order, np.cumsum(np.bincount(codes, minlength=len(labels)))[:-1])
     has_shares = any(re.fullmatch("[A-Z]{1,5}", name) and not is_catalogued(name) for name, _, _ in labels)
-    numbers, values = np.zeros(len(labels), np.int64), np.ones(len(frame))
-    currencies, money = np.empty(len(labels), object), _Money(rows, notes)
-    for label, ((name, kind, currency), own) in enumerate(zip(labels, groups, strict=True)):
-        if not len(own):
-            continue
+    numbers, currencies = np.zeros((2, len(labels)), np.int32)
+    values, money = np.ones(len(block)), _Money(rows, notes)
+    for label, ((name, kind, currency), own) in enumerate(zip(labels, groups(codes), strict=True)):
         kind = kind or options.kind or ("stocks" if has_shares and has_namesake(name[:20]) else "")
         try:
-            contract = _contract(name, kind, markets, frame["price"].to_numpy()[own], money.is_in_lots)
+            contract = _contract(name, kind, markets, frame["price"][own], money.is_in_lots)
         except BarbError as error:
             raise BarbError(f"{block.where(int(own[0]))}: {error}") from None
         values[own], contract, own_currency = money.point_values(contract, own)
-        numbers[label], currencies[label] = known.setdefault(contract, len(known)), currency or own_currency
-    frame["contract"], frame["point_value"] = numbers[codes], values
-    frame["currency"] = pd.Categorical.from_codes((named := pd.factorize(currencies))[0][codes], named[1])
-    frame["cost"], frame["is_converted"] = money.costs, money.is_converted
+        numbers[label] = known.setdefault(contract, len(known))
+        currencies[label] = named.setdefault(currency or own_currency, len(named))
+    frame["contract"], frame["currency"], frame["point_value"] = numbers[codes], currencies[codes], values
+    frame["is_converted"] = money.is_converted
 
 
 def _labels(rows: Rows, options: Options, markets: Markets) -> tuple[np.ndarray, list[tuple[str, str, str]]]:
     """Each row's place among the distinct names, kinds and currencies."""
     block = rows.block
-    roles = (
-        "symbol",
-        "asset",
-        "currency",
-        *(("expiry", "strike", "right") if "strike" in block.roles else ()),
-    )
+    roles = ["symbol", "asset", "currency", *["expiry", "strike", "right"] * ("strike" in block.roles)]
     columns = [block.words(block.place(role)) for role in roles]
-    codes = np.zeros(len(block), np.int64)
-    for own, texts in columns:
+    codes = columns[0][0].astype(np.int64)
+    for own, texts in columns[1:]:
         codes = pd.factorize(codes * len(texts) + own)[0] if len(texts) > 1 else codes
-    firsts = np.full(codes.max() + 1, 0)
-    firsts[codes[::-1]] = np.arange(len(codes))[::-1]
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))  # they count up as they appear
     labels = []
     for first in firsts.tolist():
         cells = (texts[own[first]].as_py().upper().split() for own, texts in columns)
@@ -108,13 +105,8 @@ def _labels(rows: Rows, options: Options, markets: Markets) -> tuple[np.ndarray,
         asset = (asset or "".join(terms[2:])).lower()
         if terms and terms[1].strip("0."):
             name, asset = name if _OPTION.fullmatch(name) else " ".join([name, *terms]), "option"
-        is_option = "opt" in asset or asset == "fop"
-        kind = (
-            "option"
-            if is_option
-            else next((kind for word, kind in _KINDS.items() if asset.startswith(word)), "")
-        )
-        labels.append((name, kind, currency))
+        kind = next((kind for word, kind in _KINDS.items() if asset.startswith(word)), "")
+        labels.append((name, "option" if "opt" in asset or asset == "fop" else kind, currency))
     return codes, labels
 
 
@@ -165,8 +157,7 @@ def _contract(name: str, kind: str, markets: Markets, prices: np.ndarray, is_in_
         if tick <= 0.01 or len(ticks) < 3 or np.abs(ticks - ticks.round()).max() > 1e-6:
             raise BarbError(
                 f"{symbol} names a future ({instrument.name}), and also a share or a coin. Pass "
-                'kind="futures", '
-                '"stocks" or "crypto".'
+                'kind="futures", "stocks" or "crypto".'
             )
     is_sized = has_point_value(instrument) and bool(kind or is_catalogued(symbol))
     return Contract(symbol, instrument, is_sized=is_sized)
@@ -177,10 +168,8 @@ class _Money:
 
     def __init__(self, rows: Rows, notes: NoteList) -> None:
         self.block, self.notes = block, _ = rows.block, notes
-        self.price, self.quantity, self.profit = (
-            rows.frame[n].to_numpy() for n in ("price", "quantity", "profit")
-        )
-        self.costs, self.is_converted = rows.frame["cost"].to_numpy(copy=True), np.zeros(len(block), bool)
+        self.price, self.quantity, self.profit = (rows.frame[n] for n in ("price", "quantity", "profit"))
+        self.costs, self.is_converted = rows.frame["cost"], np.zeros(len(block), bool)
         self.moved = np.full(len(block), np.nan)  # points, times the quantity
         if rows.is_matched:
             moved = rows.frame["sign"] * (rows.frame["exit_price"] - self.price) * self.quantity
@@ -222,15 +211,17 @@ class _Money:
                 return self._converted(contract, own, told, float(usual)), contract, self.currency
         raise self._disagreement(contract, told, self._agrees(told, value), value)
 
+    @once
+    def _values(self) -> np.ndarray:
+        """Of a point, by a multiplier or by the fill's value."""
+        block = self.block
+        values = block.numbers(block.place("multiplier"), strict=False)
+        worth = block.numbers(None if "trade" in block.roles else block.place("value"), strict=False)
+        with np.errstate(all="ignore"):
+            return np.where(np.isnan(values), np.abs(worth / (self.price * self.quantity)), values)
+
     def _stated(self, own: np.ndarray) -> float | None:
-        """By a multiplier, or by the fill's value."""
-        some, rows = self.block.only(own[:50]), own[:50]
-        values = some.numbers(some.place("multiplier"), strict=False)
-        if np.isnan(values).all() and "trade" not in some.roles:
-            with np.errstate(all="ignore"):
-                values = np.abs(
-                    some.numbers(some.place("value"), strict=False) / (self.price * self.quantity)[rows]
-                )
+        values = self._values[own[:50]]
         known = values[np.isfinite(values) & (values > 0)]
         return float(f"{np.median(known):.3g}") if len(known) else None
 

@@ -8,61 +8,60 @@ import pandas as pd
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.columns.fill_names import known_key
 from barb_notebook.ingest.zones import MINUTE, NO_TIME
+from barb_notebook.journaling.fills import Fills, taken
 from barb_notebook.journaling.rows import Rows
 from barb_notebook.notes import NoteList
 
 _OF_A_FILL = ["contract", "sign", "time", "price"]
 
 
-def joined(tables: Sequence[Rows], notes: NoteList) -> pd.DataFrame:
+def joined(tables: Sequence[Rows], notes: NoteList) -> Fills:
     """`table` and `row` say where each fill was written. Fills of another `book` never close each other."""
-    frames = [
-        _oldest_first(rows.frame.assign(table=n, row=np.arange(len(rows.frame))))
-        for n, rows in enumerate(tables)
-    ]
-    layouts: dict[tuple[bool, bool, str], list[pd.DataFrame]] = {}
-    for n in sorted(range(len(tables)), key=lambda n: frames[n]["time"].min()):
-        name, ids = _ids(tables[n]) if len(tables) > 1 else ("", np.zeros(len(frames[n])))
-        key = tables[n].is_matched, bool(frames[n]["account"].any()), name
-        layouts.setdefault(key, []).append(frames[n].assign(id=ids[frames[n]["row"].to_numpy()]))
+    layouts: dict[tuple[bool, bool, str], list[Fills]] = {}
+    for n in sorted(range(len(tables)), key=lambda n: tables[n].frame["time"].min()):
+        count = len(tables[n].block)
+        rows = tables[n].frame | {"table": np.full(count, n, np.int32), "row": np.arange(count)}
+        name, ids = _ids(tables[n]) if len(tables) > 1 else ("", {})
+        alike = layouts.setdefault((tables[n].is_matched, bool(rows["account"].any()), name), [])
+        # Fills of one second keep the order in which they were made.
+        is_newest_first = np.sign(np.diff(rows["time"])).sum() < 0
+        alike.append(taken(rows | ids, rows["row"][::-1]) if is_newest_first else rows | ids)
     # Excel drops the seconds, so its copy of a file is known by the minute.
-    timed = {bool((frame["time"].to_numpy() % MINUTE).any()) for frame in frames if len(frame) > 3}
+    timed = {bool((rows.frame["time"] % MINUTE).any()) for rows in tables if len(rows.block) > 3}
     step, parts, repeats = MINUTE if len(timed) > 1 else 1, [], 0
-    for layout, ((is_matched, _, _), alike) in enumerate(layouts.items()):
-        rows = _once(pd.concat(alike, ignore_index=True), step) if len(alike) > 1 else alike[0]
-        repeats += sum(map(len, alike)) - len(rows)
-        parts.append(
-            (_fills_of(rows) if is_matched else rows.assign(book=0)).assign(
-                layout=layout, is_matched=is_matched
-            )
-        )
-    fills = (
-        parts[0] if len(parts) == 1 else _across_layouts(pd.concat(parts, ignore_index=True), tables, step)
-    )
-    if repeats := repeats + sum(map(len, parts)) - len(fills):
+    for (is_matched, _, _), alike in layouts.items():
+        rows = _once(_together(alike), step) if len(alike) > 1 else alike[0]
+        repeats += sum(len(one["time"]) for one in alike) - len(rows["time"])
+        rows = _fills_of(rows) if is_matched else rows | {"book": np.zeros(len(rows["time"]), np.int8)}
+        parts.append(rows | {"is_matched": np.full(len(rows["time"]), is_matched)})
+    fills = parts[0] if len(parts) == 1 else _across_layouts(_together(parts), tables, step)
+    if repeats := repeats + sum(len(one["time"]) for one in parts) - len(fills["time"]):
         notes.add("repeated_fills", count=repeats)
-    if not fills["time"].is_monotonic_increasing:
-        fills = fills.take(np.argsort(fills["time"].to_numpy(), kind="stable"))
-    return fills.reset_index(drop=True)
+    is_in_order = (np.diff(fills["time"]) >= 0).all()
+    return fills if is_in_order else taken(fills, np.argsort(fills["time"], kind="stable"))
 
 
-def where(tables: Sequence[Rows], fills: pd.DataFrame, place: int) -> str:
-    return tables[fills["table"].iloc[place]].block.where(fills["row"].iloc[place])
+def where(tables: Sequence[Rows], fills: Fills | pd.DataFrame, place: int) -> str:
+    return tables[fills["table"][place]].block.where(fills["row"][place])
 
 
-def _oldest_first(frame: pd.DataFrame) -> pd.DataFrame:
-    """Fills of one second keep the order in which they were written."""
-    steps = np.sign(np.diff(frame["time"].to_numpy()))
-    return frame.iloc[::-1] if steps.sum() < 0 else frame
+def _together(parts: list[Fills]) -> pd.DataFrame:
+    frames = (pd.DataFrame(one, copy=False).assign(part=n) for n, one in enumerate(parts))
+    return pd.concat(frames, ignore_index=True)
 
 
-def _ids(rows: Rows) -> tuple[str, np.ndarray]:
+def _kept(rows: pd.DataFrame, kept: np.ndarray) -> Fills:
+    return {str(name): values.to_numpy()[kept] for name, values in rows.items()}
+
+
+def _ids(rows: Rows) -> tuple[str, Fills]:
     """The name of the column of ids, and a number for each. A spreadsheet may have rounded them away."""
     block = rows.block
     place = block.place("id", "buy_id")
     if place is None or any("E+" in one.upper() for one in block.sample(place)):
-        return "", np.zeros(len(block), np.int64)
-    return known_key(block.names[place]), block.each(place, lambda text: hash(text.lstrip("0")), np.int64)
+        return "", {}
+    ids = block.each(place, lambda text: hash(text.lstrip("0")), np.int64)
+    return known_key(block.names[place]), {"id": ids}
 
 
 def _kinds(rows: pd.DataFrame, names: list[str], step: int) -> np.ndarray:
@@ -71,79 +70,72 @@ def _kinds(rows: pd.DataFrame, names: list[str], step: int) -> np.ndarray:
     return pd.DataFrame(keys).groupby(list(keys), dropna=False, sort=False).ngroup().to_numpy()
 
 
-def _fullest(rows: pd.DataFrame, kinds: np.ndarray, source: str) -> np.ndarray:
-    """The rows of the source that has most of each kind. Two like rows in one source are two fills."""
-    totals = rows["quantity"].groupby([kinds, rows[source].to_numpy()]).transform("sum").round(9).to_numpy()
+def _fullest(rows: pd.DataFrame, kinds: np.ndarray) -> np.ndarray:
+    """The rows of the part that has most of each kind. Two like rows in one part are two fills."""
+    parts = rows["part"].to_numpy()
+    totals = rows["quantity"].groupby([kinds, parts]).transform("sum").round(9).to_numpy()
     order = np.lexsort((np.arange(len(rows)), rows["cost"].isna(), -totals, kinds))
-    winners = rows[source].to_numpy()[order[np.diff(kinds[order], prepend=-1) != 0]]
-    return rows[source].to_numpy() == winners[kinds]
+    winners = parts[order[np.diff(kinds[order], prepend=-1) != 0]]
+    return parts == winners[kinds]
 
 
-def _once(rows: pd.DataFrame, step: int) -> pd.DataFrame:
-    kept = _fullest(
-        rows, _kinds(rows, [*_OF_A_FILL, "account", "id", "exit_time", "exit_price"], step), "table"
-    )
+def _once(rows: pd.DataFrame, step: int) -> Fills:
+    kept = _fullest(rows, _kinds(rows, [*_OF_A_FILL, "account", "id", "exit_time", "exit_price"], step))
     if "exit_time" in rows and (is_open := (rows["exit_time"] == NO_TIME).to_numpy()).any():
         entries = _kinds(rows, [*_OF_A_FILL, "account"], step)  # a later export tells how these ended
         lasts = rows["table"].where(~is_open).groupby(entries).transform("max")
         kept &= ~(is_open & lasts.notna() & (lasts != rows["table"])).to_numpy()
-    return rows[kept]
+    return _kept(rows, kept)
 
 
-def _fills_of(rows: pd.DataFrame) -> pd.DataFrame:
+def _fills_of(rows: Fills) -> Fills:
     """An entry and an exit for each matched row. The parts of one fill become one again."""
-    entered, left = rows["time"].to_numpy(), rows["exit_time"].to_numpy()
-    is_open = left == NO_TIME
-    left = np.where(is_open, left, np.maximum(left, entered))
+    entered, is_open = rows["time"], rows["exit_time"] == NO_TIME
+    left = np.maximum(rows["exit_time"], entered)
     # Within a moment: exits, then trades that took no time, then entries, then the rest of their exits.
-    turns, is_instant = np.tile([2, 0], (len(rows), 1)), entered == left
+    turns, is_instant = np.column_stack([entered * 4 + 2, left * 4]), (entered == left) & ~is_open
     if is_instant.any():
-        is_shared = rows.duplicated([*_OF_A_FILL, "account"], keep=False).to_numpy()
-        turns[is_instant & ~is_shared], turns[is_instant & is_shared, 1] = 1, 3
-    times = np.column_stack([entered, left]).ravel()
-    real = np.flatnonzero(times != NO_TIME)
-    own, is_exit = np.divmod(
-        order := real[np.argsort(times[real] * 4 + turns.ravel()[real], kind="stable")], 2
-    )
-    signs, has_own_rate = rows["sign"].to_numpy(), rows["is_converted"].to_numpy()
-    books = np.where(has_own_rate, 4 + np.arange(len(rows)), (signs < 0) + 2 * is_open)
-    columns = {
-        "time": times[order],
+        own = np.flatnonzero(np.isin(entered, entered[is_instant]))
+        is_shared = pd.DataFrame({n: rows[n][own] for n in (*_OF_A_FILL, "account")}).duplicated(keep=False)
+        turns[own] += np.where(is_shared.to_numpy()[:, None], (0, 3), (-1, 1)) * is_instant[own, None]
+    turns[is_open, 1] = NO_TIME
+    order = np.argsort(turns.ravel(), kind="stable")[is_open.sum() :]
+    own, books = order >> 1, (rows["sign"] < 0) + 2 * is_open
+    fills = {
+        "time": turns.ravel()[order] >> 2,
         "price": np.column_stack([rows["price"], rows["exit_price"]]).ravel()[order],
-        "sign": signs[own] * (1 - 2 * is_exit),
-        "book": books[own],
-        **{name: rows[name].to_numpy()[own] for name in ("account", "contract")},
+        "sign": np.column_stack([rows["sign"], -rows["sign"]]).ravel()[order],
+        "book": np.where(rows["is_converted"], 4 + np.arange(len(books)), books)[own],
+        **{name: rows[name][own] for name in ("account", "contract")},
     }
-    firsts = np.flatnonzero(
-        np.append(True, np.any([one[1:] != one[:-1] for one in columns.values()], axis=0))
-    )
-    added = {"quantity": rows["quantity"].to_numpy(), "cost": rows["cost"].to_numpy() / (2 - is_open)}
-    return pd.DataFrame(
-        {name: values[firsts] for name, values in columns.items()}
-        | {name: np.add.reduceat(values[own], firsts) for name, values in added.items()}
-        | {name: rows[name].array.take(own[firsts]) for name in ("table", "row", "point_value", "currency")}
-        | {"profit": np.nan, "effect": 0, "position": np.nan},
-        copy=False,
+    is_first = np.append(True, np.any([one[1:] != one[:-1] for one in fills.values()], axis=0))
+    firsts, whole = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    added = {"quantity": rows["quantity"], "cost": rows["cost"] / (2 - is_open)}
+    unknown = np.full(len(firsts), np.nan)
+    return (
+        taken(fills, firsts)
+        | {name: np.bincount(whole, values[own]) for name, values in added.items()}
+        | taken({name: rows[name] for name in ("table", "row", "point_value", "currency")}, own[firsts])
+        | {"profit": unknown, "position": unknown, "effect": np.zeros(len(firsts), np.int8)}
     )
 
 
-def _across_layouts(fills: pd.DataFrame, tables: Sequence[Rows], step: int) -> pd.DataFrame:
+def _across_layouts(fills: pd.DataFrame, tables: Sequence[Rows], step: int) -> Fills:
     """Two reports of one account, such as its trades and its executions. One may not name the account."""
     if not fills["is_matched"].all():
         fills["book"] = 0
     kinds, named = _kinds(fills, _OF_A_FILL, step), fills["account"].where(fills["account"] > 0)
     twins = named.groupby(kinds).transform("first")
-    adopted = twins.where(named.isna()).groupby(fills["layout"]).transform("first")
+    adopted = twins.where(named.isna()).groupby(fills["part"]).transform("first")
     fills["account"] = named.fillna(adopted).fillna(0).astype(np.int64)
     kinds = _kinds(fills, [*_OF_A_FILL, "account"], step)
-    is_shared = (fills["layout"].groupby(kinds).transform("nunique") > 1).to_numpy()
+    is_shared = (fills["part"].groupby(kinds).transform("nunique") > 1).to_numpy()
     owners = [fills["account"], fills["contract"]]
     shared = fills["time"].where(is_shared).groupby(owners)
     stray = ~is_shared & (fills["time"] > shared.transform("min")) & (fills["time"] < shared.transform("max"))
     if stray.any():
         raise BarbError(
             f"{where(tables, fills, int(stray.argmax()))}: a file in another layout has the fills around "
-            "this "
-            "one, but not this one, so Barb cannot count each fill once. Give files of one layout."
+            "this one, but not this one, so Barb cannot count each fill once. Give files of one layout."
         )
-    return fills[_fullest(fills, kinds, "layout")]
+    return _kept(fills, _fullest(fills, kinds))

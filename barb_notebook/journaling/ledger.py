@@ -1,306 +1,209 @@
-"""A record's fills as the ledger that a backtest has, with each trade's excursions from the bars."""
+"""A record's fills as the ledger that a backtest has."""
 
-import re
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from barb_notebook.backtest import FillLedger
+from barb_notebook.backtest import TRADE, Minutes, Positions, Weights
 from barb_notebook.engine.kinds import Kind
 from barb_notebook.errors import BarbError
-from barb_notebook.frames.resampling import reduce_ranges
-from barb_notebook.ingest.reading.cells.text import distinct, texts_of
-from barb_notebook.ingest.reading.columns.extras import tidy_name
 from barb_notebook.ingest.zones import MINUTE
+from barb_notebook.instruments.calendars import EVERY_DAY, calendar_of
 from barb_notebook.journaling.contracts import CENT
+from barb_notebook.journaling.equity import Equity
+from barb_notebook.journaling.fills import Fills, groups
 from barb_notebook.journaling.joining import where
-from barb_notebook.journaling.markets import Tape
+from barb_notebook.journaling.on_bars import OnBars
 from barb_notebook.journaling.reading import Record
-from barb_notebook.journaling.rows import Rows
 from barb_notebook.notes import Note, note
 from barb_notebook.results.table import Column
+from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.memo import once
 
-_FAR_OFF = 0.005  # of the price: a fill further than this from its bar is not of those bars
-_MOST_EXTRAS = 30
-# They name the trader or the account, or only repeat other columns.
-_NOT_KEPT = re.compile(
-    r"(?i)^_|^$|acc(oun)?t|user|login|client|connection|alias|owner|cum|^(header|trades|rate|duration|decimal.*)$"
-    r"|(\b|[a-z])id$|sequence|timestamp|tradeday|duration|%"
-)
-# A file's column of such a name gets `file_` before it.
-_TAKEN = [
-    "symbol",
-    "account",
-    "contract",
-    "side",
-    "quantity",
-    "position",
-    "costs",
-    "gross_money",
-    "pnl",
-    "pnl_money",
-    "mae",
-    "mfe",
-    "minutes_held",
-    "open",
-    "high",
-    "low",
-    "close",
-    "volume",
-    "entry_time",
-    "exit_time",
-    "entry_price",
-    "exit_price",
-    "equity",
-    "bars_held",
-]
+_SLACK = 1e-9  # of a fill's quantity
+# For each exit: its position, the place of its entry, its own place, and the signed quantity.
+Matched = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-class JournalLedger(FillLedger):
-    def __init__(self, record: Record, matched: np.ndarray | None = None, capital: float = 0.0) -> None:
-        self.record, fills = record, record.fills
-        self.contracts_at = numbers = fills["contract"].to_numpy()
-        self.times, self.accounts_at = fills["time"].to_numpy(), fills["account"].to_numpy()
-        self.main = record.contracts[int(np.bincount(numbers).argmax())]
-        codes, symbols = pd.factorize(np.array([one.symbol for one in record.contracts]))
-        named = {
-            "time": self.stamps(self.times),
-            "symbol": pd.Categorical.from_codes(codes[numbers], symbols),
-        }
-        fills = fills.assign(date=fills["date"].to_numpy().view("M8[D]").astype("M8[s]"), **named)
-        super().__init__(fills, record.currency, ("owner",), capital=capital, matched=matched)
+class JournalLedger(Positions):
+    """Its places are the fills. A position runs from flat to flat within one `owner`, and its oldest entry
+    leaves first. `still_open` has the fills of those that have not ended, and `unclosed` what each holds.
+    """
+
+    def __init__(self, record: Record, capital: float = 0.0, matched: Matched | None = None) -> None:
+        self.record, self.fills, fills = record, record.fills, record.fills
+        self.times, self.contracts_at, self.accounts_at = fills["time"], fills["contract"], fills["account"]
+        self.counts = np.bincount(self.contracts_at, minlength=len(record.contracts))
+        self.main = record.contracts[int(self.counts.argmax())]
+        self.currency, self.zone = record.currency, self.main.instrument.zone
+        self.capital, self.has_account = capital, bool(capital)
+        self._markets = {record.contracts[n].instrument.unnamed for n in np.flatnonzero(self.counts)}
+        self.dates_a_year = 365 if any(one.calendar == EVERY_DAY for one in self._markets) else 252
+        self.unclosed, self.still_open = fills["quantity"].copy(), np.empty(0, np.int64)
+        _, self.entered, self.left, _ = matched = matched or self._paired()
+        self.rows, self.point_money = _rows_of(fills, matched), fills["point_value"][self.entered]
         self._check_profits()
-        self.bar_rows, self.spreads = self._on_bars()
-        self._doubtful = self._find_excursions()
+        self.on_bars = OnBars(record, self.entered, self.left)
+        self.rows["mae"], self.rows["mfe"], self._doubtful = self.on_bars.excursions(self.rows)
+
+    @once
+    def dates(self) -> np.ndarray:  # type: ignore[override]
+        """Those on which any of its markets was open, and any other that was traded."""
+        traded = self.fills["date"]
+        first, last = int(traded.min()), int(traded.max())
+        days = [traded, *(calendar_of(one).due_days(first, last) for one in self._markets)]
+        return first + np.flatnonzero(np.bincount(np.concatenate(days) - first))
 
     @once
     def entries(self) -> np.ndarray:
         """Each position's first fill."""
-        return self.rows["entry_row"][self.openers]
+        return self.by_position(self.entered, np.minimum)
 
     @once
     def exits(self) -> np.ndarray:
-        return self.by_position(self.rows["exit_row"], np.maximum)
+        return self.by_position(self.left, np.maximum)
+
+    @once
+    def costs(self) -> np.ndarray:  # type: ignore[override]
+        return self.rows["entry_cost"] + self.rows["exit_cost"]
+
+    @once
+    def money_costs(self) -> np.ndarray:
+        """Of each position."""
+        return self.by_position(self.costs * self.money_weights)
 
     @once
     def aliases(self) -> list[str]:
         """What each account is called in all that is shown."""
         return [f"Account {n}" if name else "" for n, name in enumerate(self.record.accounts)]
 
-    @once
-    def tapes(self) -> dict[Tape, np.ndarray]:
-        """The fills of each symbol that has bars."""
-        tapes = self.record.tapes
-        return {
-            tape: own
-            for tape in dict.fromkeys(tapes.values())
-            if len(own := np.flatnonzero(np.isin(self.contracts_at, [n for n in tapes if tapes[n] is tape])))
-        }
+    def dates_at(self, places: np.ndarray) -> np.ndarray:
+        return self.fills["date"][places]
 
-    @property
-    def labels(self) -> dict[str, Column]:
-        accounts = self.accounts_at[self.entries]
-        names = tuple(one.name for one in self.record.contracts)
-        return super().labels | {
-            "account": Column(np.where(accounts > 0, accounts, np.nan), Kind.TEXT, tuple(self.aliases)),
-            "contract": Column(self.contracts_at[self.entries], Kind.TEXT, names),
-        }
+    def stamps_at(self, places: np.ndarray) -> Column:
+        return Column(self.times[places] // MINUTE, Kind.TIMESTAMP)
 
     def stamps(self, times: np.ndarray) -> pd.DatetimeIndex:
         """On the clock of what was traded most."""
-        return pd.DatetimeIndex((times * 1000).view("M8[ns]"), tz="UTC").tz_convert(self.main.instrument.zone)
+        return pd.DatetimeIndex(times * 1000, dtype=pd.DatetimeTZDtype("ns", self.zone))
 
-    def named_fills(self) -> pd.DataFrame:
-        names = np.array([one.name for one in self.record.contracts])
-        return self.fills[["time", "symbol", "account", "contract", "quantity", "price", "cost"]].assign(
-            symbol=self.fills["symbol"].astype(str),
-            account=np.array([name or None for name in self.record.accounts], object)[self.accounts_at],
-            contract=names[self.contracts_at],
-            cost=self.fills["cost"].round(9),
-        )
+    def daily_equity(self, weights: Weights) -> np.ndarray:
+        return self._equity(weights).daily(self.dates)
 
-    def open_positions(self) -> pd.DataFrame:
-        """The quantity that is left, at the mean price of the entries that have not been closed."""
-        own = np.array(self.still_open, np.int64)
-        left = self.unclosed[own]
-        fills = self.named_fills().take(own).assign(quantity=left, paid=lambda rows: left * rows["price"])
-        firsts = dict.fromkeys(("symbol", "account", "contract", "time"), "first")
-        held = fills.groupby(self.fills["owner"].to_numpy()[own], sort=False).agg(
-            firsts | {"quantity": "sum", "paid": "sum"}
-        )
-        return pd.DataFrame(
-            {
-                **{name: held[name] for name in ("symbol", "account", "contract")},
-                "side": np.where(held["quantity"] > 0, "long", "short"),
-                "quantity": held["quantity"].abs().round(9),
-                "entry_time": held["time"],
-                "entry_price": (held["paid"] / held["quantity"]).round(9),
-            }
-        ).reset_index(drop=True)
+    def minutes(self, weights: Weights, with_extremes: bool = False) -> Minutes:
+        return self._equity(weights).minutes(self.main.instrument, with_extremes)
 
-    def extras(self) -> dict[str, Any]:
-        """The file's other columns, as each position's first fill that has a value gives them."""
-        places = np.column_stack([self.rows["entry_row"], self.rows["exit_row"]]).ravel()
-        positions, found = np.repeat(self.rows["position"], 2), dict[str, pd.Series]()
-        tables, rows = (self.fills[name].to_numpy()[places] for name in ("table", "row"))
-        pieces: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
-        for table, own in pd.Series(tables).groupby(tables).indices.items():
-            for name, values in _extras_of(self.record.tables[table], rows[own]):
-                pieces.setdefault(name, []).append((own, values))
-        for name, parts in list(pieces.items())[:_MOST_EXTRAS]:
-            values = pd.concat([pd.Series(values, own) for own, values in parts]).dropna().sort_index()
-            owners = positions[values.index]
-            is_first = np.diff(owners, prepend=-1) != 0
-            found[name] = values[is_first].set_axis(owners[is_first]).reindex(range(len(self.firsts)))
-        if "reason" in self.fills:
-            found["exit_reason"] = self.fills["reason"].take(self.exits).reset_index(drop=True)
-        return {
-            n: v if v.dtype == float else v.astype("str").where(v.notna())
-            for n, v in found.items()
-            if v.notna().any()
-        }
+    def max_drawdown(self, weights: Weights, start: float = 0.0) -> float:
+        return self._equity(weights).max_drawdown(start)
 
     def notes(self) -> Iterator[Note]:
-        record, entries = self.record, self.entries
-        if len(self.still_open):
-            held, fills = self.open_positions().itertuples(), self.fills.take(self.still_open)
-            is_sure = (fills["is_matched"] | fills["position"].notna() | (fills["effect"] != 0)).all()
-            positions = [f"{one.side} {one.quantity:,g} {one.contract}" for one in held]
-            yield note("still_open.known" if is_sure else "still_open", positions=positions)
-        lacking = np.unique(self.contracts_at[~np.isin(self.contracts_at, list(record.tapes))])
-        if len(lacking):
-            yield note("no_bars", symbols=list(dict.fromkeys(record.contracts[n].symbol for n in lacking)))
-        has_tape = np.isin(self.contracts_at[entries], list(record.tapes))
-        if count := int((has_tape & np.isnan(self.by_position(self.rows["mae"], np.maximum))).sum()):
-            yield note("off_the_bars", count=count)
-        if self._doubtful:
-            yield note("excursions_at_least", count=self._doubtful)
-        for tape, own in self.tapes.items():
+        contracts, on_bars = self.record.contracts, self.on_bars
+        if lacking := [
+            contracts[n].symbol for n in np.flatnonzero(self.counts) if n not in self.record.tapes
+        ]:
+            yield note("no_bars", symbols=list(dict.fromkeys(lacking)))
+        is_off = (on_bars.tape_at[self.entered] >= 0) & np.isnan(self.rows["mae"])
+        for code, flags in (("off_the_bars", is_off), ("excursions_at_least", self._doubtful)):
+            if flags.any():
+                yield note(code, count=int(self.by_position(flags, np.logical_or).sum()))
+        for tape, own in on_bars.tapes.items():
             if tape.dataset.lender:
                 yield note("parents_bars", symbol=tape.dataset.instrument.symbol, parent=tape.dataset.lender)
-            if len(shifted := own[self.spreads[own] != 0]):
-                names = [record.contracts[n].name for n in np.unique(self.contracts_at[shifted])]
-                yield note(
-                    "other_month",
-                    count=len(shifted),
-                    contracts=names,
-                    spread=np.median(self.spreads[shifted]),
-                )
+            if len(shifted := own[on_bars.spreads[own] != 0]):
+                names = [contracts[n].name for n in np.unique(self.contracts_at[shifted])]
+                spread = np.median(on_bars.spreads[shifted])
+                yield note("other_month", count=len(shifted), contracts=names, spread=spread)
 
-    def without_accounts(self, text: str) -> str:
-        for name, alias in sorted(
-            zip(self.record.accounts[1:], self.aliases[1:], strict=True), key=lambda one: -len(one[0])
-        ):
-            text = text.replace(name, alias) if len(name) > 2 else text
-        return text
+    @once
+    def _money_equity(self) -> Equity:
+        return Equity(self.on_bars, self.rows, self.money_weights)
+
+    def _equity(self, weights: Weights) -> Equity:
+        if weights is self.money_weights:
+            return self._money_equity
+        return Equity(self.on_bars, self.rows, np.ones(len(self.rows)) if weights is None else weights)
+
+    def _paired(self) -> Matched:
+        owners, count = self.fills["owner"], len(self.times)
+        places, signed, is_open = np.empty((3, count), np.int64), np.empty(count), np.zeros(count, bool)
+        count = _match(np.concatenate(groups(owners)), owners, self.unclosed, places, signed, is_open)
+        self.still_open, order = np.flatnonzero(is_open), np.argsort(places[0, :count], kind="stable")
+        lasts, entered, left = (one[order] for one in places)
+        return np.cumsum(np.diff(lasts, prepend=-1) != 0) - 1, entered, left, signed[order]
 
     def _check_profits(self) -> None:
         """A list of fills gives a profit on those that close. Some write 0 where they work out none."""
-        profits = self.fills["profit"].to_numpy()
+        profits = self.fills["profit"]
         if np.isnan(profits).all() or not len(self.rows):
             return
-        exits = self.rows["exit_row"]
-        stated = self.by_position(profits[exits] * (np.diff(exits, prepend=-1) != 0))
-        gross = self.money + self.by_position(self.costs * self.money_weights)
+        stated = self.by_position(profits[self.left] * (np.diff(self.left, prepend=-1) != 0))
+        gross = self.money + self.money_costs
         after_exits = gross - self.by_position(self.rows["exit_cost"] * self.money_weights)
         misses = np.min([np.abs(stated - one) for one in (gross, self.money, after_exits)], axis=0)
         if (wrong := (misses > CENT * (self.lasts - self.firsts + 1)) & (stated != 0)).any():
             at = int(np.argmax(wrong))
-            contract = self.record.contracts[self.contracts_at[self.exits[at]]]
+            symbol = self.record.contracts[self.contracts_at[self.exits[at]]].instrument.symbol
             raise BarbError(
                 f"{where(self.record.tables, self.fills, self.exits[at])}: the file's profit for the "
-                "position that "
-                f"ends here is {stated[at]:,.2f}, but its fills give {gross[at]:,.2f} before costs and "
-                f"{self.money[at]:,.2f} after. Check {contract.instrument.symbol}'s point_value, which "
-                "barb.toml "
-                "can set, and that no earlier fill is missing."
+                f"position that ends here is {stated[at]:,.2f}, but its fills give {gross[at]:,.2f} before "
+                f"costs and {self.money[at]:,.2f} after. Check {symbol}'s point_value, which barb.toml can "
+                "set, and that no earlier fill is missing."
             )
 
-    def _on_bars(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each fill's bar or -1, and how far its contract month stood above the bars'."""
-        rows, spreads = np.full(len(self.times), -1), np.zeros(len(self.times))
-        for tape, own in self.tapes.items():
-            found, prices = tape.rows_at(self.times[own]), self.fills["price"].to_numpy()[own]
-            spreads[own], _ = tape.spreads(found, prices, self.times[own], self.contracts_at[own])
-            low, high = (tape.bars.columns[name][found] + spreads[own] for name in ("low", "high"))
-            is_near = np.maximum(low - prices, prices - high) <= np.minimum(
-                _FAR_OFF * np.abs(prices), 3 * (high - low) + _FAR_OFF / 10 * np.abs(prices)
-            )
-            rows[own] = np.where(is_near, found, -1)
-        return rows, spreads
 
-    def _find_excursions(self) -> int:
-        """From prices that surely came while it was open. Counts the trades that may have gone further."""
-        rows, doubtful = self.rows, np.zeros(len(self.rows), bool)
-        for tape, fills in self.tapes.items():
-            is_placed = np.zeros(len(self.times), bool)
-            is_placed[fills] = self.bar_rows[fills] >= 0
-            own = np.flatnonzero(is_placed[rows["entry_row"]] & is_placed[rows["exit_row"]])
-            if not len(own):
-                continue
-            entered, left = rows["entry_row"][own], rows["exit_row"][own]
-            first, last, bars = self.bar_rows[entered], self.bar_rows[left], tape.bars
-            jumps, prices = tape.dataset.jumps_in(bars), tape.dataset.continuous.finest.columns
-            eras, entry = jumps.eras_of(first), rows["entry_price"][own]
-            moved = partial(_moved, jumps.scales[eras], jumps.shifts[eras] + self.spreads[entered] - entry)
-            # A simulated fill is at its bar's very open.
-            at_open = [
-                (self.times[fill] == bars.utc[bar].astype(np.int64) * MINUTE)
-                & (price - self.spreads[fill] == bars.columns["open"][bar])
-                for fill, bar, price in ((entered, first, entry), (left, last, rows["exit_price"][own]))
-            ]
-            start, spans = first + ~at_open[0], first < last
-            sure = [np.zeros(len(own)), rows["exit_price"][own] - entry]
-            sure += [moved(prices[name][bar]) * spans for name, bar in (("close", first), ("open", last))]
-            inner, maybe = start < last, []
-            for name in ("high", "low"):
-                sure.append(
-                    moved(
-                        reduce_ranges(
-                            name,
-                            prices[name],
-                            np.where(inner, start, first),
-                            np.where(inner, last, first + 1),
-                        )
-                    )
-                    * inner
-                )
-                maybe += [moved(prices[name][first]), moved(prices[name][last]) * ~at_open[1]]
-            up, down, is_long = np.max(sure, axis=0), -np.min(sure, axis=0), rows["side"][own] > 0
-            rows["mfe"][own], rows["mae"][own] = (
-                np.where(is_long, *ends).round(9) + 0.0 for ends in ((up, down), (down, up))
-            )
-            doubtful[own] = (np.max(maybe, axis=0) > up + 1e-9) | (-np.min(maybe, axis=0) > down + 1e-9)
-        return int(self.by_position(doubtful, np.logical_or).sum()) if len(rows) else 0
+@kernel
+def _match(
+    order: np.ndarray,
+    owners: np.ndarray,
+    left: np.ndarray,
+    places: np.ndarray,
+    signed: np.ndarray,
+    is_open: np.ndarray,
+) -> int:
+    """Writes each exit as `Matched` has it, but with its position's last fill. Gives their count.
+
+    `order` has each owner's fills together, and `left` ends as what is still held. A reversal is split.
+    """
+    count = ended = oldest = began = 0  # `oldest` and `began` are places in `order`
+    for at in range(len(order) + 1):
+        if at == len(order) or owners[order[at]] != owners[order[max(at - 1, 0)]]:
+            for held in range(began, at):
+                is_open[order[held]] = True
+            count, oldest, began = ended, at, at
+            if at == len(order):
+                break
+        place = order[at]
+        slack = abs(left[place]) * _SLACK
+        while oldest < at and left[order[oldest]] * left[place] < 0:
+            entry = order[oldest]
+            taken = min(abs(left[entry]), abs(left[place])) * np.sign(left[entry])
+            places[1, count], places[2, count], signed[count] = entry, place, taken
+            left[entry], left[place], count = left[entry] - taken, left[place] + taken, count + 1
+            for one in (entry, place):
+                left[one] *= abs(left[one]) > max(slack, abs(taken) * _SLACK)
+            while oldest < at and left[order[oldest]] == 0:
+                oldest += 1
+        if oldest == at:
+            for row in range(ended, count):
+                places[0, row] = place
+            ended = count
+            oldest = began = at + (left[place] == 0)
+    return count
 
 
-def _moved(scales: np.ndarray, shifts: np.ndarray, continuous: np.ndarray) -> np.ndarray:
-    return continuous * scales + shifts
-
-
-def _extras_of(table: Rows, rows: np.ndarray) -> Iterator[tuple[str, Any]]:
-    block = table.block
-    for place, name in enumerate(block.names):
-        if (
-            place in table.used
-            or _NOT_KEPT.search(name)
-            or (not (sample := block.sample(place)) and not block.is_filled(place).any())
-        ):
-            continue
-        tidy = tidy_name(name)
-        tidy = f"file_{tidy}" if tidy in _TAKEN else tidy
-        if (
-            all(re.search(r"^\W*\d[\d\W]*$", one) for one in sample[:20])
-            and np.isfinite(np.nan_to_num(numbers := block.numbers(place, strict=False), posinf=np.inf)).all()
-        ):
-            yield tidy, numbers[rows]
-        else:
-            codes, texts = distinct([block.cells(place).take(pa.array(rows))])
-            labels = pd.Index(texts_of(texts), dtype=object)
-            names = labels.unique().drop("", errors="ignore")
-            yield tidy, pd.Categorical.from_codes(names.get_indexer(labels)[codes], names)
+def _rows_of(fills: Fills, matched: Matched) -> np.ndarray:
+    positions, entered, left, signed = matched
+    prices, costs = fills["price"], fills["cost"] / np.abs(fills["quantity"]) / fills["point_value"]
+    columns = {
+        **{"position": positions, "side": np.sign(signed), "quantity": np.abs(signed), "signal_bar": entered},
+        **{"entry_row": entered, "entry_price": prices[entered], "entry_cost": costs[entered]},
+        **{"exit_row": left, "exit_price": prices[left], "exit_cost": costs[left]},
+    }
+    moved = columns["side"] * (columns["exit_price"] - columns["entry_price"])
+    columns["pnl"] = moved - columns["entry_cost"] - columns["exit_cost"]
+    rows = np.zeros(len(positions), TRADE)
+    for name, values in columns.items():
+        rows[name] = values
+    rows["stop_price"] = np.inf
+    return rows

@@ -13,11 +13,12 @@ from barb_notebook.data.micros import borrowed
 from barb_notebook.data.simulated import DEMO
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.coverage import Demand, covering
-from barb_notebook.frames.local_time import trading_dates_at
+from barb_notebook.frames.local_time import in_utc, trading_dates_at
 from barb_notebook.frames.period import Period
 from barb_notebook.frames.setting import FindDataset, Setting, finest_timeframe
 from barb_notebook.ingest.zones import DAY, MINUTE
 from barb_notebook.instruments import Instrument, parent_of
+from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.market import Market
 from barb_notebook.runtime.memo import once
 from barb_notebook.store import Store
@@ -69,17 +70,12 @@ class Markets:
         dataset = self.dataset(instrument.symbol)
         if dataset is None and instrument.kind == "futures" and (parent := parent_of(instrument.symbol)):
             lender = self.dataset(parent)
-            dataset = (
-                borrowed(lender, instrument.symbol)
-                if lender and lender.instrument.kind == "futures"
-                else None
-            )
+            if lender and lender.instrument.kind == "futures":
+                dataset = borrowed(lender, instrument.symbol)
         if dataset is None or dataset.instrument.kind != instrument.kind:
             return None
-        return Tape(
-            covering(dataset, Demand(period=Period(int(times.min() // DAY), int(times.max() // DAY)))),
-            self.find,
-        )
+        period = Period(int(times.min() // DAY), int(times.max() // DAY))
+        return Tape(covering(dataset, Demand(period=period)), self.find)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +92,19 @@ class Tape:
     @property
     def bars(self) -> Bars:
         return self.dataset.finest
+
+    @once
+    def last_minutes(self) -> tuple[np.ndarray, int]:
+        """Each bar's last minute, as the sum of these two."""
+        if self.bars.is_daily:
+            return date_starts(self.bars.days.dates + 1, self.dataset.instrument), -1
+        return self.bars.utc, self.bars.minutes - 1
+
+    def at_open(self, rows: np.ndarray, prices: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """A simulated fill is at its bar's very open."""
+        found = times == self.bars.utc[rows].astype(np.int64) * MINUTE
+        found[found] = prices[found] == self.bars.columns["open"][rows[found]]
+        return found & (rows >= 0)
 
     def rows_at(self, times: np.ndarray) -> np.ndarray:
         """The bar in which each time falls, or -1. A minute with no bar takes one that has just closed."""
@@ -151,6 +160,11 @@ class Tape:
         total = np.bincount(groups, shifted)
         is_better = ((counts > 1) & (total >= (_FITTING + 0.15) * counts) & (total - 1 > as_they_are))[groups]
         return spreads * is_better, np.where(is_better, shifted * (1 - 1 / counts[groups]), fit)
+
+
+def date_starts(days: np.ndarray, instrument: Instrument) -> np.ndarray:
+    """The UTC minute at which each would begin as a trading date."""
+    return in_utc(days.astype(np.int64) * MINUTES_PER_DAY - instrument.evening_minutes, instrument.zone)
 
 
 def _quantiles(values: np.ndarray, groups: np.ndarray, share: float) -> np.ndarray:

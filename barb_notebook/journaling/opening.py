@@ -12,6 +12,7 @@ from barb_notebook.journaling.markets import Markets
 from barb_notebook.journaling.reading import Choices, read_record
 from barb_notebook.journaling.result import Journal
 from barb_notebook.journaling.starts import read_held
+from barb_notebook.store import Store
 
 
 def journal(
@@ -29,20 +30,13 @@ def journal(
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> Journal:
-    """A broker's export of fills, orders or trades: a file, a glob, a folder, a DataFrame or several of
-    those.
+    """A broker's export of fills, orders or trades: files, globs, folders or DataFrames.
 
     Bars come from `market`, which is one or a list, and then from `store`. They give the zone of times that
-    name none; without them, `tz` does. `symbol`, `account` and `currency` keep only those trades, and
-    `symbol`
-    also names a list that names none. `held` is the position before the first fill, as in `{"MNQM5": -2}`.
+    name none; without them, `tz` does. `symbol`, `account` and `currency` keep only those trades, and the
+    first also names a list that names none. `held` is the position before the first fill: `{"MNQM5": -2}`.
     """
-    if (
-        len(sources) > 1
-        and store is None
-        and hasattr(sources[-1], "symbols")
-        and hasattr(sources[-1], "root")
-    ):
+    if len(sources) > 1 and store is None and isinstance(sources[-1], Store):
         sources, store = sources[:-1], sources[-1]
     if capital is not None and not (isinstance(capital, int | float | np.number) and 0 < capital < np.inf):
         raise BarbError(f"capital is the account's money at the start, not {repr(capital)[:60]}.")
@@ -52,4 +46,4 @@ def journal(
     choices = Choices(options, read_held(held), account, currency)
     with user_catalogue().in_force():
         record = read_record(sources[0] if len(sources) == 1 else sources, Markets(store, market), choices)
-        return Journal(JournalLedger(record, capital=float(capital or 0.0)))
+        return Journal(JournalLedger(record, float(capital or 0.0)))

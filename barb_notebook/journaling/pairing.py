@@ -10,13 +10,15 @@ from barb_notebook.backtest import UNITS, Account, metric_sheet
 from barb_notebook.frames.timeframe import parse_timeframe
 from barb_notebook.instruments import parent_of
 from barb_notebook.journaling.contracts import UNNAMED
+from barb_notebook.journaling.frames import open_frame
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.results import Context, Format, Result, Sheet, Unit, parts, value_text
 from barb_notebook.results.table import FrameTable
 from barb_notebook.wording import counted, listed
 
-_NEAR_MINUTES = 5  # a person may be this late on a strategy of shorter bars
+_NEAR = pd.Timedelta(minutes=5)  # a person may be this late on a strategy of shorter bars
 _ENDS = ["entry_time", "entry_price", "exit_time", "exit_price", "pnl_money"]
+_LEADING = ["status", "symbol", "side", "entry_time", "run_entry_time", "differs"]
 _NAMED = 3
 
 
@@ -26,8 +28,8 @@ def pair(ledger: JournalLedger, trades: pd.DataFrame, other: Account, context: C
     if not isinstance(theirs, pd.DataFrame) or not {"side", *_ENDS} <= {*theirs.columns}:
         return None
     for end, fills in (("entry", ledger.entries), ("exit", ledger.exits)):  # in the bars' own month
-        trades[f"{end}_price"] -= ledger.spreads[fills]
-    own = pd.concat([trades, held], ignore_index=True) if len(held := ledger.open_positions()) else trades
+        trades[f"{end}_price"] -= ledger.on_bars.spreads[fills]
+    own = pd.concat([trades, held], ignore_index=True) if len(held := open_frame(ledger)) else trades
     theirs = theirs if "symbol" in theirs else theirs.assign(symbol=other.context.symbol)
     own, theirs = (_tidied(one, ledger.zone, other.context.symbol) for one in (own, theirs))
     own = own[own["root"].isin(theirs["root"] if len(theirs) else [_root(other.context.symbol)])].reset_index(
@@ -36,7 +38,7 @@ def pair(ledger: JournalLedger, trades: pd.DataFrame, other: Account, context: C
     if not len(own):
         return None
     bar = pd.Timedelta(minutes=min(parse_timeframe(other.context.timeframe or "1m").minutes, 1440))
-    partners = _partners(own, theirs, max(bar, pd.Timedelta(minutes=_NEAR_MINUTES)))
+    partners = _partners(own, theirs, max(bar, _NEAR))
     columns = ["symbol", "side", *_ENDS]
     rows = own[columns].join(theirs[_ENDS].add_prefix("run_").reindex(partners).set_axis(own.index))
     rows["status"] = np.where(partners < 0, "extra", "taken")
@@ -94,33 +96,14 @@ def _judged(rows: pd.DataFrame, bar: pd.Timedelta) -> pd.DataFrame:
     """Slippage is in points, and above 0 where the journal's price was the worse."""
     sign, differences = np.where(rows["side"] == "long", 1, -1), dict[str, pd.Series]()
     for end, way in (("entry", 1), ("exit", -1)):
-        is_apart = (rows[f"{end}_time"] - rows[f"run_{end}_time"]).abs() >= bar
+        apart = (rows[f"{end}_time"] - rows[f"run_{end}_time"]).abs()
         slipped = (way * sign * (rows[f"{end}_price"] - rows[f"run_{end}_price"])).round(9) + 0.0
-        differences |= {f"{end} time": is_apart, f"{end} price": slipped.abs() > 0}
+        differences |= {f"{end} time": apart >= bar, f"{end} price": slipped.abs() > 0}
         # An exit at another time is another decision, and no slippage.
-        is_late = (rows[f"{end}_time"] - rows[f"run_{end}_time"]).abs() > max(
-            bar, pd.Timedelta(minutes=_NEAR_MINUTES)
-        )
-        rows[f"{end}_slippage"] = slipped.mask(is_late)
+        rows[f"{end}_slippage"] = slipped.mask(apart > max(bar, _NEAR))
     flags = pd.DataFrame(differences)
     rows["differs"] = [", ".join(flags.columns[row]) for row in flags.to_numpy()]
-    return rows[
-        list(
-            dict.fromkeys(
-                [
-                    "status",
-                    "symbol",
-                    "side",
-                    "entry_time",
-                    "run_entry_time",
-                    "differs",
-                    "entry_slippage",
-                    "exit_slippage",
-                    *rows,
-                ]
-            )
-        )
-    ]
+    return rows[list(dict.fromkeys([*_LEADING, "entry_slippage", "exit_slippage", *rows]))]
 
 
 class Pairing(Result):
@@ -142,32 +125,18 @@ class Pairing(Result):
         rows, money = self.table.rows(), Format()
         taken, missed, extra = (rows[rows["status"] == name] for name in ("taken", "missed", "extra"))
         odd = rows[(rows["status"] != "taken") | (rows["differs"] != "")]
-        points = Format.fitting(
-            taken[["entry_slippage", "exit_slippage"]].mean(), Unit.POINTS, self.context.tick_size
-        )
-        slipped = [
-            (f"{points.signed(taken['exit_slippage'].mean())} on exits"),
-            "mean points; above 0 is worse",
+        slipped = taken[["entry_slippage", "exit_slippage"]].mean()
+        entry, leaving = map(Format.fitting(slipped, Unit.POINTS, self.context.tick_size).signed, slipped)
+        alike = int((taken["differs"] == "").sum())
+        forgone = f"{money.signed(missed['run_pnl_money'].sum())} in the run" * bool(len(missed))
+        added = f"{money.signed(extra['pnl_money'].sum())} in the journal" * bool(len(extra))
+        figures = [
+            parts.Figure("Taken", f"{len(taken):,}", [f"{alike:,} exactly alike"]),
+            parts.Figure("Missed", f"{len(missed):,}", [forgone]),
+            parts.Figure("Extra", f"{len(extra):,}", [added]),
+            parts.Figure("Entry slippage", entry, [f"{leaving} on exits", "mean points; above 0 is worse"]),
         ]
-        yield parts.Figures(
-            [
-                parts.Figure(
-                    "Taken", f"{len(taken):,}", [(f"{int((taken['differs'] == '').sum()):,} exactly alike")]
-                ),
-                parts.Figure(
-                    "Missed",
-                    f"{len(missed):,}",
-                    [(f"{money.signed(missed['run_pnl_money'].sum())} in the run") * bool(len(missed))],
-                ),
-                parts.Figure(
-                    "Extra",
-                    f"{len(extra):,}",
-                    [(f"{money.signed(extra['pnl_money'].sum())} in the journal") * bool(len(extra))],
-                ),
-                *[parts.Figure(("Entry slippage"), points.signed(taken["entry_slippage"].mean()), slipped)]
-                * bool(len(taken)),
-            ]
-        )
+        yield parts.Figures(figures if len(taken) else figures[:3])
         if not len(odd):
             yield parts.Finding([f"All {counted(len(rows), 'trade')} are alike in side, times and prices."])
             return
@@ -176,20 +145,12 @@ class Pairing(Result):
             (f"the {one.side} of {value_text(time)} ({one.differs or one.status})")
             for one, time in zip(odd.itertuples(), began, strict=False)
         ]
+        differ = f"{len(odd):,} {'differs' if len(odd) == 1 else 'differ'}"
         yield parts.Finding(
-            [
-                (
-                    f"Of {counted(len(rows), 'trade')}, {len(odd):,} "
-                    f"{'differs' if len(odd) == 1 else 'differ'}: "
-                    f"{listed(named, _NAMED, len(odd))}."
-                )
-            ]
+            [f"Of {counted(len(rows), 'trade')}, {differ}: {listed(named, _NAMED, len(odd))}."]
         )
-        yield parts.Section(
-            ("Trades that differ"),
-            [parts.Table(replace(self.sheet, table=FrameTable(odd)), "half")],
-            to=parts.PEOPLE,
-        )
+        table = parts.Table(replace(self.sheet, table=FrameTable(odd)), "half")
+        yield parts.Section("Trades that differ", [table], to=parts.PEOPLE)
 
     def _describe(self) -> Iterable[parts.Part]:
         return [parts.Heading("Trade for trade", self.context), *self.lead()]

@@ -56,21 +56,15 @@ def query_trades(
     notes = [note("rows_without_bars", symbols=lacking.unique().tolist(), count=len(lacking))] * bool(
         len(lacking)
     )
+    main, *more = settings
     return annotate(
-        settings[0],
-        trades,
-        "entry_time",
-        asked,
-        params,
-        more=settings[1:],
-        markets=markets,
-        about=(context, notes),
+        main, trades, "entry_time", asked, params, more=more, markets=markets, about=(context, notes)
     )
 
 
 def markets_of(ledger: JournalLedger) -> tuple[list[Setting], np.ndarray]:
     """Each symbol's bars, the most traded first, and each trade's place among them or -1."""
-    tapes = sorted(ledger.tapes.items(), key=lambda one: -len(one[1]))
+    tapes = sorted(ledger.on_bars.tapes.items(), key=lambda one: -len(one[1]))
     markets = np.full(len(ledger.times), -1)
     for place, (_, fills) in enumerate(tapes):
         markets[fills] = place

@@ -10,21 +10,22 @@ import numpy as np
 import pandas as pd
 
 from barb_notebook.errors import BarbError
-from barb_notebook.frames.local_time import trading_dates_at
 from barb_notebook.ingest.reading.cells.stamps import UnsettledOrderError
-from barb_notebook.ingest.reading.files.sheets import Sheet, read_sheets
 from barb_notebook.ingest.reading.options import Options
-from barb_notebook.ingest.zones import MINUTE, find_zone
+from barb_notebook.ingest.zones import DAY, MINUTE, find_zone
 from barb_notebook.instruments import Instrument
+from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.costs import usual_costs
 from barb_notebook.instruments.tickers import names_symbol
 from barb_notebook.journaling.cash_tables import with_cash_fees
 from barb_notebook.journaling.clocks import NoZoneError, in_utc, settle_zones
 from barb_notebook.journaling.coins import with_fees_in_money, without_crumbs
 from barb_notebook.journaling.contracts import Contract, with_contracts
+from barb_notebook.journaling.fills import Fills, groups, taken
 from barb_notebook.journaling.joining import joined, where
-from barb_notebook.journaling.markets import Markets, Tape
+from barb_notebook.journaling.markets import Markets, Tape, date_starts
 from barb_notebook.journaling.rows import Rows, read_rows
+from barb_notebook.journaling.sheets import Sheet, read_sheets
 from barb_notebook.journaling.starts import across_splits, from_flat
 from barb_notebook.journaling.tables import Block, blocks_of, no_fills_error, with_fills
 from barb_notebook.notes import Note, NoteList
@@ -43,12 +44,11 @@ class Choices:
 class Record:
     """`fills` has numbers for each one's `account` and `contract`, and its `time` in microseconds of UTC."""
 
-    fills: pd.DataFrame
+    fills: Fills
     tables: Sequence[Rows]
     accounts: list[str]  # the first is the blank name
     contracts: list[Contract]
     tapes: dict[int, Tape]  # of the contracts that have bars
-    markets: Markets
     currency: str
     costs: str
     notes: list[Note]
@@ -125,14 +125,15 @@ def _record(
     tried: bool | None,
 ) -> Record:
     options, notes, accounts = choices.options, NoteList(said), {"": 0}
-    tables, known = _tables(found, options.dayfirst, tried, notes), dict[Contract, int]()
+    tables = _tables(found, options.dayfirst, tried, notes)
+    known, currencies = dict[Contract, int](), dict[str, int]()
     for rows in tables:
-        with_contracts(rows, options, markets, known, notes)
-        with_fees_in_money(rows, list(known), notes)
+        with_contracts(rows, options, markets, known, currencies, notes)
+        with_fees_in_money(rows, list(known), list(currencies), notes)
         rows.frame["account"] = rows.block.each(
             rows.block.place("account"),
             lambda name, own=rows.block.account: accounts.setdefault(name or own, len(accounts)),  # type: ignore[misc]
-            np.int64,
+            np.int32,
         )
     contracts = list(known)
     tapes = _tapes(tables, contracts, markets)
@@ -140,27 +141,24 @@ def _record(
         raise NoZoneError
     for rows in tables:
         _to_utc(rows, contracts)
-    fills = _chosen(joined(tables, notes), choices, contracts, list(accounts))
-    numbers = fills["contract"].to_numpy()
-    fills["quantity"] *= fills.pop("sign")
-    fills["owner"] = pd.factorize(
-        (fills["book"].to_numpy() * len(accounts) + fills["account"].to_numpy()) * len(contracts) + numbers
-    )[0]
-    fills["date"] = _trading_dates(fills["time"].to_numpy(), numbers, contracts)
+    fills = _chosen(joined(tables, notes), choices, contracts, list(accounts), list(currencies))
+    fills["quantity"] = fills["quantity"] * fills.pop("sign")
+    books = fills.pop("book").astype(np.int64) * len(accounts) + fills["account"]
+    fills["owner"] = pd.factorize(books * len(contracts) + fills["contract"])[0]
+    fills["date"] = _trading_dates(fills, contracts)
     fills = across_splits(without_crumbs(fills), tapes, notes)
     fills = from_flat(fills, contracts, choices.held, partial(where, tables, fills), notes)
-    if not len(fills):
+    if not len(fills["time"]):
         raise BarbError(
             "Every fill belongs to a position that began before the file. Export a longer period."
         )
     costs = _with_usual_fees(fills, contracts, notes)
-    return Record(
-        fills, tables, list(accounts), contracts, tapes, markets, _currency(fills), costs, list(notes)
-    )
+    currency = _currency(fills, list(currencies))
+    return Record(fills, tables, list(accounts), contracts, tapes, currency, costs, list(notes))
 
 
 def _tapes(tables: list[Rows], contracts: list[Contract], markets: Markets) -> dict[int, Tape]:
-    span = np.array([end(rows.frame["time"].to_numpy()) for rows in tables for end in (np.min, np.max)])
+    span = np.array([end(rows.frame["time"]) for rows in tables for end in (np.min, np.max)])
     tapes = {
         one: markets.tape(one, span) for one in {one.instrument for one in contracts if not one.is_option}
     }
@@ -171,75 +169,72 @@ def _tapes(tables: list[Rows], contracts: list[Contract], markets: Markets) -> d
 
 def _to_utc(rows: Rows, contracts: list[Contract]) -> None:
     """A date with no time is taken at its start, on the instrument's clock."""
-    frame = rows.frame
-    zones = (
-        np.array([one.instrument.zone for one in contracts])[frame["contract"]] if rows.zone is None else None
-    )
-    for name in {"time", "exit_time"} & {*frame.columns}:
-        times = frame[name].to_numpy(copy=True)
-        for zone in () if zones is None else set(zones.tolist()):
-            times[zones == zone] = in_utc(times[zones == zone], find_zone(zone))
-        frame[name] = times if rows.zone is None else in_utc(times, rows.zone)
+    for name in rows.frame.keys() & {"time", "exit_time"}:
+        times = rows.frame[name]
+        if rows.zone:
+            times[:] = in_utc(times, rows.zone)
+        for zone in () if rows.zone else {one.instrument.zone for one in contracts}:
+            own = np.array([one.instrument.zone == zone for one in contracts])[rows.frame["contract"]]
+            times[own] = in_utc(times[own], find_zone(zone)) if own.any() else 0
 
 
 def _chosen(
-    fills: pd.DataFrame, choices: Choices, contracts: list[Contract], accounts: list[str]
-) -> pd.DataFrame:
-    symbol, currencies = choices.options.symbol, fills["currency"].astype("category")
-    for name, wanted, names, codes in (
-        ("account", choices.account, accounts, fills["account"]),
-        ("currency", choices.currency, list(currencies.cat.categories), currencies.cat.codes),
-        ("symbol", symbol, [one.name for one in contracts], fills["contract"]),
+    fills: Fills, choices: Choices, contracts: list[Contract], accounts: list[str], currencies: list[str]
+) -> Fills:
+    for name, wanted, names, column in (
+        ("account", choices.account, accounts, "account"),
+        ("currency", choices.currency, currencies, "currency"),
+        ("symbol", choices.options.symbol, [one.name for one in contracts], "contract"),
     ):
         if wanted is not None:
             fits = [
                 one.upper() == str(wanted).upper() or (name == "symbol" and names_symbol(one, wanted))
                 for one in names
             ]
-            fills = fills[np.array(fits)[codes[fills.index]]]
-            if not len(fills):
+            if not (kept := np.array(fits)[fills[column]]).any():
                 there = "" if name == "account" else f" There are {listed(names, 12)}."
                 raise BarbError(f"No fill is of the {name} that was given.{there}")
-    return fills.reset_index(drop=True)
+            fills = taken(fills, kept)
+    return fills
 
 
-def _trading_dates(times: np.ndarray, numbers: np.ndarray, contracts: list[Contract]) -> np.ndarray:
-    alike: dict[Instrument, list[int]] = {}
-    for n, contract in enumerate(contracts):
-        alike.setdefault(contract.instrument.unnamed, []).append(n)
-    dates = np.zeros(len(times), np.int64)
-    for members in alike.values():
-        if (own := np.isin(numbers, members)).any():
-            dates[own] = trading_dates_at(times[own] // MINUTE, contracts[members[0]].instrument)
+def _trading_dates(fills: Fills, contracts: list[Contract]) -> np.ndarray:
+    """The fills are in time order, so each date's are a run."""
+    clocks = dict[Instrument, int]()
+    codes = [clocks.setdefault(one.instrument.unnamed, len(clocks)) for one in contracts]
+    times, dates = fills["time"], np.empty(len(fills["time"]), np.int64)
+    days = np.arange(times[0] // DAY - 1, times[-1] // DAY + 3)
+    for instrument, own in zip(clocks, groups(np.array(codes)[fills["contract"]]), strict=False):
+        firsts = np.searchsorted(times[own], date_starts(days, instrument) * MINUTE)
+        dates[own] = calendar_of(instrument).trading_dates(days).repeat(np.diff(firsts, append=len(own)))
     return dates
 
 
-def _currency(fills: pd.DataFrame) -> str:
+def _currency(fills: Fills, currencies: list[str]) -> str:
     """That of the contracts that were both bought and sold."""
-    if len(all_named := fills["currency"].unique()) == 1:
-        return str(all_named[0])
-    signs = np.sign(fills["quantity"].to_numpy())
-    both = np.intersect1d(fills["owner"][signs > 0].unique(), fills["owner"][signs < 0].unique())
-    named = sorted(set(fills["currency"][np.isin(fills["owner"], both)].unique()) - {""})
+    if len(currencies) == 1:
+        return currencies[0]
+    bought, sold = (np.bincount(fills["owner"], fills["quantity"] * sign > 0) > 0 for sign in (1, -1))
+    named = sorted(
+        {currencies[n] for n in np.unique(fills["currency"][(bought & sold)[fills["owner"]]])} - {""}
+    )
     if len(named) > 1:
         raise BarbError(
             f"These trades are in {listed(named, 8)}, and Barb converts no currencies. Choose one, as in "
             f'currency="{named[0]}".'
         )
-    return named[0] if named else str(fills["currency"].iloc[0])
+    return named[0] if named else currencies[fills["currency"][0]]
 
 
-def _with_usual_fees(fills: pd.DataFrame, contracts: list[Contract], notes: NoteList) -> str:
+def _with_usual_fees(fills: Fills, contracts: list[Contract], notes: NoteList) -> str:
     """Slippage is already in a real price. Gives the words for the card."""
-    lacking = np.isnan(fills["cost"].to_numpy())
-    if not lacking.any():
+    if not (lacking := np.isnan(fills["cost"])).any():
         return "the file's"
-    numbers, units = fills["contract"].to_numpy(), np.abs(fills["quantity"].to_numpy())
     usual = [usual_costs(one.instrument)._replace(slippage=0.0) for one in contracts]
-    _, points, share, fee, each = np.array(usual)[numbers].T
-    worth = (points / 2 + share * np.abs(fills["price"].to_numpy())) * fills["point_value"].to_numpy()
-    fills["cost"] = np.where(lacking, units * (fee + worth) + each, fills["cost"])
-    named = {str(usual[n]): contracts[n].symbol for n in np.unique(numbers[lacking])}
+    points, share, fee, each = (rates[fills["contract"]] for rates in np.array(usual).T[1:])
+    worth = (points / 2 + share * np.abs(fills["price"])) * fills["point_value"]
+    fills["cost"] = np.where(lacking, np.abs(fills["quantity"]) * (fee + worth) + each, fills["cost"])
+    named = {usual[n]: contracts[n].symbol for n in np.flatnonzero(np.bincount(fills["contract"], lacking))}
     rates = [f"{fees} for {symbol}" for fees, symbol in named.items()]
     if lacking.all():
         notes.add("usual_fees", fees=rates)

@@ -10,6 +10,7 @@ import pandas as pd
 from barb_notebook.backtest import EXIT_REASONS, Replayer, Scorecard
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.zones import MINUTE
+from barb_notebook.journaling.fills import taken
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.markets import Tape
 from barb_notebook.notes import Note, note
@@ -41,12 +42,14 @@ class Replay:
         sweep: Mapping[str, Any] | None,
         params: Mapping[str, Any] | None,
     ) -> None:
-        if not ledger.tapes:
+        if not ledger.on_bars.tapes:
             raise BarbError(
                 "what_if needs the bars of what was traded. Pass store or market to barb.journal."
             )
         self.ledger = ledger
-        self._replayers = {tape: Replayer(tape.setting, exits, sweep, params) for tape in ledger.tapes}
+        self._replayers = {
+            tape: Replayer(tape.setting, exits, sweep, params) for tape in ledger.on_bars.tapes
+        }
         self._first = next(iter(self._replayers.values()))
         self.swept, self.is_sweep = self._first.swept, bool(self._first.swept)
         if len(self._first.combinations) * len(ledger.rows) > _MOST_REPLAYS:
@@ -59,7 +62,7 @@ class Replay:
         rows = []
         with progress_bar("Replaying", len(self._first.combinations), "run") as progress:
             for row, values in enumerate(self._first.combinations):
-                rows.append(values | Scorecard(self.ledger_of(self.run(row), with_bars=False)).of(_SCORES))
+                rows.append(values | Scorecard(self.ledger_of(self.run(row))).of(_SCORES))
                 progress.update(1)
         return pd.DataFrame(rows).astype(dict.fromkeys(_SCORES, float))
 
@@ -80,9 +83,11 @@ class Replay:
         )
         keeps_exits = not self._first.ends_every_trade(row)
         is_replayed, parts, passed = np.zeros(len(real), bool), [], set[int]()
-        for tape, fills in ledger.tapes.items():
-            is_placed = np.isin(real["entry"], fills) & (ledger.bar_rows[real["entry"]] >= 0)
-            is_placed &= (ledger.bar_rows[real["exit"]] >= 0) | (not keeps_exits)
+        for tape, fills in ledger.on_bars.tapes.items():
+            is_placed = np.isin(real["entry"], fills) & (ledger.on_bars.rows[real["entry"]] >= 0)
+            is_placed &= (ledger.on_bars.rows[real["exit"]] >= 0) | (not keeps_exits)
+            if "shares" in ledger.fills:  # what was held through a split is not in its bars' own shares
+                is_placed &= ledger.fills["shares"][real["entry"]] == 1
             own = real[is_placed]
             # Parts of one entry that really left apart are one again.
             units = np.arange(len(own)) if keeps_exits else pd.factorize(own["entry"])[0]
@@ -99,13 +104,11 @@ class Replay:
             note("replayed_to_the_end", count=exits["position"][exits["reason"] == _END].nunique()),
         ]
         notes = [one for one in notes if one.facts["count"]]
-        prices, values = (ledger.fills[name].to_numpy()[exits["entry"]] for name in ("price", "point_value"))
+        prices, values = (ledger.fills[name][exits["entry"]] for name in ("price", "point_value"))
         gross = np.bincount(
             exits["position"], exits["side"] * (exits["price"] - prices) * exits["quantity"] * values
         )
-        return Replayed(
-            exits, gross - ledger.by_position(ledger.costs * ledger.money_weights), _RULES[keeps_exits], notes
-        )
+        return Replayed(exits, gross - ledger.money_costs, _RULES[keeps_exits], notes)
 
     def _exits(
         self, tape: Tape, row: int, entries: pd.DataFrame, keeps_exits: bool
@@ -114,12 +117,14 @@ class Replay:
         ledger, bars, fills = self.ledger, tape.bars, entries["entry"].to_numpy()
         sides, paid, spreads = (
             entries["side"].to_numpy(),
-            ledger.fills["price"].to_numpy()[fills],
-            ledger.spreads[fills],
+            ledger.fills["price"][fills],
+            ledger.on_bars.spreads[fills],
         )
-        opened = bars.utc[ledger.bar_rows[fills]].astype(np.int64) * MINUTE
-        firsts = ledger.bar_rows[fills] + ((ledger.times[fills] > opened) | bars.is_daily)
-        lasts = ledger.bar_rows[entries["exit"]] - 1 if keeps_exits else np.full(len(fills), len(bars) - 1)
+        opened = bars.utc[ledger.on_bars.rows[fills]].astype(np.int64) * MINUTE
+        firsts = ledger.on_bars.rows[fills] + ((ledger.times[fills] > opened) | bars.is_daily)
+        lasts = (
+            ledger.on_bars.rows[entries["exit"]] - 1 if keeps_exits else np.full(len(fills), len(bars) - 1)
+        )
         is_brief = firsts > lasts
         # One that is too brief is entered all the same, for its levels.
         units, trades = self._replayers[tape].run(
@@ -158,31 +163,37 @@ class Replay:
         )
         return exits, np.isin(np.arange(len(entries)), units)
 
-    def ledger_of(self, replayed: Replayed, with_bars: bool = True) -> JournalLedger:
+    def ledger_of(self, replayed: Replayed) -> JournalLedger:
         """Each trade keeps its own costs."""
         ledger, record, exits = self.ledger, self.ledger.record, replayed.exits
         entered, entry_of = np.unique(exits["entry"], return_inverse=True)
-        signed, fills = (exits["side"] * exits["quantity"]).to_numpy(), record.fills.assign(profit=np.nan)
-        entries = fills.take(entered).assign(quantity=np.bincount(entry_of, signed))
-        entries["cost"] *= np.abs(entries["quantity"] / fills["quantity"].to_numpy()[entered])
+        signed, positions = (exits["side"] * exits["quantity"]).to_numpy(), exits["position"].to_numpy()
+        fills = taken(record.fills, np.append(entered, exits["entry"]))
         each = ledger.by_position(ledger.rows["exit_cost"] * ledger.money_weights) / ledger.quantities
-        leaving = fills.take(exits["entry"]).assign(
-            **{name: exits[name].to_numpy() for name in ("time", "date", "price")},
-            quantity=-signed,
-            cost=each[exits["position"]] * np.abs(signed),
-            reason=np.array(_REASONS)[exits["reason"]],
+        sizes, count = np.bincount(entry_of, signed), len(entered)
+        costs = fills["cost"][:count] * np.abs(sizes / fills["quantity"][:count])
+        for name in ("time", "date", "price"):
+            fills[name][count:] = exits[name]
+        fills["quantity"], fills["cost"] = (
+            np.append(sizes, -signed),
+            np.append(costs, each[positions] * np.abs(signed)),
         )
-        fills = pd.concat([entries, leaving], ignore_index=True)
-        order = np.argsort(fills["time"].to_numpy(), kind="stable")
+        fills["reason"] = np.array(_REASONS, object)[np.append(np.zeros(count, int), exits["reason"])]
+        fills["profit"][:] = np.nan
+        if "shares" in fills:  # a real exit keeps its own
+            fills["shares"][count:] = np.where(
+                exits["reason"] == _AS_TRADED, record.fills["shares"][exits["exit"]], 1.0
+            )
+        order = np.argsort(fills["time"], kind="stable")
         places = np.argsort(order)
-        left = places[len(entries) :]
-        ends = pd.Series(left).groupby(exits["position"].to_numpy()).transform("max").to_numpy()
-        matched = np.column_stack([np.unique(ends, return_inverse=True)[1], places[entry_of], left, signed])
-        notes = [one for one in record.notes if one.code.startswith("usual_fees")]
-        made = replace(
-            record,
-            fills=fills.take(order).reset_index(drop=True),
-            notes=notes,
-            tapes=record.tapes if with_bars else {},
+        left = places[count:]
+        ends = pd.Series(left).groupby(positions).transform("max").to_numpy()
+        rows = np.lexsort((left, ends))
+        matched = (
+            np.unique(ends, return_inverse=True)[1][rows],
+            places[entry_of][rows],
+            left[rows],
+            signed[rows],
         )
-        return JournalLedger(made, matched[np.lexsort((left, ends))], ledger.capital)
+        notes = [one for one in record.notes if one.code == "usual_fees"]
+        return JournalLedger(replace(record, fills=taken(fills, order), notes=notes), ledger.capital, matched)

@@ -1,8 +1,8 @@
 """What `barb.journal` gives back, and what its `what_if` does."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,24 +12,13 @@ from barb_notebook.backtest import UNITS, Account, Scorecard, Trading, luck_of, 
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.journaling import views
+from barb_notebook.journaling.frames import fill_frame, open_frame, trade_frames
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.pairing import Pairing, pair
 from barb_notebook.journaling.querying import query_trades
 from barb_notebook.journaling.replaying import Replay, Replayed
 from barb_notebook.notes import Note, note
-from barb_notebook.results import (
-    Context,
-    Format,
-    Result,
-    Sheet,
-    Style,
-    Table,
-    Unit,
-    View,
-    kept,
-    parts,
-    tone_of,
-)
+from barb_notebook.results import Context, Format, Result, Sheet, Style, Unit, View, kept, parts, tone_of
 from barb_notebook.results.table import FrameTable
 from barb_notebook.results.verdicts import SIGNIFICANT, p_text
 from barb_notebook.script import Query, QueryResult
@@ -38,47 +27,30 @@ from barb_notebook.wording import counted, listed
 if TYPE_CHECKING:
     from barb_notebook.discover import Discovery
 
-_FIRST = [
-    "symbol",
-    "account",
-    "side",
-    "entry_time",
-    "exit_time",
-    "quantity",
-    "entry_price",
-    "exit_price",
-    "gross_money",
-    "costs",
-    "pnl_money",
-    "pnl",
-    "mae",
-    "mfe",
-]
 _money = Format()
 
 
 class Journal(Trading):
-    """A trader's positions, from flat to flat. Only `trades`, `fills`, `still_open` and `accounts` name an
-    account.
-    """
+    """A trader's positions. Only `trades`, `fills`, `still_open` and `accounts` name accounts."""
 
     ledger: JournalLedger
 
     def __init__(self, ledger: JournalLedger, notes: Iterable[Note] = ()) -> None:
         record, dates = ledger.record, ledger.dates
-        symbols = ledger.fills["symbol"].value_counts()
+        symbols = Counter[str]()
+        for contract, count in zip(record.contracts, ledger.counts.tolist(), strict=True):
+            symbols[contract.symbol] += count
         context = Context(
-            listed(list(symbols.index[symbols > 0]), 4),
+            listed([symbol for symbol, count in symbols.most_common() if count], 4),
             first_date=date_of(dates[0]),
             last_date=date_of(dates[-1]),
-            simulated=any(tape.dataset.simulated for tape in ledger.tapes),
-            tick_size=min((one.instrument.tick_size or np.inf for one in record.contracts), default=None),
+            simulated=any(tape.dataset.simulated for tape in ledger.on_bars.tapes),
+            tick_size=min(filter(None, (one.instrument.tick_size for one in record.contracts)), default=None),
         )
-        context = replace(context, tick_size=None) if context.tick_size == np.inf else context
-        self.ledger, self.accounts = ledger, dict(zip(ledger.aliases[1:], record.accounts[1:], strict=True))
-        super().__init__(
-            Scorecard(ledger), context, [*record.notes, *notes, *ledger.notes(), note("closed_equity")]
-        )
+        self.accounts = dict(zip(ledger.aliases[1:], record.accounts[1:], strict=True))
+        self._trades, shown = trade_frames(ledger)
+        self._positions = FrameTable(shown)
+        super().__init__(Scorecard(ledger), context, [*record.notes, *notes, *_open(ledger), *ledger.notes()])
 
     @property
     def trades(self) -> pd.DataFrame:
@@ -88,27 +60,20 @@ class Journal(Trading):
     @kept
     def fills(self) -> pd.DataFrame:
         """Each fill once, in time order. `quantity` is negative for a sale, and `cost` is money."""
-        return self.ledger.named_fills()
+        return fill_frame(self.ledger, np.arange(len(self.ledger.times)))
 
     @kept
     def still_open(self) -> pd.DataFrame:
         """The positions that had not ended by the last fill, which count in no figure."""
-        return self.ledger.open_positions()
+        return open_frame(self.ledger)
 
     @kept
     def equity_money(self) -> pd.Series:
         """The money made, after each exit."""
         ledger = self.ledger
-        made = (
-            pd.Series(ledger.rows["pnl"] * ledger.money_weights)
-            .groupby(ledger.times[ledger.rows["exit_row"]])
-            .sum()
-        )
-        return pd.Series(
-            made.cumsum().round(8).to_numpy(),
-            ledger.stamps(made.index.to_numpy()).rename("time"),
-            name="equity_money",
-        )
+        times = ledger.stamps(ledger.times[ledger.left]).rename("time")
+        made = pd.Series(ledger.rows["pnl"] * ledger.money_weights, times, name="equity_money")
+        return made.groupby("time").sum().cumsum().round(8)
 
     @kept
     def by_day(self) -> pd.DataFrame:
@@ -181,43 +146,6 @@ class Journal(Trading):
 
     def _view(self, style: Style) -> View:
         return views.days_view(self.ledger, self.by_day, self.sheet, style.points)
-
-    @cached_property
-    def _trades(self) -> pd.DataFrame:
-        ledger = self.ledger
-        table, entered, left = (
-            super()._positions.rows(),
-            ledger.times[ledger.entries],
-            ledger.times[ledger.exits],
-        )
-        table = table.assign(
-            entry_time=ledger.stamps(entered),
-            exit_time=ledger.stamps(left),
-            account=pd.Series(ledger.record.accounts, dtype="str")
-            .replace("", None)
-            .array.take(ledger.accounts_at[ledger.entries]),
-            minutes_held=(left - entered) / 6e7,
-            **{
-                name: table[name].round(9) + 0.0
-                for name in ("gross_money", "costs", "pnl_money", "pnl", "entry_price", "exit_price")
-            },
-        )
-        return table[list(dict.fromkeys([*_FIRST, *table]))].assign(**ledger.extras())
-
-    @cached_property
-    def _positions(self) -> Table:
-        table, ledger = self._trades.copy(deep=False), self.ledger
-        for name in table.columns[len(_FIRST) :].union(["account"]) if self.accounts else ():
-            if not pd.api.types.is_numeric_dtype(table[name]) and name != "contract":
-                codes, texts = pd.factorize(table[name])
-                shown = map(
-                    {v: k for k, v in self.accounts.items()}.get
-                    if name == "account"
-                    else ledger.without_accounts,
-                    texts,
-                )
-                table[name] = pd.Series(list(shown), dtype="str").array.take(codes, allow_fill=True)
-        return FrameTable(table)
 
 
 class WhatIf(Journal):
@@ -307,6 +235,14 @@ class WhatIfSweep(Result):
             open=lambda row: self.run(row).view(style),
             hint=("Click a row for its calendar."),
         )
+
+
+def _open(ledger: JournalLedger) -> Iterator[Note]:
+    if len(own := ledger.still_open):
+        fills, held = ledger.fills, open_frame(ledger).itertuples()
+        is_sure = (fills["is_matched"] | ~np.isnan(fills["position"]) | (fills["effect"] != 0))[own].all()
+        positions = [f"{one.side} {one.quantity:,g} {one.contract}" for one in held]
+        yield note("still_open.known" if is_sure else "still_open", positions=positions)
 
 
 def _chance(replayed: Replayed, traded: Journal) -> float | None:

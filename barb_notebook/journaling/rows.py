@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,7 +15,8 @@ from barb_notebook.ingest.reading.cells.text import Place, texts_of, words_of
 from barb_notebook.ingest.reading.columns.fill_names import known_key, name_key
 from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
-from barb_notebook.journaling.tables import Block, lists_open_trades
+from barb_notebook.journaling.fills import Fills
+from barb_notebook.journaling.tables import Block, lists_open_trades, starts_with_a_digit
 from barb_notebook.notes import NoteList
 
 OPENS, CLOSES = 1, -1
@@ -35,8 +35,7 @@ _EFFECTS = {
     **dict.fromkeys(("exit", "close", "closing", "c", "out", "btc", "stc", "cover", "buytocover"), CLOSES),
 }
 _NO_TRADE = re.compile(
-    r"(?i)balance|credit|deposit|withdraw|dividend|interest|transfer|(buy|sell) "
-    r"(limit|stop)"
+    r"(?i)balance|credit|deposit|withdraw|dividend|interest|transfer|(buy|sell) (limit|stop)"
 )
 _TOTAL = re.compile(r"(?i)(sub|grand )?totals?\b|summe|gesamt|#")
 _NOT_FILLED = re.compile(
@@ -47,10 +46,10 @@ _MONTH_FIRST = {"boughttimestamp", "enteredat", "filltime", "filledtime", "exect
 # Webull's sale of what is not held is a Short, and Binance's spot market has none.
 _SALES_CLOSE = {"totalqty", "executed"}
 _SEASONS = {
-    "e": "America/New_York",
-    "c": "America/Chicago",
-    "m": "America/Denver",
-    "p": "America/Los_Angeles",
+    "E": "America/New_York",
+    "C": "America/Chicago",
+    "M": "America/Denver",
+    "P": "America/Los_Angeles",
 }
 _TIMES = ("time", "date", "entry_time", "entry_date", "buy_time")
 
@@ -63,7 +62,7 @@ class Rows:
     """
 
     block: Block
-    frame: pd.DataFrame
+    frame: Fills
     zone: Zone | None
     dayfirst: bool | None  # if its dates proved the order
     used: set[int]  # the columns that were read
@@ -74,7 +73,7 @@ class Rows:
 
     @property
     def has_only_dates(self) -> bool:
-        return self.zone is None and not (self.frame["time"].to_numpy() % DAY).any()
+        return self.zone is None and not (self.frame["time"] % DAY).any()
 
 
 def sign_of(text: str) -> float:
@@ -98,15 +97,16 @@ def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | No
         frame = reader.bought_and_sold()
     elif (
         "trade" in block.roles
+        and block.shape == "fills"
         and side is not None
         and block.each(side, _effect_of).all()
-        and block.shape == "fills"
     ):
         frame, block = reader.two_rows_a_trade(side)
     else:
         frame = reader.as_written(side)
     roles = [role for role in block.roles if role not in ("side", "right", "effect", "signal")]
     used = {place for role in roles for place in block.roles[role]} | ({side} if side is not None else set())
+    frame["quantity"] = np.abs(frame["quantity"])
     return Rows(block, frame, reader.zone, reader.proved, used)
 
 
@@ -132,23 +132,16 @@ def _fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
         is_other = block.each(side, lambda text: bool(_NO_TRADE.match(text)), bool)
         if "swap" not in block.roles:  # elsewhere a buy limit is an order that filled
             is_other &= np.isnan(block.each(side, sign_of))
-        if is_other.any():
-            notes.add(
-                "not_fills",
-                count=int(is_other.sum()),
-                first=block.where(int(np.argmax(is_other))).rpartition(", ")[2],
-            )
+        _note_left_out(block, np.flatnonzero(is_other), notes)
         block = block.only(~is_other)
     sided = ~np.isnan(block.each(side, sign_of))
     if not sided.all():
-        price = block.place("entry_price", "buy_price", "price")
-        is_dated = np.zeros(len(block), bool)
-        if (time := block.place(*_TIMES)) is not None:
-            is_dated = pc.match_substring_regex(block.cells(time), r"^\s*\d.{4}").to_numpy(
-                zero_copy_only=False
-            )
-        is_whole = block.is_filled(price) & block.is_filled(block.place("quantity"))
-        block = _without_asides(block, sided | (is_dated & (side is None)) | (is_whole & is_dated), notes)
+        time = pc.ascii_ltrim_whitespace(block.cells(block.place(*_TIMES) or 0))
+        is_fill = starts_with_a_digit(time) & (pc.binary_length(time).to_numpy() > 4)
+        if side is not None:
+            price, quantity = block.place("entry_price", "buy_price", "price"), block.place("quantity")
+            is_fill = sided | (is_fill & block.is_filled(price) & block.is_filled(quantity))
+        block = block if is_fill.all() else _without_asides(block, is_fill, notes)
     for place in range(max(n for n, name in enumerate(block.names) if name) + 1, len(block.names)):
         if 0 < 2 * (spilt := block.is_filled(place)).sum() <= len(block):  # or it is a column with no name
             raise BarbError(
@@ -190,9 +183,13 @@ def _without_asides(block: Block, is_fill: np.ndarray, notes: NoteList) -> Block
             or block.rows[row] + 1 == len(block.sheet.columns[0])
         ):
             footers.append(row)  # the last may be the next table's title
-    if footers:
-        notes.add("not_fills", count=len(footers), first=block.where(footers[0]).rpartition(", ")[2])
+    _note_left_out(block, np.array(footers), notes)
     return block.only(kept)
+
+
+def _note_left_out(block: Block, rows: np.ndarray, notes: NoteList) -> None:
+    if len(rows):
+        notes.add("not_fills", count=len(rows), first=block.where(rows[0]).rpartition(", ")[2])
 
 
 class _Reader:
@@ -201,7 +198,7 @@ class _Reader:
         self.zone: Zone | None = None
         self.proved: bool | None = None
 
-    def as_written(self, side: int | None) -> pd.DataFrame:
+    def as_written(self, side: int | None) -> Fills:
         block, is_matched = self.block, self.block.shape == "matched"
         frame = self._common()
         frame["sign"] = np.sign(frame["quantity"]) if side is None else self._signs(side)
@@ -221,14 +218,13 @@ class _Reader:
         if side is None and (frame["sign"] > 0).all():
             raise BarbError(
                 f"{block.sheet.name} does not say which rows are buys and which are sales. Export it with "
-                "its "
-                "column of sides, or add one named side."
+                "its column of sides, or add one named side."
             )
         if lists_open_trades(block):
             frame |= {"exit_time": np.full(len(block), NO_TIME), "exit_price": np.full(len(block), np.nan)}
-        return self._finished(frame)
+        return frame
 
-    def bought_and_sold(self) -> pd.DataFrame:
+    def bought_and_sold(self) -> Fills:
         """It is short if it was sold before it was bought. Within one second, the fills' ids tell."""
         block, frame = self.block, self._common()
         bought, sold = self._times(("buy_time", True), ("sell_time", True))
@@ -241,17 +237,15 @@ class _Reader:
             is_short[at_once] = ids[0] < ids[1]
         frame |= {"time": np.minimum(bought, sold), "exit_time": np.maximum(bought, sold)}
         frame |= {"price": np.where(is_short, got, paid), "exit_price": np.where(is_short, paid, got)}
-        return self._finished(frame | {"sign": np.where(is_short, -1.0, 1.0)})
+        return frame | {"sign": np.where(is_short, -1.0, 1.0)}
 
-    def two_rows_a_trade(self, side: int) -> tuple[pd.DataFrame, Block]:
+    def two_rows_a_trade(self, side: int) -> tuple[Fills, Block]:
         """TradingView's. The exit of a trade that is still open is a mere valuation, named Open."""
         block, frame = self.block, self._common()
         is_entry, numbers = block.each(side, _effect_of) == OPENS, block.numbers(block.place("trade"), True)
-        is_real = is_entry.copy()
-        is_real[~is_entry] = True
+        is_real = is_entry | block.is_filled(block.place("time", "date"))
         for place in (block.place("signal"), block.place("time", "date")):
             is_real &= is_entry | (place is None) | block.each(place, lambda text: text != "Open", bool)
-        is_real &= is_entry | block.is_filled(block.place("time", "date"))
         prices, (times,) = block.numbers(block.place("price"), is_real), self._times(("time", is_real))
         order = np.lexsort((~is_entry, numbers))
         entries, exits = order[is_entry[order]], order[~is_entry[order]]
@@ -261,15 +255,14 @@ class _Reader:
                 row = int(own[np.argmax(alone)])
                 raise BarbError(
                     f"{block.where(row)}: trade {numbers[row]:g} needs one entry and one exit. Export the "
-                    "list "
-                    "again, or delete this row."
+                    "list again, or delete this row."
                 )
         frame |= {"price": prices, "time": times, "sign": self._signs(side)}
         paired = {name: values[exits if name == "profit" else entries] for name, values in frame.items()}
         paired |= {"exit_price": prices[exits], "exit_time": np.where(is_real, times, NO_TIME)[exits]}
-        return self._finished(paired), block.only(entries)
+        return paired, block.only(entries)
 
-    def _common(self) -> dict[str, np.ndarray]:
+    def _common(self) -> Fills:
         block, place = self.block, self.block.roles["quantity"][0]
         quantity = block.numbers(place, True)
         if (none := (quantity == 0) | (np.abs(quantity) > 1e15)).any():
@@ -282,14 +275,8 @@ class _Reader:
         if "swap" in block.roles:
             charges.append(-block.numbers(block.place("swap")))
         cost = np.full(len(block), np.nan) if np.isnan(charges).all() else np.nansum(charges, axis=0)
-        return {
-            "quantity": quantity,
-            "cost": cost,
-            "profit": block.numbers(block.place("profit", "net_profit")),
-        }
-
-    def _finished(self, frame: dict[str, np.ndarray]) -> pd.DataFrame:
-        return pd.DataFrame(frame | {"quantity": np.abs(frame["quantity"])}, copy=False)
+        profit = block.numbers(block.place("profit", "net_profit"))
+        return {"quantity": quantity, "cost": cost, "profit": profit}
 
     def _signs(self, side: int) -> np.ndarray:
         signs = self.block.each(side, sign_of)
@@ -310,12 +297,9 @@ class _Reader:
         """NinjaTrader's position after the fill: `2 L`, `1 S` or `-`. Elsewhere it is a ticket."""
 
         def held(text: str) -> float:
-            match = re.fullmatch(r"(\d+(?:[.,]\d{1,2})?) ?([LS])|-", text)
-            return (
-                np.nan
-                if not match
-                else float((match[1] or "0").replace(",", ".")) * (-1 if match[2] == "S" else 1)
-            )
+            if match := re.fullmatch(r"(\d+(?:[.,]\d{1,2})?) ?([LS])", text):
+                return float(match[1].replace(",", ".")) * (-1 if match[2] == "S" else 1)
+            return 0.0 if text == "-" else np.nan
 
         return self.block.each(self.block.place("position"), held)
 
@@ -348,35 +332,20 @@ class _Reader:
 
     def _stamps(self, role: str, place: int) -> pa.Array:
         block, cells = self.block, self.block.cells(place)
-        date, sample = block.place(role.replace("time", "date")), block.sample(place)[:20]
+        date, sample = block.place(role.replace("time", "date")), block.sample(place, 20)
         if date not in (None, place) and not any(looks_like_stamp(one) and len(one) > 6 for one in sample):
             dates = pc.replace_substring_regex(block.cells(date), r"^\s+|[ T]0?0:00(:00)?$", "")
             return pc.binary_join_element_wise(dates, pc.utf8_trim_whitespace(cells), " ")
         if "spread" in block.keys:  # thinkorswim stamps only the first leg
             cells = pc.fill_null_forward(pc.if_else(pc.equal(cells, ""), None, cells)).fill_null("")
-        if joint := next(
-            (
-                m[1]
-                for one in sample
-                if (
-                    m := re.match(
-                        (
-                            r"[\d./-]{6,10}(, "
-                            r"?|;)\d\d?:?\d\d"
-                        ),
-                        one,
-                    )
-                )
-            ),
-            None,
-        ):
-            return pc.replace_substring(cells, joint, " ", max_replacements=1)
+        if sample and (joint := re.match(r"[\d./-]{6,10}(, ?|;)\d\d?:?\d\d", sample[0])):
+            return pc.replace_substring(cells, joint[1], " ", max_replacements=1)
         return cells
 
 
 def _zone_in(names: list[str], place: int) -> Zone | None:
     """`Update Time (EDT)` is New York's clock, whose half of the year is that of the export."""
     if match := re.search(r"\b([ECMP])[SD]T\b", names[place]):
-        return find_zone(_SEASONS[match[1].lower()])
+        return find_zone(_SEASONS[match[1]])
     named = zone_named(names, {"stamp": place})
     return find_zone(named) if named else None

@@ -76,7 +76,7 @@ def search_trades(
             conditions.append(Condition(f"{name} == '{label}'", f"a {label} trade", BROKEN, False))
             holds = np.vstack([holds, labels == label])
     has_bars = np.ones(len(chosen), bool)
-    if request.library and ledger.tapes:
+    if request.library and ledger.on_bars.tapes:
         bars = Query(session=request.rows.session, timeframe=request.rows.timeframe)
         minutes = ledger.times[ledger.entries[chosen]] // MINUTE
         more, of_bars, has_bars = _library_at(settings, markets[chosen], minutes, bars, params)
@@ -96,8 +96,7 @@ def search_trades(
     if len(traded) < _FEWEST_DATES or len(searched) < _FEWEST_TRADES or np.ptp(values[searched]) == 0:
         raise BarbError(
             f"There are {counted(len(searched), 'trade')} on {counted(len(traded), 'date')} to search. It "
-            "takes "
-            f"{_FEWEST_TRADES} on {_FEWEST_DATES}, with outcomes that differ."
+            f"takes {_FEWEST_TRADES} on {_FEWEST_DATES}, with outcomes that differ."
         )
     counts = holds[:, searched].sum(axis=1)
     is_tried = (np.minimum(counts, len(searched) - counts) >= _FEWEST_ON_A_SIDE) | [

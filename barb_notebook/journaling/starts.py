@@ -5,13 +5,13 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.zones import time_text
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.instruments.tickers import names_symbol
 from barb_notebook.journaling.contracts import Contract
+from barb_notebook.journaling.fills import Fills, groups, taken
 from barb_notebook.journaling.markets import Tape
 from barb_notebook.journaling.rows import CLOSES, OPENS
 from barb_notebook.notes import NoteList
@@ -31,50 +31,53 @@ def read_held(held: Any) -> Mapping[str, float] | float | None:
     return held
 
 
-def across_splits(fills: pd.DataFrame, tapes: Mapping[int, Tape], notes: NoteList) -> pd.DataFrame:
-    """Shares held through a split are restated in the new ones, or their sale would reverse them."""
-    for number, tape in tapes.items():
-        for split in tape.dataset.splits:
-            before = fills[(fills["contract"] == number) & (fills["date"] < split.day) & ~fills["is_matched"]]
-            for _, own in before.groupby("owner"):
-                held = own["quantity"].cumsum().round(_DECIMALS).to_numpy()
-                if held[-1] and fills["date"].iloc[-1] >= split.day:
-                    since = own.index[np.flatnonzero(held == 0).max(initial=-1) + 1 :]
-                    fills.loc[since, ["quantity", "position"]] *= split.ratio
-                    fills.loc[since, "price"] /= split.ratio
-                    notes.add(
-                        "held_through_split", symbol=tape.dataset.instrument.symbol, date=date_of(split.day)
-                    )
-    return fills
+def across_splits(fills: Fills, tapes: Mapping[int, Tape], notes: NoteList) -> Fills:
+    """What is held through a split is restated in the new shares, or its sale would reverse it. Each of
+    its own became `shares` of those.
+    """
+    splits = {number: tape.dataset.splits for number, tape in tapes.items() if tape.dataset.splits}
+    dates, shares = fills["date"], np.ones(len(fills["date"]))
+    for own in filter(len, groups(fills["owner"])) if splits else ():
+        for split in splits.get(number := fills["contract"][own[0]], ()):
+            before = own[(dates[own] < split.day) & ~fills["is_matched"][own]]
+            held = np.cumsum(fills["quantity"][before] * shares[before]).round(_DECIMALS)
+            if len(held) and held[-1] and dates[-1] >= split.day:
+                shares[before[np.flatnonzero(held == 0).max(initial=-1) + 1 :]] *= split.ratio
+                symbol = tapes[number].dataset.instrument.symbol
+                notes.add("held_through_split", symbol=symbol, date=date_of(split.day))
+    if not splits:
+        return fills
+    restated = {name: fills[name] * shares for name in ("quantity", "position")}
+    return fills | restated | {"price": fills["price"] / shares, "shares": shares}
 
 
 def from_flat(
-    fills: pd.DataFrame,
+    fills: Fills,
     contracts: Sequence[Contract],
     held: Mapping[str, float] | float | None,
     where: Callable[[int], str],
     notes: NoteList,
-) -> pd.DataFrame:
+) -> Fills:
     """Without the fills of positions that began before the file did. `quantity` is signed."""
     if fills["is_matched"].all():
         return fills
-    owners, quantities = fills["owner"].to_numpy(), fills["quantity"].to_numpy(copy=True)
-    by_owner = fills["quantity"].groupby(owners)
-    after = by_owner.cumsum().to_numpy().round(_DECIMALS)
-    effects, stated = fills["effect"].to_numpy(), fills["position"].to_numpy()
+    owners, quantities, effects, stated = (fills[n] for n in ("owner", "quantity", "effect", "position"))
+    by_owner, after, quantities = groups(owners), np.empty(len(owners)), quantities.copy()
+    for own in by_owner:
+        after[own] = np.cumsum(quantities[own])
+    after = after.round(_DECIMALS)
     is_odd = (np.abs(stated - after) > 0) | ((effects == CLOSES) & (after * quantities > 0))
     is_odd |= (effects == OPENS) & ((after - quantities).round(_DECIMALS) * quantities < 0)
-    is_odd |= by_owner.transform("sum").to_numpy().round(_DECIMALS) != 0
-    suspects = set(owners[is_odd].tolist())
+    is_suspect = (np.bincount(owners, is_odd) > 0) | (np.bincount(owners, quantities).round(_DECIMALS) != 0)
+    suspects = set(np.flatnonzero(is_suspect).tolist())
     if isinstance(held, Mapping):
         for name in held:
             if not any(names_symbol(one.name, str(name)) for one in contracts):
                 raise BarbError(f"held names {str(name)[:40]}, which has no fills here.")
-    elif held and len(suspects or set(owners)) > 1:
+    elif held and len(suspects or by_owner) > 1:
         raise BarbError(f'Say which contract was held, as in held="{contracts[0].name}={held:g}".')
-    columns = {name: fills[name].to_numpy() for name in ("time", "date", "contract")}
-    for owner, own in by_owner.indices.items():
-        name = contracts[columns["contract"][own[0]]].name
+    for owner, own in enumerate(by_owner):
+        name = contracts[fills["contract"][own[0]]].name
         if isinstance(held, Mapping):
             start = next((amount for one, amount in held.items() if names_symbol(name, str(one))), None)
         else:
@@ -82,18 +85,16 @@ def from_flat(
         if not start and owner not in suspects:
             continue
         if not np.isnan(stated[own]).all():
-            start = _by_positions(stated - after, columns["time"], own, where)
+            start = _by_positions(stated - after, fills["time"], own, where)
         elif start is None and effects[own].any():
             start, wrong = _by_effects(effects[own], quantities[own], after[own])
             if wrong is not None:
-                notes.add("effects_disagree", contract=name, date=date_of(columns["date"][own[wrong]]))
-        elif start is None and (level := _resting_level(after[own], columns["date"][own])):
+                notes.add("effects_disagree", contract=name, date=date_of(fills["date"][own[wrong]]))
+        elif start is None and (level := _resting_level(after[own], fills["date"][own])):
             raise BarbError(
-                f"{where(own[0])}: counted from this fill, {name} rests at {level:+g} on most dates, so "
-                "the file "
-                f"seems to start inside a position. If it does, pass held='{name}={-level:g}', or "
-                "export "
-                "from a day on which you began flat. If you did begin flat, pass held=0."
+                f"{where(own[0])}: counted from this fill, {name} rests at {level:+g} on most dates, so the "
+                f"file seems to start inside a position. If it does, pass held='{name}={-level:g}', or "
+                "export from a day on which you began flat. If you did begin flat, pass held=0."
             )
         if start:
             left = (start + after[own]).round(_DECIMALS)
@@ -101,14 +102,14 @@ def from_flat(
             count = int(ended[0]) + 1 if len(ended) else len(own)
             quantities[own[:count]] = 0.0
             quantities[own[count - 1]] = left[count - 1] * len(ended[:1])  # the rest of a reversal
-            until = time_text(columns["time"][own[count - 1]])[:10]
+            until = time_text(fills["time"][own[count - 1]])[:10]
             notes.add("started_inside", contract=name, held=start, count=count, until=until)
-    if (share := quantities / fills["quantity"].to_numpy()).min() == 1:
+    if (share := quantities / fills["quantity"]).min() == 1:
         return fills
-    fills = fills.assign(
-        quantity=quantities, cost=fills["cost"] * share, profit=fills["profit"].where(share == 1)
+    profits = np.where(share == 1, fills["profit"], np.nan)
+    return taken(
+        fills | {"quantity": quantities, "cost": fills["cost"] * share, "profit": profits}, share > 0
     )
-    return fills[share > 0].reset_index(drop=True)
 
 
 def _by_positions(
@@ -122,17 +123,15 @@ def _by_positions(
     if (wrong := is_alone & (starts != start)).any():
         at = int(np.argmax(wrong))
         raise BarbError(
-            f"{where(int(known[at]))}: the position after this fill differs by "
-            f"{abs(starts[at] - start):g} from "
-            "what the earlier fills add up to, so one is missing or repeated. Export the whole period again."
+            f"{where(int(known[at]))}: the position after this fill differs by {abs(starts[at] - start):g} "
+            "from what the earlier fills add up to, so one is missing or repeated. Export the whole period "
+            "again."
         )
     return float(start)
 
 
 def _by_effects(effects: np.ndarray, quantities: np.ndarray, after: np.ndarray) -> tuple[float, int | None]:
-    """The smallest start at which no fill closes more than is held, or opens against it; and a fill that
-    does.
-    """
+    """The least start at which no fill closes more than is held or opens against it; and one that does."""
     bounds = -np.where(effects == CLOSES, after, after - quantities).round(_DECIMALS)
     lows = np.maximum.accumulate(np.where(effects * quantities > 0, bounds, -np.inf))
     highs = np.minimum.accumulate(np.where(effects * quantities < 0, bounds, np.inf))

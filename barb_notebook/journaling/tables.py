@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,19 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from barb_notebook.errors import BarbError
-from barb_notebook.ingest.reading.cells.number_text import bare, decimal_mark, numbers_of, unproved_mark
+from barb_notebook.ingest.reading.cells.number_text import decimal_mark, unproved_mark
 from barb_notebook.ingest.reading.cells.text import distinct, texts_of
 from barb_notebook.ingest.reading.columns.fill_names import KNOWN, fill_columns, known_key, shape_of
-from barb_notebook.ingest.reading.files.sheets import Sheet
+from barb_notebook.journaling.numbers import numbers_in, without_units
+from barb_notebook.journaling.sheets import Sheet
+from barb_notebook.runtime.memo import once
 from barb_notebook.wording import listed, shortened
 
-SAMPLE = 300
 _STARTS_AS_A_NUMBER = r"^[\s=\"'(@$€£+−-]*[.,]?\d"
 _MOST_HEADERS = 2000
 _ACCOUNT = re.compile(r"(?i)\baccount(?: statement for|:|,)[ ,]*([a-z]*\d{4}\w*)")
 _CURRENCY = re.compile(r"(?:Currency:[ ,]*|\d \()([A-Z]{3})\b")
-_IN_32NDS = re.compile(r"([89]\d|1\d\d)'([0-2]\d|3[01])([0-35-8]?)")  # a bond's 110'165
 _PRICES = ("price", "entry_price", "exit_price", "buy_price", "sell_price")
+_MONEY = ("profit", "net_profit", "cost", "value", "quantity")
 _RANKS = {"matched": 0, "fills": 1, "orders": 2}
 
 
@@ -37,11 +38,10 @@ class Block:
     account: str = ""  # if the sheet names it above
     currency: str = ""  # and the account's currency
     decimal: str | None = None
-    _words: dict[int, tuple[np.ndarray, pa.Array]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.roles, self.keys = fill_columns(self.names), set(map(known_key, self.names))
-        self.shape = shape_of(self.roles)
+        self.shape, self._words = shape_of(self.roles), dict[int, tuple[np.ndarray, pa.Array]]()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,19 +49,21 @@ class Block:
     def only(self, chosen: np.ndarray) -> "Block":
         if chosen.dtype == bool and chosen.all():
             return self
-        return replace(self, rows=self.rows[chosen])
+        part = object.__new__(Block)
+        vars(part).update(vars(self), rows=self.rows[chosen], _words={})
+        vars(part).pop("_places", None)
+        return part
 
     def place(self, *roles: str) -> int | None:
         return next((self.roles[role][0] for role in roles if role in self.roles), None)
 
     def cells(self, place: int) -> pa.Array:
-        column, rows = self.sheet.columns[place], self.rows
-        is_a_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) > 0).all()
-        return column.slice(rows[0], len(rows)) if is_a_run else column.take(rows)
+        column, places = self.sheet.columns[place], self._places
+        return column[places] if isinstance(places, slice) else column.take(places)
 
-    def sample(self, place: int) -> list[str]:
-        rows = self.rows[:: len(self) // SAMPLE + 1]
-        return list(filter(None, texts_of(self.sheet.columns[place].take(rows))))
+    def sample(self, place: int | None, count: int = 200) -> list[str]:
+        rows = self.sheet.at(self.rows[:: len(self) // count + 1])
+        return [] if place is None else list(filter(None, texts_of(self.sheet.columns[place].take(rows))))
 
     def words(self, place: int | None) -> tuple[np.ndarray, pa.Array]:
         """Each row's place among the column's distinct texts, and those. No column is a blank one."""
@@ -81,38 +83,37 @@ class Block:
             return np.zeros(len(self), bool)
         return pc.binary_length(pc.ascii_trim_whitespace(self.cells(place))).to_numpy() > 0
 
+    def has_cells(self, place: int) -> bool:
+        return bool(pc.max(pc.binary_length(self.cells(place))).as_py())
+
     def numbers(
         self, place: int | None, needed: bool | np.ndarray = False, strict: bool = True
     ) -> np.ndarray:
         """NaN where a cell is blank. One that is no number stops the reading, or is infinite."""
         if place is None:
             return np.full(len(self), np.nan)
-        codes, texts = self.words(place)
-        values = _numbers_of(texts, self.mark())
+        cells, are_prices = self.cells(place), any(place in self.roles.get(role, ()) for role in _PRICES)
+        values = numbers_in(cells, self.mark(), are_prices)
         # A spreadsheet rewrites plain numbers in its own way, and leaves `$0.52` as it was.
-        if np.isinf(values).any() and (own := decimal_mark(_bare(texts))):
-            values = min(values, _numbers_of(texts, own), key=lambda read: np.isinf(read)[codes].sum())
-        values = values[codes]
+        if np.isinf(values).any() and (own := decimal_mark(without_units(cells.unique()))):
+            values = min(values, numbers_in(cells, own, are_prices), key=lambda read: np.isinf(read).sum())
         if strict and (bad := np.isinf(values) | (np.isnan(values) & needed)).any():
             self.refuse(bad, place, "a number")
         return values
 
     def mark(self) -> str:
         """The decimal mark, which the prices or else the money prove."""
-        if self.decimal is None:
-            others = ("profit", "net_profit", "cost", "value", "quantity")
-            prices, money = (
-                _bare(
-                    pa.array(
-                        [c for r in roles for p in self.roles.get(r, ())[:1] for c in self.sample(p)],
-                        pa.string(),
-                    )
-                )
-                for roles in (_PRICES, others)
-            )
-            self.decimal = (
-                decimal_mark(prices) or decimal_mark(money) or unproved_mark(prices, ",", self.sheet.name)
-            )
+
+        def sample(roles: tuple[str, ...]) -> pa.Array:
+            cells = {cell for role in roles for cell in self.sample(self.place(role))}
+            return without_units(pa.array(sorted(cells), pa.string()))
+
+        self.decimal = (
+            self.decimal
+            or decimal_mark(sample(_PRICES))
+            or decimal_mark(sample(_MONEY))
+            or unproved_mark(sample(_PRICES), ",", self.sheet.name)
+        )
         return self.decimal
 
     def where(self, row: int) -> str:
@@ -127,23 +128,14 @@ class Block:
             f"{self.where(row)}: {shortened(self.names[place])} {holds}.{more} Correct the row, or delete it."
         )
 
+    @once
+    def _places(self) -> np.ndarray | slice:
+        places = self.sheet.at(self.rows)
+        return slice(places[0], places[-1] + 1) if len(places) and (np.diff(places) == 1).all() else places
 
-def _bare(texts: pa.Array) -> pa.Array:
-    """Webull writes `@20.10`, and Binance `0.5ETH`."""
-    return bare(pc.replace_substring_regex(texts, r"^@|(\d) ?(?:[A-Z]{2,10}|[Ll]ots?)$", r"\1"))
 
-
-def _numbers_of(texts: pa.Array, decimal: str) -> np.ndarray:
-    if len(texts) and _IN_32NDS.fullmatch(texts[0].as_py()):
-        found = [_IN_32NDS.fullmatch(text) for text in texts.to_pylist()]
-        if all(found):  # the last digit stands for eighths of a 32nd
-            return np.array([int(m[1]) + (int(m[2]) + "01235678".find(m[3]) / 8) / 32 for m in found if m])
-    is_plain = pc.match_substring_regex(texts, rf"^-?\d+(?:[{decimal}]\d+)?$")
-    plain = pc.if_else(is_plain, texts if decimal == "." else pc.replace_substring(texts, ",", "."), None)
-    values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-    if (others := np.isnan(values)).any():
-        values[others] = numbers_of(_bare(texts.filter(others)), decimal, True)
-    return values
+def starts_with_a_digit(cells: pa.Array) -> np.ndarray:
+    return pc.and_(pc.greater_equal(cells, "0"), pc.less(cells, ":")).to_numpy(zero_copy_only=False)
 
 
 def blocks_of(sheet: Sheet) -> Iterator[Block]:
@@ -151,14 +143,14 @@ def blocks_of(sheet: Sheet) -> Iterator[Block]:
     if not sheet.columns:
         return
     count = len(sheet.columns[0])
-    wordy, middle = np.arange(count), sheet.row(count // 2)
-    for place in sorted(range(len(middle)), key=lambda place: not middle[place][:1].isdecimal()):
-        found = pc.match_substring_regex(sheet.columns[place].take(wordy), _STARTS_AS_A_NUMBER)
+    middle = sheet.row(count // 2)
+    columns = [sheet.columns[n] for n in np.argsort([not cell[:1].isdecimal() for cell in middle])]
+    wordy = np.flatnonzero(~starts_with_a_digit(columns[0])[sheet.at(slice(None))])
+    for column in columns:
+        found = pc.match_substring_regex(column.take(sheet.at(wordy)), _STARTS_AS_A_NUMBER)
         wordy = wordy[~found.to_numpy(zero_copy_only=False)]
-    filled = sum(
-        pc.binary_length(pc.utf8_trim_whitespace(column.take(wordy))).to_numpy() > 0
-        for column in sheet.columns
-    )
+    texts = (pc.utf8_trim_whitespace(column.take(sheet.at(wordy))) for column in columns)
+    filled = sum(pc.binary_length(one).to_numpy() > 0 for one in texts)
     sparse, headers = set(wordy[filled < 2].tolist()), list[int]()
     for row in wordy[filled > 2][:_MOST_HEADERS].tolist():
         cells = sheet.row(row)

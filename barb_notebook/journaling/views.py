@@ -23,7 +23,7 @@ _BARS_EITHER_SIDE = 600
 def by_day(ledger: JournalLedger) -> pd.DataFrame:
     dates = ledger.dates_at(ledger.exits).astype("M8[D]").astype("M8[ns]")
     days = _outcomes(ledger.money, pd.Series(dates, name="date"))
-    costs = pd.Series(ledger.by_position(ledger.costs * ledger.money_weights)).groupby(dates).sum()
+    costs = pd.Series(ledger.money_costs).groupby(dates).sum()
     return days.assign(costs=costs.round(8).to_numpy())
 
 
@@ -130,27 +130,27 @@ def days_view(ledger: JournalLedger, days: pd.DataFrame, trades: Sheet, points: 
 def trade_view(ledger: JournalLedger, place: int, points: int) -> View:
     """The bars are shown in the terms of the trade's own contract."""
     entry, leaving = ledger.entries[place], ledger.exits[place]
-    number = ledger.contracts_at[entry]
-    if (tape := ledger.record.tapes.get(number)) is None or min(ledger.bar_rows[[entry, leaving]]) < 0:
+    number, on_bars = ledger.contracts_at[entry], ledger.on_bars
+    if (tape := ledger.record.tapes.get(number)) is None or min(on_bars.rows[[entry, leaving]]) < 0:
         raise BarbError(
             f"There are no bars of {ledger.record.contracts[number].symbol} for this trade. Load them, "
             "and read the journal again."
         )
     frame, bars = build_frame(tape.setting), tape.bars
-    first, last = frame.bar_at(ledger.bar_rows[[entry, leaving]]).tolist()
+    first, last = frame.bar_at(on_bars.rows[[entry, leaving]]).tolist()
     shown = slice(max(first - _BARS_EITHER_SIDE, 0), min(last + _BARS_EITHER_SIDE, len(frame)))
     jumps, kinds = tape.dataset.jumps_in(bars), column_kinds(tape.setting.timeframe)
-    eras, own = jumps.eras_of(frame.last_rows[shown]), jumps.eras_of(ledger.bar_rows[entry])
+    eras = jumps.eras_of(frame.last_rows[shown])
     names = ["timestamp" if "timestamp" in kinds else "date", "open", "high", "low", "close", "volume"]
     values = {name: frame.column(name)[shown] for name in names}
     for name in names[1:5]:
-        continuous = (values[name] - jumps.shifts[eras]) / jumps.scales[eras]
-        values[name] = (continuous * jumps.scales[own] + jumps.shifts[own] + ledger.spreads[entry]).round(10)
+        moved = (values[name] - jumps.shifts[eras]) / jumps.scales[eras] - on_bars.levels[entry]
+        values[name] = (ledger.fills["price"][entry] + moved * on_bars.scales[entry]).round(9)
     table = ArrayTable({name: Column(values[name], kinds[name]) for name in names}, bars.zone)
     sheet = Sheet.of(table, None, tape.dataset.instrument.tick_size, noun="bar")
 
     def bar_at(fills: np.ndarray) -> np.ndarray:
-        rows = ledger.bar_rows[fills]
-        return frame.bar_at(np.where(rows < 0, ledger.bar_rows[entry], rows)) - shown.start
+        rows = on_bars.rows[fills]
+        return frame.bar_at(np.where(rows < 0, on_bars.rows[entry], rows)) - shown.start
 
     return position_view(ledger, place, sheet, bar_at, points)

@@ -25,7 +25,10 @@ CAUTIONS = {
         "pass its size as held."
     ),
     "still_open.known": "Still open, and in no figure: {positions:list}.",
-    "off_the_bars": "For {count:# trade} there are no bars that fit, so mae and mfe are missing.",
+    "off_the_bars": (
+        "For {count:# trade} there are no bars that fit, so mae and mfe are missing, and drawdown leaves "
+        "out their open losses."
+    ),
     "not_replayed": "For {count:# trade} there are no bars to replay, so those count as they were traded.",
     "levels_passed": (
         "For {count:# trade} a level was unknown or already passed, so those count as they were traded."
@@ -49,7 +52,10 @@ DETAILS = {
         "The broker changed {symbol}'s profits into the account's currency, so each row is a trade at "
         "its rate."
     ),
-    "no_bars": "There are no bars of {symbols:list}, so those trades have no mae, mfe or candles.",
+    "no_bars": (
+        "There are no bars of {symbols:list}, so those trades have no mae, mfe or candles, and drawdown "
+        "leaves out their open losses."
+    ),
     "parents_bars": "{symbol} has no bars of its own, so {parent}'s are read.",
     "other_month": (
         "The bars are of another month than {count:# fill} of {contracts:list}, and are offset by about "
@@ -61,5 +67,4 @@ DETAILS = {
         "last bar may have gone further."
     ),
     "held_through_split": "{symbol} was held through its split of {date}, so it is in the new shares.",
-    "closed_equity": "Equity and drawdown move as trades close.",
 }

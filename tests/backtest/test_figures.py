@@ -1,13 +1,9 @@
 """Figures that must mean what a trader takes them to mean, each against a calculation of its own."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from barb_notebook.backtest.fill_ledger import FillLedger
-from barb_notebook.backtest.metrics import Scorecard
-from barb_notebook.backtest.trading import Trading
 from barb_notebook.notes import Rank, ranked
 from barb_widgets.cards import Card
 from tests.backtest.reference import deepest_fall, minute_equity
@@ -206,32 +202,3 @@ def test_a_future_of_unknown_value_has_points_and_no_money():
         market.backtest({"strategy": {"entry": "red()", "capital": 1e5}})
     with pytest.raises(barb.BarbError, match="point_value"):
         run.monte_carlo(capital=1000)
-
-
-def test_a_ledger_of_fills_in_two_symbols_needs_no_bars():
-    strategy = {"long": {"entry": "volume % 7 == 2"}, "short": {"entry": "volume % 4 == 1"}, "pyramid": 2}
-    fields = {
-        "from": "3m",
-        "strategy": strategy | {"size": "1 + volume % 2", "flat_at_close": True, "fee": 2},
-    }
-    values = {"NQ": 20, "ES": 50}
-    runs = {
-        name: market_of(random_minutes(len(name) + value), name).backtest(fields)
-        for name, value in values.items()
-    }
-    fills = pd.concat(run.fills.assign(symbol=name, point_value=values[name]) for name, run in runs.items())
-    fills = fills.sort_values("time", kind="stable", ignore_index=True)
-    fills.loc[len(fills)] = fills.iloc[-1]
-    ledger = FillLedger(fills.assign(date=fills["time"].dt.tz_localize(None).dt.floor("D")), "USD")
-    traded, money = (
-        Trading(Scorecard(ledger), barb.Context("NQ, ES")),
-        pd.concat(r.positions for r in runs.values()),
-    )
-    assert ledger.still_open == [len(fills) - 1] and set(traded.positions["symbol"]) == set(values)
-    assert sorted(traded.positions["pnl_money"]) == pytest.approx(sorted(money["pnl_money"]))
-    closed = pd.concat(run.trades for run in runs.values()).groupby("exit_time")["pnl_money"].sum().cumsum()
-    assert traded.metrics["total_money"] == pytest.approx(closed.iloc[-1])
-    assert f"Net USD: {closed.iloc[-1]:+,.2f}" in Card(traded).text
-    assert 0 <= traded.monte_carlo(capital=5000).ruin <= 1
-    assert len(traded.evaluate(target=100, max_drawdown=500).df) == 8
-    assert barb.combine(traded, runs["NQ"]).metrics["trades"] == len(money) + runs["NQ"].metrics["trades"]

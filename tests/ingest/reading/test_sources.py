@@ -18,7 +18,7 @@ from barb_notebook import BarbError, Market, Store
 from barb_notebook.data.simulated import simulated_dataset
 from barb_notebook.ingest.reading import times_in
 from barb_notebook.ingest.reading.files import sources, unpack
-from barb_notebook.ingest.reading.files.sheets import read_sheets
+from barb_notebook.journaling.sheets import read_sheets
 from tests.ingest.reading.samples import assert_bars, days, lines_of, load, minutes, skipped, write
 
 CSV = "".join(f"{line}\n" for line in lines_of(minutes())).encode()

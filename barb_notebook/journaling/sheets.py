@@ -1,4 +1,4 @@
-"""Whatever a source holds as plain cells of text, for a reader of other rows than bars."""
+"""Whatever a source holds, as plain cells of text."""
 
 import re
 from collections.abc import Iterator
@@ -17,11 +17,10 @@ from barb_notebook.ingest.reading.files import typed_tables
 from barb_notebook.ingest.reading.files.decoding import line_blocks
 from barb_notebook.ingest.reading.files.sources import Opener
 from barb_notebook.ingest.reading.files.text import fields_of, separator_of, text_rows
-from barb_notebook.ingest.reading.options import Options
 
 _HTML = re.compile(rb"(?i)\s*<(!doctype|html|table|head|body|\?xml)")
 _MOST_COLUMNS = 300
-_BYTES_FOR_ARROW = 2**16
+_BYTES_FOR_ARROW, _BLOCK_BYTES = 2**16, 2**20
 
 
 class Sheet(NamedTuple):
@@ -31,14 +30,18 @@ class Sheet(NamedTuple):
     columns: list[pa.Array]
     unit: str = "line"
     first: int = 1
+    moved: np.ndarray | None = None  # where `columns` has each row, if not in order
+
+    def at(self, rows: Any) -> Any:
+        return rows if self.moved is None else self.moved[rows]
 
     def row(self, n: int) -> list[str]:
-        return [column[n].as_py().strip() for column in self.columns]
+        return [column[self.at(n)].as_py().strip() for column in self.columns]
 
 
 def read_sheets(source: Any, encoding: str | None = None) -> Iterator[Sheet]:
     """Each file, worksheet or DataFrame of a source. A DataFrame's first row is its columns' names."""
-    for one in Opener(_sheets, Options.checked(encoding=encoding).encoding).read(source):
+    for one in Opener(_sheets, encoding).read(source):
         if isinstance(one, BarbError):
             raise one
         yield one
@@ -58,7 +61,9 @@ def _sheets(kind: str, name: str, content: Any) -> Iterator[Sheet]:
         yield Sheet(name, _columns(page.rows), "table row")
     else:
         text = b"".join(line_blocks([head, *content], name))
-        yield Sheet(name, (len(text) > _BYTES_FOR_ARROW and _by_arrow(text)) or _columns(text_rows(text)))
+        yield (len(text) > _BYTES_FOR_ARROW and _by_arrow(name, text)) or Sheet(
+            name, _columns(text_rows(text))
+        )
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.Array:
@@ -73,10 +78,10 @@ def _columns(rows: Cells) -> list[pa.Array]:
     return [pa.array(cells, pa.string()) for cells in columns]
 
 
-def _by_arrow(text: bytes) -> list[pa.Array] | None:
+def _by_arrow(name: str, text: bytes) -> Sheet | None:
     """Arrow splits the lines of the usual width, and Python the others. None if a cell has a line break."""
-    separator, odd = separator_of(text), dict[int, list[str]]()
-    middle = text[len(text) // 2 :][:_BYTES_FOR_ARROW].decode(errors="replace").splitlines()[1:50]
+    separator, odd, half = separator_of(text[:_BYTES_FOR_ARROW]), dict[int, list[str]](), len(text) // 2
+    middle = text[half : half + _BYTES_FOR_ARROW].decode(errors="replace").splitlines()[1:50]
     names = list(map(str, range(usual_width([fields_of(line, separator) for line in middle]) or 1)))
 
     def keep(row: Any) -> str:
@@ -86,26 +91,23 @@ def _by_arrow(text: bytes) -> list[pa.Array] | None:
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(text),
-            arrow_csv.ReadOptions(use_threads=False, column_names=names, block_size=len(text) + 1),
+            arrow_csv.ReadOptions(use_threads=False, column_names=names, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=keep),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowException:
         return None
-    count = len(table) + len(odd)
-    if count != text.count(b"\n") + (not text.endswith(b"\n")):
+    is_odd = np.zeros(len(table) + len(odd), bool)
+    if len(is_odd) != np.count_nonzero(np.frombuffer(text, np.uint8) == 10) + (not text.endswith(b"\n")):
         return None
-    columns = [column.combine_chunks() for column in table.columns]
-    if not odd:
-        return columns
-    is_odd = np.isin(np.arange(count), list(odd))
-    order = np.where(is_odd, len(table) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
-    return [
-        pa.concat_arrays(
-            [pa.repeat("", len(table)) if usual is None else usual, other or pa.repeat("", len(odd))]
-        ).take(order)
-        for usual, other in zip_longest(columns, _columns(list(odd.values())))
+    is_odd[list(odd)] = True
+    blanks = pa.repeat("", len(table)), pa.repeat("", len(odd))
+    columns = [
+        pa.concat_arrays([*(usual.chunks if usual else blanks[:1]), other or blanks[1]])
+        for usual, other in zip_longest(table.columns, _columns(list(odd.values())))
     ]
+    moved = np.where(is_odd, len(table) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1 if odd else None
+    return Sheet(name, columns, moved=moved)
 
 
 class _Tables(HTMLParser):

@@ -1,0 +1,106 @@
+"""A journal's equity. As in a backtest, an open trade is valued at every close of its bars."""
+
+import numpy as np
+
+from barb_notebook.backtest import Minutes, moments_of
+from barb_notebook.frames.local_time import trading_dates_at
+from barb_notebook.instruments import Instrument
+from barb_notebook.journaling.on_bars import OnBars
+from barb_notebook.runtime.compiled import kernel
+
+
+class Equity:
+    """`weights` turn each row of the ledger's points into what is counted. A trade with no bars counts as it
+    closes. After each fill, that symbol's open trades are worth `held` times the price, less `paid`.
+    """
+
+    def __init__(self, on_bars: OnBars, trades: np.ndarray, weights: np.ndarray) -> None:
+        self.on_bars, entered, count = on_bars, on_bars.entered, len(on_bars.rows)
+        self.made, self.held, self.paid = trades["pnl"] * weights, np.zeros(count), np.zeros(count)
+        if not on_bars.tapes:
+            return
+        weights = weights * on_bars.is_placed
+        held = trades["side"] * weights * on_bars.scales[entered]
+        paid = held * on_bars.levels[entered] + weights * trades["entry_cost"]
+        for total, each in ((self.held, held), (self.paid, paid)):
+            changes = np.bincount(entered, each, count) - np.bincount(on_bars.left, each, count)
+            for own in on_bars.tapes.values():
+                total[own] = np.cumsum(changes[own])
+            total *= on_bars.timeline[1]
+
+    def daily(self, dates: np.ndarray) -> np.ndarray:
+        filled = self.on_bars.fills["date"]
+        made = np.bincount(filled[self.on_bars.left] - dates[0], self.made, dates[-1] - dates[0] + 1)
+        made = np.cumsum(made, dtype=float)[dates - dates[0]]
+        for tape, own in self.on_bars.tapes.items():
+            bars, count = tape.dataset.continuous.finest, np.searchsorted(filled[own], dates, "right")
+            closes = bars.columns["close"][
+                bars.days.starts[np.searchsorted(bars.days.dates, dates, "right")] - 1
+            ]
+            made += (self.held[own[count - 1]] * closes - self.paid[own[count - 1]]) * (count > 0)
+        return made
+
+    def max_drawdown(self, start: float) -> float:
+        return round(_deepest(self._changes(1)[0], start), 8)
+
+    def minutes(self, clock: Instrument, with_extremes: bool) -> Minutes:
+        """A minute between two fills has the date that `clock` gives it."""
+        changes, (minutes, _, slots) = self._changes(3 if with_extremes else 1), self.on_bars.timeline
+        kept = np.flatnonzero(changes.any(axis=0))
+        fills, filled = np.searchsorted(slots, kept, "right") - 1, self.on_bars.fills["date"]
+        minutes, filled = minutes[fills] + kept - slots[fills], np.maximum.accumulate(filled)
+        latest = filled.take(fills + (kept > slots[fills]), mode="clip")
+        moments = moments_of(np.clip(trading_dates_at(minutes, clock), filled[fills], latest), minutes + 1)
+        close = np.cumsum(changes[0, kept]).round(8)
+        return Minutes(moments, close, *(close + changes[1:, kept] if with_extremes else (close, close)))
+
+    def _changes(self, kinds: int) -> np.ndarray:
+        """For each minute of the `timeline` its change, and then its low and its high less its close."""
+        on_bars, (minutes, is_open, slots) = self.on_bars, self.on_bars.timeline
+        changes = np.zeros((kinds, slots[-1] + 1))
+        np.add.at(changes[0], slots[on_bars.left], self.made)
+        fills = minutes, is_open, slots, on_bars.rows, on_bars.levels, on_bars.at_open, self.held, self.paid
+        for tape, own in on_bars.tapes.items():
+            prices = tuple(tape.dataset.continuous.finest.columns[name] for name in ("close", "low", "high"))
+            _add_open_trades(own[on_bars.rows[own] >= 0], fills, *tape.last_minutes, prices, changes)
+        return changes
+
+
+@kernel
+def _add_open_trades(
+    own: np.ndarray,
+    fills: tuple[np.ndarray, ...],
+    starts: np.ndarray,
+    lead: int,
+    prices: tuple[np.ndarray, ...],
+    changes: np.ndarray,
+) -> None:
+    """Of one symbol, whose fills are `own`. They are valued at each fill's price, and each close after it."""
+    (minutes, is_open, slots, rows, levels, at_open, held, paid), (closes, lows, highs) = fills, prices
+    worth = 0.0
+    for n, fill in enumerate(own):
+        before, worth = worth, held[fill] * levels[fill] - paid[fill]
+        changes[0, slots[fill]] += worth - before
+        if not is_open[fill]:
+            continue
+        size, cost, first, minute = held[fill], paid[fill], slots[fill], minutes[fill]
+        until = minutes[own[n + 1]] - minute
+        for bar in range(rows[fill], rows[own[n + 1]]):
+            slot = first + min(max(starts[bar] + lead - minute, 0), until)
+            before, worth = worth, size * closes[bar] - cost
+            changes[0, slot] += worth - before
+            if len(changes) > 1 and (bar > rows[fill] or at_open[fill]):
+                ends = size * (lows[bar] - closes[bar]), size * (highs[bar] - closes[bar])
+                changes[1, slot] += min(ends)
+                changes[2, slot] += max(ends)
+
+
+@kernel
+def _deepest(changes: np.ndarray, start: float) -> float:
+    """With a `start`, as a share of the account."""
+    made = peak = deepest = 0.0
+    for change in changes:
+        made += change
+        peak = max(peak, made)
+        deepest = max(deepest, (peak - made) / (start + peak) if start else peak - made)
+    return deepest

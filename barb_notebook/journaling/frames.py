@@ -1,0 +1,136 @@
+"""A journal's trades, fills and open positions as DataFrames."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from barb_notebook.ingest.reading.cells.text import distinct
+from barb_notebook.ingest.reading.columns.extras import tidy_name
+from barb_notebook.journaling.ledger import JournalLedger
+from barb_notebook.journaling.rows import Rows
+
+_MOST_EXTRAS = 30
+# They name the trader or the account, or only repeat other columns.
+_NOT_KEPT = re.compile(
+    r"(?i)^_|^$|acc(oun)?t|user|login|client|connection|alias|owner|cum|^(header|trades|rate|decimal.*)$"
+    r"|(\b|[a-z])id$|sequence|timestamp|tradeday|duration|%"
+)
+_OF_THE_BARS = ("open", "high", "low", "close", "volume", "equity", "bars_held")
+
+
+class _Text(NamedTuple):
+    codes: np.ndarray  # NaN or a place among the labels
+    labels: Sequence[str] | pa.Array
+
+    def series(self, renamed: Sequence[tuple[str, str]] = ()) -> pd.Series:
+        """A blank is null."""
+        labels = pa.array(self.labels, pa.string()).cast(pa.large_string())
+        for name, alias in renamed:
+            labels = pc.replace_substring(labels, name, alias)
+        labels = pc.if_else(pc.equal(labels, ""), None, labels)
+        return labels.take(pa.array(self.codes, from_pandas=True).cast(pa.int32())).to_pandas()
+
+
+def trade_frames(ledger: JournalLedger) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each position: with the accounts' real names, and with their aliases."""
+    rows, entered, left = ledger.rows, ledger.times[ledger.entries], ledger.times[ledger.exits]
+    names = _names(ledger, ledger.entries)
+    amounts = {
+        **{name: ledger.mean_of(rows[name]) for name in ("entry_price", "exit_price")},
+        "gross_money": ledger.money + ledger.money_costs,
+        "costs": ledger.money_costs,
+        "pnl_money": ledger.money,
+        "pnl": ledger.points,
+    }
+    columns: dict[str, Any] = {
+        "symbol": names["symbol"],
+        "account": names["account"],
+        "side": _Text((rows["side"][ledger.firsts] < 0).view(np.int8), ("long", "short")).series(),
+        "entry_time": ledger.stamps(entered),
+        "exit_time": ledger.stamps(left),
+        "quantity": ledger.quantities.round(9),
+        **{name: values.round(9) + 0.0 for name, values in amounts.items()},
+        **{name: ledger.by_position(rows[name], np.maximum) for name in ("mae", "mfe")},
+        "contract": names["contract"],
+        "position": np.arange(len(left)),
+        "minutes_held": (left - entered) / 6e7,
+    }
+    accounts = [one for one in zip(ledger.record.accounts, ledger.aliases, strict=True) if len(one[0]) > 2]
+    accounts.sort(key=lambda one: -len(one[0]))
+    hidden = {"account": _Text(ledger.accounts_at[ledger.entries], ledger.aliases).series()}
+    for name, extra in _extras(ledger):
+        name = f"file_{name}" if name in (*columns, *_OF_THE_BARS) else name
+        columns[name] = extra.series() if isinstance(extra, _Text) else extra
+        hidden |= {name: extra.series(accounts)} if isinstance(extra, _Text) and accounts else {}
+    if "reason" in ledger.fills:
+        columns["exit_reason"] = pd.Series(ledger.fills["reason"][ledger.exits], dtype="str")
+    return pd.DataFrame(columns, copy=False), pd.DataFrame(columns | hidden, copy=False)
+
+
+def fill_frame(ledger: JournalLedger, places: np.ndarray) -> pd.DataFrame:
+    amounts = {name: ledger.fills[name][places] for name in ("quantity", "price", "cost")}
+    frame = pd.DataFrame({"time": ledger.stamps(ledger.times[places])} | _names(ledger, places) | amounts)
+    return frame.round({"cost": 9})
+
+
+def open_frame(ledger: JournalLedger) -> pd.DataFrame:
+    """The quantity that is left, at the mean price of the entries that have not been closed."""
+    own = ledger.still_open
+    owners, _ = pd.factorize(ledger.fills["owner"][own])
+    held, paid = (np.bincount(owners, ledger.unclosed[own] * one) for one in (1, ledger.fills["price"][own]))
+    firsts = own[np.unique(owners, return_index=True)[1]]
+    columns = {
+        "side": np.where(held > 0, "long", "short"),
+        "quantity": np.abs(held).round(9),
+        "entry_time": ledger.stamps(ledger.times[firsts]),
+        "entry_price": (paid / held).round(9),
+    }
+    return pd.DataFrame(_names(ledger, firsts) | columns)
+
+
+def _names(ledger: JournalLedger, places: np.ndarray) -> dict[str, Any]:
+    numbers, contracts = ledger.contracts_at[places], ledger.record.contracts
+    return {
+        "symbol": _Text(numbers, [one.symbol for one in contracts]).series(),
+        "account": _Text(ledger.accounts_at[places], ledger.record.accounts).series(),
+        "contract": _Text(numbers, [one.name for one in contracts]).series(),
+    }
+
+
+def _extras(ledger: JournalLedger) -> Iterator[tuple[str, _Text | np.ndarray]]:
+    """The files' other columns, as each position's first fill that has a value gives them."""
+    tables, found = ledger.record.tables, dict[str, dict[int, int]]()
+    for n, table in enumerate(tables):
+        for place, name in enumerate(table.block.names):
+            if place not in table.used and not _NOT_KEPT.search(name) and table.block.has_cells(place):
+                found.setdefault(tidy_name(name), {})[n] = place
+    starts = np.cumsum([0, *(len(table.block) for table in tables)])
+    sources = starts[ledger.fills["table"]] + ledger.fills["row"]
+    sources = np.column_stack([sources[ledger.entered], sources[ledger.left]]).ravel() if found else sources
+    for name, places in list(found.items())[:_MOST_EXTRAS]:
+        values, labels = _extra(tables, places)
+        firsts = values[sources[2 * ledger.firsts]]
+        if np.isnan(firsts).any():
+            known = np.flatnonzero(~np.isnan(values[sources]))
+            owners = ledger.rows["position"][known // 2]
+            is_first = np.diff(owners, prepend=-1) != 0
+            firsts[owners[is_first]] = values[sources[known[is_first]]]
+        if not np.isnan(firsts).all():
+            yield name, firsts if labels is None else _Text(firsts, labels)
+
+
+def _extra(tables: Sequence[Rows], places: dict[int, int]) -> tuple[np.ndarray, pa.Array | None]:
+    """For every table's rows its numbers, or else its places among some labels. NaN is a blank."""
+    blocks = [(table.block, places.get(n)) for n, table in enumerate(tables)]
+    if all(re.search(r"^\W*\d[\d\W]*$", one) for block, place in blocks for one in block.sample(place, 20)):
+        numbers = np.concatenate([block.numbers(place, strict=False) for block, place in blocks])
+        if not np.isinf(numbers).any():
+            return numbers, None
+    codes, texts = distinct([pa.repeat("", len(one)) if at is None else one.cells(at) for one, at in blocks])
+    texts = pc.utf8_trim_whitespace(texts)
+    return np.where(pc.binary_length(texts).to_numpy(), np.arange(len(texts)), np.nan)[codes], texts

@@ -1,0 +1,85 @@
+"""A backtest's own fills, read as a journal, have that backtest's equity."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import barb_notebook as barb
+from tests.journal.samples import invented, market, shared
+
+SIDES = {"long": {"entry": "volume % 7 == 2"}, "short": {"entry": "volume % 4 == 1"}}
+SIZED = {"pyramid": 2, "size": "1 + volume % 2", "fee": 2, "commission": 0, "slippage": 0}
+
+
+def journal_of(*runs, markets, **options):
+    fills = [run.fills[run.fills["reason"] != "split"].assign(symbol=run.context.symbol) for run in runs]
+    return barb.journal(pd.concat(fills).drop(columns="position"), market=markets, held=0, **options)
+
+
+def deepest(equity):
+    return (np.maximum.accumulate(np.maximum(equity, 0)) - equity).max()
+
+
+@pytest.mark.parametrize("more", [{"flat_at_close": True}, {"stop_loss": 30}, {"capital": 500_000}])
+def test_drawdown_counts_open_losses_as_a_backtests_does(more):
+    run = market().backtest({"from": "15m", "strategy": SIDES | SIZED | more})
+    journal = journal_of(run, markets=market(), capital=more.get("capital"))
+    for name in ("total_money", "max_drawdown_money", "sharpe", *["max_drawdown_pct"] * ("capital" in more)):
+        assert journal.metrics[name] == pytest.approx(run.metrics[name]), name
+    assert journal.daily.money == pytest.approx(
+        run.daily.money[np.isin(run.daily.dates, journal.daily.dates)]
+    )
+    assert journal.metrics["max_drawdown_money"] > deepest(journal.equity_money)
+
+
+def test_two_symbols_fall_together_minute_by_minute():
+    markets = [market(), market("ES", 2)]
+    runs = [one.backtest({"from": "1h", "strategy": SIDES | SIZED}) for one in markets]
+    journal, equity = journal_of(*runs, markets=markets), 0
+    for run, one in zip(runs, markets, strict=True):
+        value = one.instrument.point_value
+        fills = run.fills.assign(cash=lambda f, value=value: -f["quantity"] * f["price"] * value - f["cost"])
+        so_far = fills.groupby("time")[["quantity", "cash"]].sum().reindex(one.bars.index).fillna(0).cumsum()
+        equity += so_far["cash"] + so_far["quantity"] * one.bars["close"] * value
+    assert journal.metrics["max_drawdown_money"] == pytest.approx(deepest(equity))
+    assert deepest(journal.minutes().close) == pytest.approx(deepest(equity))
+
+
+def test_a_trial_fails_on_a_loss_that_was_never_taken():
+    day = market().bars.loc["2024-02-06 09:30":"2024-02-06 15:59"]
+    day = day.iloc[: day["low"].iloc[:-5].argmin() + 5]
+    ends = day.iloc[[0, -1]]
+    fills = pd.DataFrame(
+        {"time": ends.index, "symbol": "NQ", "quantity": [1, -1], "price": ends["open"], "fee": 0}
+    )
+    worst = 20 * (day["open"].iloc[0] - day["low"].iloc[:-1].min())
+    journal = barb.journal(fills.reset_index(drop=True), market=market())
+    assert -journal.minutes(with_extremes=True).low.min() == pytest.approx(worst)
+    assert journal.evaluate(target=1e6, max_drawdown=worst - 1).df["outcome"].tolist() == [
+        "failed: max_drawdown"
+    ]
+
+
+def test_with_no_bars_equity_moves_as_trades_close():
+    journal = barb.journal(invented(market().bars))
+    assert journal.metrics["max_drawdown_money"] == pytest.approx(deepest(journal.equity_money))
+    assert "leaves out their open losses" in journal.summary
+
+
+def test_shares_held_for_months_and_through_a_split():
+    days = pd.bdate_range("2024-01-16", periods=62).drop(["2024-02-19", "2024-03-29"])
+    worth = 100 + 10 * np.sin(np.arange(60) / 5).round(2)
+    close = np.where(days < "2024-02-01", 4, 1) * worth
+    bars = pd.DataFrame({"open": close, "high": close + 1, "low": close - 1, "close": close}, days)
+    share = barb.load(bars, "AAA", kind="stocks", splits={"2024-02-01": 4})
+    rows = {"date": days[[0, 50]], "quantity": [10, -40], "price": close[[0, 50]], "fee": 0, "symbol": "AAA"}
+    journal = barb.journal(pd.DataFrame(rows), market=share)
+    assert journal.metrics["max_drawdown_money"] == pytest.approx(deepest(40 * (worth[:51] - 100)))
+    assert journal.trades["mae"][0] == pytest.approx(100 - worth[:50].min() + 1)
+
+
+def test_real_bars_with_their_rolls():
+    nq = barb.Store(shared("store")).market("NQ")
+    run = nq.backtest({"from": "1h", "strategy": SIDES | SIZED | {"flat_at_close": True}})
+    journal = journal_of(run, markets=nq)
+    assert journal.metrics["max_drawdown_money"] == pytest.approx(run.metrics["max_drawdown_money"])
