@@ -50,6 +50,13 @@ def layouts(fills: pd.DataFrame, trades: pd.DataFrame) -> dict[str, dict[str, An
     ends = trades.assign(time_out=clock(trades["time_out"], TWENTY_FOUR), entry=trades.index)
     ends["time"] = clock(trades["time"], TWENTY_FOUR)
 
+    amounts = {
+        "EntryPrice": trades["price"],
+        "ExitPrice": trades["price_out"],
+        "Fees": 4.5 * sizes,
+        "PnL": trades["gross"],
+    }
+
     def either(if_long: str, if_short: str) -> pd.Series:
         return ends[if_long].where(is_long, ends[if_short])
 
@@ -58,11 +65,12 @@ def layouts(fills: pd.DataFrame, trades: pd.DataFrame) -> dict[str, dict[str, An
             **{"Instrument": fills["root"] + " 06-25", "Action": action, "Quantity": units},
             **{"Price": fills["price"], "Time": clock(fills["time"], TWELVE), "ID": fills.index + 10**6},
             "Position": [f"{abs(one)} {'L' if one > 0 else 'S'}" if one else "-" for one in after],
-            **{"Commission": dollars(2.25 * units), "Rate": 1, "Account": "Sim101"},
+            **{"Order ID": fills.index + 10**7, "Commission": dollars(2.25 * units), "Rate": 1},
+            **{"Account": "Sim101", "Connection": "Simulation", "": ""},
         },
         "NinjaTrader trades": {
             **{"Trade number": np.arange(len(trades)) + 1, "Instrument": trades["root"] + " JUN25"},
-            **{"Account": "Sim101", "Market pos.": side, "Qty": sizes},
+            **{"Account": "Sim101", "Strategy": "", "Market pos.": side, "Qty": sizes},
             **{"Entry price": trades["price"], "Exit price": trades["price_out"]},
             **{"Entry time": clock(trades["time"], TWELVE), "Exit time": clock(trades["time_out"], TWELVE)},
             **{"Entry name": "Entry", "Exit name": "Exit", "Profit": dollars(net, "(${:.2f})")},
@@ -72,27 +80,39 @@ def layouts(fills: pd.DataFrame, trades: pd.DataFrame) -> dict[str, dict[str, An
             **{"orderId": fills.index + 10**6, "Account": "DEMO1", "B/S": np.char.add(" ", action)},
             **{"Contract": fills["root"] + "M5", "Product": fills["root"], "avgPrice": fills["price"]},
             **{"filledQty": units, "Fill Time": clock(fills["time"], TWENTY_FOUR), "Status": " Filled"},
-            **{"Quantity": units, "Type": " Market", "Limit Price": ""},
+            **{"Timestamp": clock(fills["time"], TWENTY_FOUR), "Quantity": units, "Type": " Market"},
+            **{"Limit Price": "", "Stop Price": ""},
         },
         "Tradovate performance": {
-            **{"symbol": trades["root"] + "M5", "_priceFormat": -2, "_tickSize": 0.25},
+            **{"symbol": trades["root"] + "M5", "_priceFormat": -2, "_priceFormatType": 0, "_tickSize": 0.25},
             **{"buyFillId": either("entry", "exit"), "sellFillId": either("exit", "entry"), "qty": sizes},
             **{"buyPrice": either("price", "price_out"), "sellPrice": either("price_out", "price")},
             "pnl": dollars(trades["gross"], "$({:.2f})"),
             **{"boughtTimestamp": either("time", "time_out"), "soldTimestamp": either("time_out", "time")},
+            "duration": [
+                f"{one // 60}min {one % 60}sec" for one in (trades["time_out"] - trades["time"]).dt.seconds
+            ],
         },
         "TopstepX": {
             **{"Id": trades.index, "ContractName": trades["root"] + "M5"},
             "EnteredAt": clock(trades["time"], f"{TWENTY_FOUR} %z").str[:-2] + ":00",
             "ExitedAt": clock(trades["time_out"], f"{TWENTY_FOUR} %z").str[:-2] + ":00",
-            **{"EntryPrice": trades["price"], "ExitPrice": trades["price_out"], "Fees": 4.5 * sizes},
-            **{"PnL": trades["gross"].round(2), "Size": sizes, "Type": side},
+            **{name: values.map("{:.9f}".format) for name, values in amounts.items()},
+            **{"Size": sizes, "Type": side, "TradeDay": clock(trades["time"], "%m/%d/%Y 00:00:00 -05:00")},
         },
         "Interactive Brokers": {
             **{"Trades": "Trades", "Header": "Data", "DataDiscriminator": "Order"},
             **{"Asset Category": "Futures", "Currency": "USD", "Symbol": fills["root"] + "M5"},
             **{"Date/Time": clock(fills["time"], "%Y-%m-%d, %H:%M:%S"), "Quantity": fills["size"]},
-            **{"T. Price": fills["price"], "Comm/Fee": -2.25 * units},
+            **{
+                "T. Price": fills["price"],
+                "Notional Value": -fills["size"] * fills["price"] * fills["root"].map(POINT),
+            },
+            "Comm/Fee": -2.25 * units,
+        },
+        "A plain sheet": {
+            **{"time": clock(fills["time"], "%Y-%m-%d %H:%M:%S"), "symbol": fills["root"], "side": action},
+            **{"quantity": units, "price": fills["price"], "commission": 2.25 * units},
         },
     }
 

@@ -183,7 +183,7 @@ class Scorecard:
             )
         elif ledger.measure == "percent":
             point /= rows["entry_price"][ledger.openers]
-        return max(float((risen**2 - made**2) @ point**2), 0.0)
+        return max(float(((risen**2 - made**2) * point**2).sum()), 0.0)
 
 
 class Performance(Scorecard):
@@ -406,7 +406,7 @@ METRICS = {
     "max_drawdown_money": Metric(
         MONEY, lambda p: _in_money(p, "max_drawdown", lambda: p.ledger.max_drawdown(p.ledger.money_weights))
     ),
-    "costs": Metric(MONEY, lambda p: float(p.ledger.costs @ p.ledger.money_weights)),
+    "costs": Metric(MONEY, lambda p: float((p.ledger.costs * p.ledger.money_weights).sum())),
     "gross_money": Metric(MONEY, lambda p: p["total_money"] + p["costs"]),
     "gross_points": Metric(
         Unit.POINTS, lambda p: p["total_points"] + float(p.ledger.in_points(p.ledger.costs).sum())

@@ -82,7 +82,11 @@ class Positions(ABC):
         """For each position, a row of its first entry. That need not be the first to leave."""
         if not self.overlaps:
             return self.firsts
-        return np.lexsort((self.rows["signal_bar"], self.rows["position"]))[self.firsts]
+        count = len(self.rows)
+        return (
+            self.by_position(self.rows["signal_bar"].astype(np.int64) * count + np.arange(count), np.minimum)
+            % count
+        )
 
     def by_position(self, values: np.ndarray, combine: np.ufunc = np.add) -> np.ndarray:
         if not self.overlaps:

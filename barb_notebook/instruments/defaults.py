@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from barb_notebook.instruments.definitions import ALL_HOURS, with_fields
 from barb_notebook.instruments.exchanges import find_exchange
@@ -57,6 +57,7 @@ _BLANK = Instrument(
 )
 
 
+@lru_cache(maxsize=1024)
 def shipped_instrument(symbol: str) -> Instrument | None:
     fields = {key: value for key, value in shipped_fields(symbol).items() if key not in _OF_THE_CATALOGUE}
     return replace(with_fields(_family(fields.pop("family")), fields), symbol=symbol) if fields else None

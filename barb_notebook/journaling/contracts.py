@@ -71,7 +71,7 @@ def with_contracts(
     block, frame = rows.block, rows.frame
     codes, labels = _labels(rows, options, markets)
     has_shares = any(re.fullmatch("[A-Z]{1,5}", name) and not is_catalogued(name) for name, _, _ in labels)
-    numbers, currencies = np.zeros((2, len(labels)), np.int32)
+    numbers, currencies = np.zeros((2, len(labels)), np.int64)
     values, money = np.ones(len(block)), _Money(rows, notes)
     for label, ((name, kind, currency), own) in enumerate(zip(labels, groups(codes), strict=True)):
         kind = kind or options.kind or ("stocks" if has_shares and has_namesake(name[:20]) else "")

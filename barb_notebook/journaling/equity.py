@@ -6,7 +6,7 @@ from barb_notebook.backtest import Minutes, moments_of
 from barb_notebook.frames.local_time import trading_dates_at
 from barb_notebook.instruments import Instrument
 from barb_notebook.journaling.on_bars import OnBars
-from barb_notebook.runtime.compiled import kernel
+from barb_notebook.runtime.compiled import borrowing_kernel
 
 
 class Equity:
@@ -15,18 +15,11 @@ class Equity:
     """
 
     def __init__(self, on_bars: OnBars, trades: np.ndarray, weights: np.ndarray) -> None:
-        self.on_bars, entered, count = on_bars, on_bars.entered, len(on_bars.rows)
-        self.made, self.held, self.paid = trades["pnl"] * weights, np.zeros(count), np.zeros(count)
-        if not on_bars.tapes:
-            return
-        weights = weights * on_bars.is_placed
-        held = trades["side"] * weights * on_bars.scales[entered]
-        paid = held * on_bars.levels[entered] + weights * trades["entry_cost"]
-        for total, each in ((self.held, held), (self.paid, paid)):
-            changes = np.bincount(entered, each, count) - np.bincount(on_bars.left, each, count)
-            for own in on_bars.tapes.values():
-                total[own] = np.cumsum(changes[own])
-            total *= on_bars.timeline[1]
+        self.on_bars, self.made = on_bars, trades["pnl"] * weights
+        self.held, self.paid = sums = np.zeros((2, len(on_bars.rows)))
+        if on_bars.tapes:
+            fills = on_bars.tape_at, on_bars.timeline[1], on_bars.levels, on_bars.scales
+            _add_up(trades, weights * on_bars.is_placed, fills, np.zeros((len(on_bars.tapes), 2)), sums)
 
     def daily(self, dates: np.ndarray) -> np.ndarray:
         filled = self.on_bars.fills["date"]
@@ -66,7 +59,27 @@ class Equity:
         return changes
 
 
-@kernel
+@borrowing_kernel
+def _add_up(
+    trades: np.ndarray,
+    weights: np.ndarray,
+    fills: tuple[np.ndarray, ...],
+    so_far: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    tape_at, is_open, levels, scales = fills
+    for n, trade in enumerate(trades):
+        entered = trade["entry_row"]
+        held = trade["side"] * weights[n] * scales[entered]
+        for kind, amount in enumerate((held, held * levels[entered] + weights[n] * trade["entry_cost"])):
+            sums[kind, entered] += amount
+            sums[kind, trade["exit_row"]] -= amount
+    for fill, tape in enumerate(tape_at):
+        for kind in range(2 * (tape >= 0)):
+            sums[kind, fill] = so_far[tape, kind] = (so_far[tape, kind] + sums[kind, fill]) * is_open[fill]
+
+
+@borrowing_kernel
 def _add_open_trades(
     own: np.ndarray,
     fills: tuple[np.ndarray, ...],
@@ -83,19 +96,18 @@ def _add_open_trades(
         changes[0, slots[fill]] += worth - before
         if not is_open[fill]:
             continue
-        size, cost, first, minute = held[fill], paid[fill], slots[fill], minutes[fill]
-        until = minutes[own[n + 1]] - minute
-        for bar in range(rows[fill], rows[own[n + 1]]):
-            slot = first + min(max(starts[bar] + lead - minute, 0), until)
+        size, cost, slot, first = held[fill], paid[fill], slots[fill], np.uint64(rows[fill])
+        stop, last, ahead = np.uint64(rows[own[n + 1]]), slots[own[n + 1]], slot + lead - minutes[fill]
+        for bar in range(first, stop):
             before, worth = worth, size * closes[bar] - cost
-            changes[0, slot] += worth - before
-            if len(changes) > 1 and (bar > rows[fill] or at_open[fill]):
-                ends = size * (lows[bar] - closes[bar]), size * (highs[bar] - closes[bar])
-                changes[1, slot] += min(ends)
-                changes[2, slot] += max(ends)
+            changes[0, np.uint64(min(max(starts[bar] + ahead, slot), last))] += worth - before
+        for inner in range(rows[fill] + (not at_open[fill]), rows[own[n + 1]] * (len(changes) > 1)):
+            ends = size * (lows[inner] - closes[inner]), size * (highs[inner] - closes[inner])
+            at = min(max(starts[inner] + ahead, slot), last)
+            changes[1, at], changes[2, at] = changes[1, at] + min(ends), changes[2, at] + max(ends)
 
 
-@kernel
+@borrowing_kernel
 def _deepest(changes: np.ndarray, start: float) -> float:
     """With a `start`, as a share of the account."""
     made = peak = deepest = 0.0

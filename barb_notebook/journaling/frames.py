@@ -9,11 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from barb_notebook.backtest import EXIT_REASONS
 from barb_notebook.ingest.reading.cells.text import distinct
 from barb_notebook.ingest.reading.columns.extras import tidy_name
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.rows import Rows
 
+REASONS = (*EXIT_REASONS, "as_traded")
 _MOST_EXTRAS = 30
 # They name the trader or the account, or only repeat other columns.
 _NOT_KEPT = re.compile(
@@ -24,16 +26,14 @@ _OF_THE_BARS = ("open", "high", "low", "close", "volume", "equity", "bars_held")
 
 
 class _Text(NamedTuple):
-    codes: np.ndarray  # NaN or a place among the labels
-    labels: Sequence[str] | pa.Array
+    codes: np.ndarray | pa.Array
+    labels: Sequence[str | None] | pa.Array
 
-    def series(self, renamed: Sequence[tuple[str, str]] = ()) -> pd.Series:
-        """A blank is null."""
-        labels = pa.array(self.labels, pa.string()).cast(pa.large_string())
+    def array(self, renamed: Sequence[tuple[str, str]] = ()) -> Any:
+        labels = pa.array(self.labels, pa.large_string())
         for name, alias in renamed:
             labels = pc.replace_substring(labels, name, alias)
-        labels = pc.if_else(pc.equal(labels, ""), None, labels)
-        return labels.take(pa.array(self.codes, from_pandas=True).cast(pa.int32())).to_pandas()
+        return labels.take(self.codes).to_pandas().array
 
 
 def trade_frames(ledger: JournalLedger) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -50,7 +50,7 @@ def trade_frames(ledger: JournalLedger) -> tuple[pd.DataFrame, pd.DataFrame]:
     columns: dict[str, Any] = {
         "symbol": names["symbol"],
         "account": names["account"],
-        "side": _Text((rows["side"][ledger.firsts] < 0).view(np.int8), ("long", "short")).series(),
+        "side": _Text((rows["side"][ledger.firsts] < 0).view(np.int8), ("long", "short")).array(),
         "entry_time": ledger.stamps(entered),
         "exit_time": ledger.stamps(left),
         "quantity": ledger.quantities.round(9),
@@ -62,14 +62,16 @@ def trade_frames(ledger: JournalLedger) -> tuple[pd.DataFrame, pd.DataFrame]:
     }
     accounts = [one for one in zip(ledger.record.accounts, ledger.aliases, strict=True) if len(one[0]) > 2]
     accounts.sort(key=lambda one: -len(one[0]))
-    hidden = {"account": _Text(ledger.accounts_at[ledger.entries], ledger.aliases).series()}
+    aliases = _Text(ledger.accounts_at[ledger.entries], [None, *ledger.aliases[1:]])
+    hidden = {"account": aliases.array()} if ledger.aliases[1:] else {}
     for name, extra in _extras(ledger):
         name = f"file_{name}" if name in (*columns, *_OF_THE_BARS) else name
-        columns[name] = extra.series() if isinstance(extra, _Text) else extra
-        hidden |= {name: extra.series(accounts)} if isinstance(extra, _Text) and accounts else {}
+        columns[name] = extra.array() if isinstance(extra, _Text) else extra
+        hidden |= {name: extra.array(accounts)} if isinstance(extra, _Text) and accounts else {}
     if "reason" in ledger.fills:
-        columns["exit_reason"] = pd.Series(ledger.fills["reason"][ledger.exits], dtype="str")
-    return pd.DataFrame(columns, copy=False), pd.DataFrame(columns | hidden, copy=False)
+        columns["exit_reason"] = _Text(ledger.fills["reason"][ledger.exits], REASONS).array()
+    frame = pd.DataFrame(columns, copy=False)
+    return frame, frame.assign(**hidden) if hidden else frame
 
 
 def fill_frame(ledger: JournalLedger, places: np.ndarray) -> pd.DataFrame:
@@ -96,9 +98,9 @@ def open_frame(ledger: JournalLedger) -> pd.DataFrame:
 def _names(ledger: JournalLedger, places: np.ndarray) -> dict[str, Any]:
     numbers, contracts = ledger.contracts_at[places], ledger.record.contracts
     return {
-        "symbol": _Text(numbers, [one.symbol for one in contracts]).series(),
-        "account": _Text(ledger.accounts_at[places], ledger.record.accounts).series(),
-        "contract": _Text(numbers, [one.name for one in contracts]).series(),
+        "symbol": _Text(numbers, [one.symbol for one in contracts]).array(),
+        "account": _Text(ledger.accounts_at[places], [None, *ledger.record.accounts[1:]]).array(),
+        "contract": _Text(numbers, [one.name for one in contracts]).array(),
     }
 
 
@@ -121,7 +123,12 @@ def _extras(ledger: JournalLedger) -> Iterator[tuple[str, _Text | np.ndarray]]:
             is_first = np.diff(owners, prepend=-1) != 0
             firsts[owners[is_first]] = values[sources[known[is_first]]]
         if not np.isnan(firsts).all():
-            yield name, firsts if labels is None else _Text(firsts, labels)
+            yield (
+                name,
+                firsts
+                if labels is None
+                else _Text(pa.array(firsts, from_pandas=True).cast(pa.int64()), labels),
+            )
 
 
 def _extra(tables: Sequence[Rows], places: dict[int, int]) -> tuple[np.ndarray, pa.Array | None]:

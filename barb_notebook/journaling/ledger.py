@@ -45,7 +45,7 @@ class JournalLedger(Positions):
         self.rows, self.point_money = _rows_of(fills, matched), fills["point_value"][self.entered]
         self._check_profits()
         self.on_bars = OnBars(record, self.entered, self.left)
-        self.rows["mae"], self.rows["mfe"], self._doubtful = self.on_bars.excursions(self.rows)
+        self.rows["mae"], self.rows["mfe"], self._doubtful = self.on_bars.excursions()
 
     @once
     def dates(self) -> np.ndarray:  # type: ignore[override]

@@ -20,6 +20,7 @@ from barb_notebook.ingest.zones import DAY, MINUTE
 from barb_notebook.instruments import Instrument, parent_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.market import Market
+from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.memo import once
 from barb_notebook.store import Store
 from barb_notebook.workspace import Workspace
@@ -113,8 +114,8 @@ class Tape:
             dates = trading_dates_at(minutes, self.dataset.instrument)
             rows = np.searchsorted(bars.days.dates, dates).clip(max=len(bars) - 1)
             return np.where(bars.days.dates[rows] == dates, rows, -1)
-        rows = np.searchsorted(bars.utc, minutes, side="right") - 1
-        return np.where((rows >= 0) & (minutes - bars.utc[rows] <= bars.minutes), rows, -1)
+        _find_rows(bars.utc, bars.minutes, minutes, rows := np.empty(len(minutes), np.int64))
+        return rows
 
     def fit(self, rows: np.ndarray, prices: np.ndarray) -> np.ndarray:
         """1 for a price inside its bar, and less for one beside it, since clocks run a little off."""
@@ -165,6 +166,17 @@ class Tape:
 def date_starts(days: np.ndarray, instrument: Instrument) -> np.ndarray:
     """The UTC minute at which each would begin as a trading date."""
     return in_utc(days.astype(np.int64) * MINUTES_PER_DAY - instrument.evening_minutes, instrument.zone)
+
+
+@kernel
+def _find_rows(starts: np.ndarray, length: int, minutes: np.ndarray, rows: np.ndarray) -> None:
+    """Where no bar is missing since the fill before, the time between them gives the row."""
+    row = 0
+    for n, minute in enumerate(minutes):
+        ahead = min(max(row + (minute - starts[row]) // length, 0), len(starts) - 1)
+        is_right = 0 <= minute - starts[ahead] < length
+        row = ahead if is_right else max(np.searchsorted(starts, minute, "right") - 1, 0)
+        rows[n] = row if 0 <= minute - starts[row] <= length else -1
 
 
 def _quantiles(values: np.ndarray, groups: np.ndarray, share: float) -> np.ndarray:

@@ -25,8 +25,8 @@ def numbers_in(cells: pa.Array, decimal: str, are_prices: bool) -> np.ndarray:
         with suppress(pa.ArrowInvalid):
             cells.slice(0, 100).cast(pa.float64())  # so that text fails at once
             return cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-    ends = np.frombuffer(cells.buffers()[1], np.int32)[cells.offset :][: len(cells) + 1]
-    text = cells.buffers()[2][ends[0] : ends[-1]].to_pybytes()
+    ends, data = _buffers(cells)
+    text = data[ends[0] : ends[-1]].tobytes()
     codes, shapes = distinct([_strings(ends - ends[0], text.translate(_TO_ONES))])
     read = numbers_of(without_units(shapes), decimal, are_prices)
     digits = pc.replace_substring_regex(shapes, f"[^01{decimal}]", "")
@@ -43,6 +43,19 @@ def numbers_in(cells: pa.Array, decimal: str, are_prices: bool) -> np.ndarray:
                 read[n] = int(m[1]) + (int(m[2]) + "01235678".find(m[3]) / 8) / 32
         values[odd] = read[codes]
     return values
+
+
+def starts_with_a_digit(cells: pa.Array) -> np.ndarray:
+    ends, data = _buffers(cells)
+    is_filled = ends[:-1] < ends[1:]
+    return (
+        is_filled & (data.take(ends[:-1], mode="clip") - np.uint8(ord("0")) < 10) if len(data) else is_filled
+    )
+
+
+def _buffers(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    _, ends, data = cells.buffers()
+    return np.frombuffer(ends, np.int32)[cells.offset :][: len(cells) + 1], np.frombuffer(data, np.uint8)
 
 
 def _strings(ends: np.ndarray, text: bytes, is_valid: np.ndarray | None = None) -> pa.Array:

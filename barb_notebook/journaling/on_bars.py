@@ -8,7 +8,6 @@ from barb_notebook.ingest.zones import MINUTE
 from barb_notebook.journaling.fills import groups
 from barb_notebook.journaling.markets import Tape
 from barb_notebook.journaling.reading import Record
-from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.memo import kept_with, once
 
 _FAR_OFF = 0.005  # of the price: a fill further than this from its bar is not of those bars
@@ -49,15 +48,26 @@ class OnBars:
             is_open[own] = np.cumsum(opened[own]) > 0
         return minutes, is_open, np.append(0, np.cumsum(np.where(np.cumsum(opened[:-1]), gaps, gaps > 0)))
 
-    def excursions(self, trades: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def excursions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """mae and mfe, from prices that surely came while each was open, and whether it may have gone on."""
-        found, doubtful = np.full((2, len(trades)), np.nan), np.zeros(len(trades), bool)
+        found, doubtful = np.full((2, len(self.left)), np.nan), np.zeros(len(self.left), bool)
         owners = groups((self.tape_at[self.entered] + 1) * self.is_placed, len(self.tapes) + 1)[1:]
         for tape, own in zip(self.tapes, owners, strict=True):
-            bars = tape.dataset.continuous.finest
-            prices = tuple(bars.columns[name] for name in ("open", "high", "low", "close"))
-            fills = self.rows, self.levels, self.scales, self.at_open
-            _excursions(trades, own, fills, prices, _blocks(bars), found, doubtful)
+            bars, entered, left = tape.dataset.continuous.finest, self.entered[own], self.left[own]
+            first, last, entry = self.rows[entered], self.rows[left], self.levels[entered]
+            scale, prices = self.scales[entered], bars.columns
+            leaving = entry + (self.fills["price"][left] - self.fills["price"][entered]) / scale
+            edges = (
+                np.where(first < last, one, entry) for one in (prices["close"][first], prices["open"][last])
+            )
+            sure, inner = np.array([entry, leaving, *edges]), first + ~self.at_open[entered]
+            ends, moves = np.array([first, np.where(self.at_open[left], first, last)]), []
+            for name, pick, sign in (("high", np.fmax, 1), ("low", np.fmin, -1)):
+                furthest = pick(pick.reduce(sure), _extremes(bars, name, inner, last))
+                doubtful[own] |= sign * (pick.reduce(prices[name].take(ends)) - furthest) > 1e-9
+                moves.append(sign * (furthest - entry) * scale)
+            is_long = self.fills["quantity"][entered] > 0
+            found[0, own], found[1, own] = np.where(is_long, moves[1], moves[0]), np.where(is_long, *moves)
         return *(found.round(9) + 0.0), doubtful
 
     def _place(self, tape: Tape, own: np.ndarray) -> None:
@@ -85,44 +95,21 @@ class OnBars:
         self.scales[own] = jumps.scales[eras] / shares
 
 
-def _blocks(bars: Bars) -> tuple[np.ndarray, ...]:
-    def extremes() -> tuple[np.ndarray, ...]:
-        edges = np.arange(0, len(bars) + 1, _BLOCK, dtype=np.int32)
-        return tuple(reduce_ranges(n, bars.columns[n], edges[:-1], edges[1:]) for n in ("high", "low"))
+def _extremes(bars: Bars, name: str, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The high or the low of each range of bars. NaN for an empty one."""
 
-    return kept_with(bars, "extremes in blocks", extremes)
+    def within(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        ends = starts.astype(np.int32), np.maximum(starts, stops).astype(np.int32)
+        return np.where(starts < stops, reduce_ranges(name, values, *ends), np.nan)
 
-
-@kernel
-def _excursions(
-    trades: np.ndarray,
-    own: np.ndarray,
-    fills: tuple[np.ndarray, ...],
-    prices: tuple[np.ndarray, ...],
-    blocks: tuple[np.ndarray, ...],
-    found: np.ndarray,
-    doubtful: np.ndarray,
-) -> None:
-    (rows, levels, scales, at_open), (opens, highs, lows, closes) = fills, prices
-    for n in own:
-        trade = trades[n]
-        entered, left = trade["entry_row"], trade["exit_row"]
-        first, last, entry, scale = rows[entered], rows[left], levels[entered], scales[entered]
-        leaving = entry + (trade["exit_price"] - trade["entry_price"]) / scale
-        high, low = max(entry, leaving), min(entry, leaving)
-        if first < last:
-            high, low = max(high, closes[first], opens[last]), min(low, closes[first], opens[last])
-        bar = first if at_open[entered] else first + 1
-        while bar < last:
-            if bar % _BLOCK == 0 and bar + _BLOCK <= last:
-                high, low = max(high, blocks[0][bar // _BLOCK]), min(low, blocks[1][bar // _BLOCK])
-                bar += _BLOCK
-            else:
-                high, low = max(high, highs[bar]), min(low, lows[bar])
-                bar += 1
-        last = first if at_open[left] else last
-        doubtful[n] = (
-            max(highs[first], highs[last]) > high + 1e-9 or min(lows[first], lows[last]) < low - 1e-9
-        )
-        up, down = (high - entry) * scale, (entry - low) * scale
-        found[0, n], found[1, n] = (down, up) if trade["side"] > 0 else (up, down)
+    prices, long = bars.columns[name], np.flatnonzero(stops - starts > 2 * _BLOCK)
+    if not len(long):
+        return within(prices, starts, stops)
+    edges, heads = np.arange(0, len(bars) + 1, _BLOCK), stops.copy()
+    blocks = kept_with(bars, (name, _BLOCK), lambda: within(prices, edges[:-1], edges[1:]))
+    inner, outer = starts[long] // _BLOCK + 1, stops[long] // _BLOCK
+    heads[long] = inner * _BLOCK
+    found = within(prices, starts, heads)
+    pieces = found[long], within(blocks, inner, outer), within(prices, outer * _BLOCK, stops[long])
+    found[long] = (np.fmax if name == "high" else np.fmin).reduce(pieces)
+    return found

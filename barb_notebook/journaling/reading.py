@@ -133,7 +133,7 @@ def _record(
         rows.frame["account"] = rows.block.each(
             rows.block.place("account"),
             lambda name, own=rows.block.account: accounts.setdefault(name or own, len(accounts)),  # type: ignore[misc]
-            np.int32,
+            np.int64,
         )
     contracts = list(known)
     tapes = _tapes(tables, contracts, markets)
@@ -200,13 +200,15 @@ def _chosen(
 
 def _trading_dates(fills: Fills, contracts: list[Contract]) -> np.ndarray:
     """The fills are in time order, so each date's are a run."""
-    clocks = dict[Instrument, int]()
-    codes = [clocks.setdefault(one.instrument.unnamed, len(clocks)) for one in contracts]
-    times, dates = fills["time"], np.empty(len(fills["time"]), np.int64)
-    days = np.arange(times[0] // DAY - 1, times[-1] // DAY + 3)
-    for instrument, own in zip(clocks, groups(np.array(codes)[fills["contract"]]), strict=False):
-        firsts = np.searchsorted(times[own], date_starts(days, instrument) * MINUTE)
-        dates[own] = calendar_of(instrument).trading_dates(days).repeat(np.diff(firsts, append=len(own)))
+    times, clocks = fills["time"], dict[tuple[str, int], np.ndarray]()
+    days, kinds = np.arange(times[0] // DAY - 1, times[-1] // DAY + 3), dict[Instrument, int]()
+    codes = np.array([kinds.setdefault(one.instrument.unnamed, len(kinds)) for one in contracts])
+    dates = np.empty(len(times), np.int64)
+    for one, own in zip(kinds, groups(codes[fills["contract"]]), strict=False):
+        if (clock := (one.zone, one.day_start)) not in clocks:
+            clocks[clock] = date_starts(days, one) * MINUTE
+        firsts = np.searchsorted(times[own], clocks[clock])
+        dates[own] = calendar_of(one).trading_dates(days).repeat(np.diff(firsts, append=len(own)))
     return dates
 
 
@@ -231,7 +233,7 @@ def _with_usual_fees(fills: Fills, contracts: list[Contract], notes: NoteList) -
     if not (lacking := np.isnan(fills["cost"])).any():
         return "the file's"
     usual = [usual_costs(one.instrument)._replace(slippage=0.0) for one in contracts]
-    points, share, fee, each = (rates[fills["contract"]] for rates in np.array(usual).T[1:])
+    points, share, fee, each = (rates.take(fills["contract"]) for rates in np.array(usual).T[1:])
     worth = (points / 2 + share * np.abs(fills["price"])) * fills["point_value"]
     fills["cost"] = np.where(lacking, np.abs(fills["quantity"]) * (fee + worth) + each, fills["cost"])
     named = {usual[n]: contracts[n].symbol for n in np.flatnonzero(np.bincount(fills["contract"], lacking))}

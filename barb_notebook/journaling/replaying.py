@@ -11,13 +11,13 @@ from barb_notebook.backtest import EXIT_REASONS, Replayer, Scorecard
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.zones import MINUTE
 from barb_notebook.journaling.fills import taken
+from barb_notebook.journaling.frames import REASONS
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.markets import Tape
 from barb_notebook.notes import Note, note
 from barb_notebook.runtime.progress import progress_bar
 
-_REASONS = (*EXIT_REASONS, "as_traded")
-_AS_TRADED, _END = len(EXIT_REASONS), EXIT_REASONS.index("end")
+_AS_TRADED, _END = REASONS.index("as_traded"), EXIT_REASONS.index("end")
 _SCORES = ("total_money", "win_rate", "profit_factor", "max_drawdown_money", "sharpe")
 _MOST_REPLAYS = 20_000_000
 _RULES = {
@@ -178,7 +178,7 @@ class Replay:
             np.append(sizes, -signed),
             np.append(costs, each[positions] * np.abs(signed)),
         )
-        fills["reason"] = np.array(_REASONS, object)[np.append(np.zeros(count, int), exits["reason"])]
+        fills["reason"] = np.append(np.zeros(count, int), exits["reason"])
         fills["profit"][:] = np.nan
         if "shares" in fills:  # a real exit keeps its own
             fills["shares"][count:] = np.where(

@@ -16,7 +16,8 @@ from barb_notebook.ingest.reading.columns.fill_names import known_key, name_key
 from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
 from barb_notebook.journaling.fills import Fills
-from barb_notebook.journaling.tables import Block, lists_open_trades, starts_with_a_digit
+from barb_notebook.journaling.numbers import starts_with_a_digit
+from barb_notebook.journaling.tables import Block, lists_open_trades
 from barb_notebook.notes import NoteList
 
 OPENS, CLOSES = 1, -1

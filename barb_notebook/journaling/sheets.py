@@ -20,7 +20,7 @@ from barb_notebook.ingest.reading.files.text import fields_of, separator_of, tex
 
 _HTML = re.compile(rb"(?i)\s*<(!doctype|html|table|head|body|\?xml)")
 _MOST_COLUMNS = 300
-_BYTES_FOR_ARROW, _BLOCK_BYTES = 2**16, 2**20
+_BYTES_SAMPLED, _BYTES_FOR_ARROW, _BLOCK_BYTES = 2**12, 2**16, 2**20
 
 
 class Sheet(NamedTuple):
@@ -61,9 +61,8 @@ def _sheets(kind: str, name: str, content: Any) -> Iterator[Sheet]:
         yield Sheet(name, _columns(page.rows), "table row")
     else:
         text = b"".join(line_blocks([head, *content], name))
-        yield (len(text) > _BYTES_FOR_ARROW and _by_arrow(name, text)) or Sheet(
-            name, _columns(text_rows(text))
-        )
+        sheet = len(text) > _BYTES_FOR_ARROW and (_by_arrow(name, text, True) or _by_arrow(name, text, False))
+        yield sheet or Sheet(name, _columns(text_rows(text)))
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.Array:
@@ -78,22 +77,27 @@ def _columns(rows: Cells) -> list[pa.Array]:
     return [pa.array(cells, pa.string()) for cells in columns]
 
 
-def _by_arrow(name: str, text: bytes) -> Sheet | None:
+def _by_arrow(name: str, text: bytes, use_threads: bool) -> Sheet | None:
     """Arrow splits the lines of the usual width, and Python the others. None if a cell has a line break."""
-    separator, odd, half = separator_of(text[:_BYTES_FOR_ARROW]), dict[int, list[str]](), len(text) // 2
-    middle = text[half : half + _BYTES_FOR_ARROW].decode(errors="replace").splitlines()[1:50]
-    names = list(map(str, range(usual_width([fields_of(line, separator) for line in middle]) or 1)))
+    half, odd = len(text) // 2, dict[int, list[str]]()
+    middle = text[half : half + _BYTES_SAMPLED].partition(b"\n")[2]
+    separator, lines = separator_of(middle), middle.decode(errors="replace").splitlines()[:50]
+    names = list(map(str, range(usual_width([fields_of(line, separator) for line in lines]) or 1)))
 
     def keep(row: Any) -> str:
+        if row.number is None:  # threads do not count lines
+            return "error"
         odd[row.number - 1] = fields_of(row.text, separator)
         return "skip"
 
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(text),
-            arrow_csv.ReadOptions(use_threads=False, column_names=names, block_size=_BLOCK_BYTES),
+            arrow_csv.ReadOptions(use_threads=use_threads, column_names=names, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=keep),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            arrow_csv.ConvertOptions(
+                check_utf8=not text.isascii(), column_types=dict.fromkeys(names, pa.string())
+            ),
         )
     except pa.ArrowException:
         return None

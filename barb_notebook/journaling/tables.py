@@ -13,13 +13,14 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.number_text import decimal_mark, unproved_mark
 from barb_notebook.ingest.reading.cells.text import distinct, texts_of
 from barb_notebook.ingest.reading.columns.fill_names import KNOWN, fill_columns, known_key, shape_of
-from barb_notebook.journaling.numbers import numbers_in, without_units
+from barb_notebook.journaling.numbers import numbers_in, starts_with_a_digit, without_units
 from barb_notebook.journaling.sheets import Sheet
 from barb_notebook.runtime.memo import once
 from barb_notebook.wording import listed, shortened
 
 _STARTS_AS_A_NUMBER = r"^[\s=\"'(@$€£+−-]*[.,]?\d"
 _MOST_HEADERS = 2000
+_BLANK = pa.array([""])
 _ACCOUNT = re.compile(r"(?i)\baccount(?: statement for|:|,)[ ,]*([a-z]*\d{4}\w*)")
 _CURRENCY = re.compile(r"(?:Currency:[ ,]*|\d \()([A-Z]{3})\b")
 _PRICES = ("price", "entry_price", "exit_price", "buy_price", "sell_price")
@@ -61,22 +62,24 @@ class Block:
         column, places = self.sheet.columns[place], self._places
         return column[places] if isinstance(places, slice) else column.take(places)
 
-    def sample(self, place: int | None, count: int = 200) -> list[str]:
+    def sample(self, place: int | None, count: int = 100) -> list[str]:
         rows = self.sheet.at(self.rows[:: len(self) // count + 1])
         return [] if place is None else list(filter(None, texts_of(self.sheet.columns[place].take(rows))))
 
     def words(self, place: int | None) -> tuple[np.ndarray, pa.Array]:
         """Each row's place among the column's distinct texts, and those. No column is a blank one."""
         if place is None:
-            return np.zeros(len(self), np.int32), pa.array([""])
+            return np.zeros(len(self), np.int32), _BLANK
         if place not in self._words:
             codes, texts = distinct([self.cells(place)])
             self._words[place] = codes, pc.utf8_trim_whitespace(texts)
         return self._words[place]
 
     def each(self, place: int | None, read: Callable[[str], Any], dtype: Any = float) -> np.ndarray:
+        if place is None:
+            return np.full(len(self), read(""), None if dtype is str else dtype)
         codes, texts = self.words(place)
-        return np.array([read(text) for text in texts.to_pylist()], dtype)[codes]
+        return np.array([read(text) for text in texts.to_pylist()], dtype).take(codes)
 
     def is_filled(self, place: int | None) -> np.ndarray:
         if place is None:
@@ -132,10 +135,6 @@ class Block:
     def _places(self) -> np.ndarray | slice:
         places = self.sheet.at(self.rows)
         return slice(places[0], places[-1] + 1) if len(places) and (np.diff(places) == 1).all() else places
-
-
-def starts_with_a_digit(cells: pa.Array) -> np.ndarray:
-    return pc.and_(pc.greater_equal(cells, "0"), pc.less(cells, ":")).to_numpy(zero_copy_only=False)
 
 
 def blocks_of(sheet: Sheet) -> Iterator[Block]:
