@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from barb_notebook.backtest import EXIT_REASONS
 from barb_notebook.ingest.reading.cells.text import distinct
 from barb_notebook.ingest.reading.columns.extras import tidy_name
+from barb_notebook.journaling.fills import side_by_side
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.rows import Rows
 
@@ -25,19 +26,19 @@ _NOT_KEPT = re.compile(
 _OF_THE_BARS = ("open", "high", "low", "close", "volume", "equity", "bars_held")
 
 
-class _Text(NamedTuple):
-    codes: np.ndarray | pa.Array
-    labels: Sequence[str | None] | pa.Array
-
-    def array(self, renamed: Sequence[tuple[str, str]] = ()) -> Any:
-        labels = pa.array(self.labels, pa.large_string())
-        for name, alias in renamed:
-            labels = pc.replace_substring(labels, name, alias)
-        return labels.take(self.codes).to_pandas().array
+def _text(codes: np.ndarray | pa.Array, labels: Sequence[str | None] | pa.Array) -> Any:
+    return pa.array(labels, pa.large_string()).take(codes).to_pandas().array
 
 
 def trade_frames(ledger: JournalLedger) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each position: with the accounts' real names, and with their aliases."""
+    (columns, hidden), _ = side_by_side(len(ledger.times), lambda: _columns(ledger), lambda: ledger.doubtful)
+    columns |= {name: ledger.by_position(ledger.rows[name], np.maximum) for name in ("mae", "mfe")}
+    frame = pd.DataFrame(columns, copy=False)
+    return frame, frame.assign(**hidden)
+
+
+def _columns(ledger: JournalLedger) -> tuple[dict[str, Any], dict[str, Any]]:
     rows, entered, left = ledger.rows, ledger.times[ledger.entries], ledger.times[ledger.exits]
     names = _names(ledger, ledger.entries)
     amounts = {
@@ -50,28 +51,31 @@ def trade_frames(ledger: JournalLedger) -> tuple[pd.DataFrame, pd.DataFrame]:
     columns: dict[str, Any] = {
         "symbol": names["symbol"],
         "account": names["account"],
-        "side": _Text((rows["side"][ledger.firsts] < 0).view(np.int8), ("long", "short")).array(),
+        "side": _text((rows["side"][ledger.firsts] < 0).view(np.int8), ("long", "short")),
         "entry_time": ledger.stamps(entered),
         "exit_time": ledger.stamps(left),
         "quantity": ledger.quantities.round(9),
         **{name: values.round(9) + 0.0 for name, values in amounts.items()},
-        **{name: ledger.by_position(rows[name], np.maximum) for name in ("mae", "mfe")},
+        **dict.fromkeys(("mae", "mfe")),
         "contract": names["contract"],
         "position": np.arange(len(left)),
         "minutes_held": (left - entered) / 6e7,
     }
-    accounts = [one for one in zip(ledger.record.accounts, ledger.aliases, strict=True) if len(one[0]) > 2]
-    accounts.sort(key=lambda one: -len(one[0]))
-    aliases = _Text(ledger.accounts_at[ledger.entries], [None, *ledger.aliases[1:]])
-    hidden = {"account": aliases.array()} if ledger.aliases[1:] else {}
-    for name, extra in _extras(ledger):
+    hidden = {"account": _text(ledger.accounts_at[ledger.entries], [None, *ledger.aliases[1:]])}
+    accounts = sorted(zip(ledger.record.accounts, ledger.aliases, strict=True), key=lambda one: -len(one[0]))
+    for name, values, labels in _extras(ledger):
         name = f"file_{name}" if name in (*columns, *_OF_THE_BARS) else name
-        columns[name] = extra.array() if isinstance(extra, _Text) else extra
-        hidden |= {name: extra.array(accounts)} if isinstance(extra, _Text) and accounts else {}
+        if labels is None:
+            columns[name] = values
+            continue
+        codes, shown = pa.array(values, from_pandas=True).cast(pa.int64()), labels
+        for account, alias in accounts:
+            shown = pc.replace_substring(shown, account, alias) if len(account) > 2 else shown
+        columns[name] = _text(codes, labels)
+        hidden |= {} if shown.equals(labels) else {name: _text(codes, shown)}
     if "reason" in ledger.fills:
-        columns["exit_reason"] = _Text(ledger.fills["reason"][ledger.exits], REASONS).array()
-    frame = pd.DataFrame(columns, copy=False)
-    return frame, frame.assign(**hidden) if hidden else frame
+        columns["exit_reason"] = _text(ledger.fills["reason"][ledger.exits], REASONS)
+    return columns, hidden
 
 
 def fill_frame(ledger: JournalLedger, places: np.ndarray) -> pd.DataFrame:
@@ -98,13 +102,13 @@ def open_frame(ledger: JournalLedger) -> pd.DataFrame:
 def _names(ledger: JournalLedger, places: np.ndarray) -> dict[str, Any]:
     numbers, contracts = ledger.contracts_at[places], ledger.record.contracts
     return {
-        "symbol": _Text(numbers, [one.symbol for one in contracts]).array(),
-        "account": _Text(ledger.accounts_at[places], [None, *ledger.record.accounts[1:]]).array(),
-        "contract": _Text(numbers, [one.name for one in contracts]).array(),
+        "symbol": _text(numbers, [one.symbol for one in contracts]),
+        "account": _text(ledger.accounts_at[places], [None, *ledger.record.accounts[1:]]),
+        "contract": _text(numbers, [one.name for one in contracts]),
     }
 
 
-def _extras(ledger: JournalLedger) -> Iterator[tuple[str, _Text | np.ndarray]]:
+def _extras(ledger: JournalLedger) -> Iterator[tuple[str, np.ndarray, pa.Array | None]]:
     """The files' other columns, as each position's first fill that has a value gives them."""
     tables, found = ledger.record.tables, dict[str, dict[int, int]]()
     for n, table in enumerate(tables):
@@ -123,12 +127,7 @@ def _extras(ledger: JournalLedger) -> Iterator[tuple[str, _Text | np.ndarray]]:
             is_first = np.diff(owners, prepend=-1) != 0
             firsts[owners[is_first]] = values[sources[known[is_first]]]
         if not np.isnan(firsts).all():
-            yield (
-                name,
-                firsts
-                if labels is None
-                else _Text(pa.array(firsts, from_pandas=True).cast(pa.int64()), labels),
-            )
+            yield name, firsts, labels
 
 
 def _extra(tables: Sequence[Rows], places: dict[int, int]) -> tuple[np.ndarray, pa.Array | None]:

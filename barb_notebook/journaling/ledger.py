@@ -44,8 +44,16 @@ class JournalLedger(Positions):
         _, self.entered, self.left, _ = matched = matched or self._paired()
         self.rows, self.point_money = _rows_of(fills, matched), fills["point_value"][self.entered]
         self._check_profits()
-        self.on_bars = OnBars(record, self.entered, self.left)
-        self.rows["mae"], self.rows["mfe"], self._doubtful = self.on_bars.excursions()
+
+    @once
+    def on_bars(self) -> OnBars:
+        return OnBars(self.record, self.entered, self.left)
+
+    @once
+    def doubtful(self) -> np.ndarray:
+        """Gives the rows their mae and mfe. These are the ones that may have gone further."""
+        self.rows["mae"], self.rows["mfe"], doubtful = self.on_bars.excursions()
+        return doubtful
 
     @once
     def dates(self) -> np.ndarray:  # type: ignore[override]
@@ -104,7 +112,7 @@ class JournalLedger(Positions):
         ]:
             yield note("no_bars", symbols=list(dict.fromkeys(lacking)))
         is_off = (on_bars.tape_at[self.entered] >= 0) & np.isnan(self.rows["mae"])
-        for code, flags in (("off_the_bars", is_off), ("excursions_at_least", self._doubtful)):
+        for code, flags in (("off_the_bars", is_off), ("excursions_at_least", self.doubtful)):
             if flags.any():
                 yield note(code, count=int(self.by_position(flags, np.logical_or).sum()))
         for tape, own in on_bars.tapes.items():

@@ -12,6 +12,7 @@ from barb_notebook.backtest import UNITS, Account, Scorecard, Trading, luck_of, 
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.journaling import views
+from barb_notebook.journaling.fills import side_by_side
 from barb_notebook.journaling.frames import fill_frame, open_frame, trade_frames
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.pairing import Pairing, pair
@@ -56,6 +57,15 @@ class Journal(Trading):
     def trades(self) -> pd.DataFrame:
         """A row for each position, in the order in which they ended. `pnl`, `mae` and `mfe` are points."""
         return self._trades.copy()
+
+    @kept
+    def metrics(self) -> dict[str, Any]:
+        """Shares run from 0 to 1, and `_pct` figures are percent. An undefined one is None."""
+        scores = self.performance
+        side_by_side(
+            len(self.ledger.times), lambda: scores["max_drawdown"], lambda: scores["max_drawdown_money"]
+        )
+        return scores.all()
 
     @kept
     def fills(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from barb_notebook.ingest.reading.cells.text import Place, texts_of, words_of
 from barb_notebook.ingest.reading.columns.fill_names import known_key, name_key
 from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
-from barb_notebook.journaling.fills import Fills
+from barb_notebook.journaling.fills import Fills, side_by_side
 from barb_notebook.journaling.numbers import starts_with_a_digit
 from barb_notebook.journaling.tables import Block, lists_open_trades
 from barb_notebook.notes import NoteList
@@ -198,6 +198,10 @@ class _Reader:
         self.block, self.dayfirst = block, dayfirst
         self.zone: Zone | None = None
         self.proved: bool | None = None
+        ends = ("buy_time", "sell_time") if "buy_price" in block.roles else ("entry_time", "exit_time")
+        roles = ends if block.shape == "matched" else ("time",)
+        self.places = [block.place(role, role.replace("time", "date")) or 0 for role in roles]
+        self.stamps, _ = side_by_side(len(block), lambda: self._read_stamps(roles), block.read_ahead)
 
     def as_written(self, side: int | None) -> Fills:
         block, is_matched = self.block, self.block.shape == "matched"
@@ -209,12 +213,12 @@ class _Reader:
             frame["exit_price"] = block.numbers(block.place("exit_price"), is_closed)
             if (lost := ~is_closed & (np.nan_to_num(frame["exit_price"]) != 0)).any():
                 block.refuse(lost, block.place("exit_time", "exit_date") or 0, "a time")
-            frame["time"], frame["exit_time"] = self._times(("entry_time", True), ("exit_time", is_closed))
+            frame["time"], frame["exit_time"] = self._times(True, is_closed)
             if (early := is_closed & (frame["exit_time"] < frame["time"] - DAY // 24)).any():
                 block.refuse(early, block.place("exit_time", "exit_date") or 0, "after the entry")
         else:
             frame["price"] = block.numbers(block.place("price"), True)
-            (frame["time"],) = self._times(("time", True))
+            (frame["time"],) = self._times(True)
             frame["effect"], frame["position"] = self._effects(side, frame["sign"]), self._positions()
         if side is None and (frame["sign"] > 0).all():
             raise BarbError(
@@ -228,7 +232,7 @@ class _Reader:
     def bought_and_sold(self) -> Fills:
         """It is short if it was sold before it was bought. Within one second, the fills' ids tell."""
         block, frame = self.block, self._common()
-        bought, sold = self._times(("buy_time", True), ("sell_time", True))
+        bought, sold = self._times(True, True)
         paid, got = (block.numbers(block.place(role), True) for role in ("buy_price", "sell_price"))
         is_short = sold < bought
         if (at_once := sold == bought).any():
@@ -247,7 +251,7 @@ class _Reader:
         is_real = is_entry | block.is_filled(block.place("time", "date"))
         for place in (block.place("signal"), block.place("time", "date")):
             is_real &= is_entry | (place is None) | block.each(place, lambda text: text != "Open", bool)
-        prices, (times,) = block.numbers(block.place("price"), is_real), self._times(("time", is_real))
+        prices, (times,) = block.numbers(block.place("price"), is_real), self._times(is_real)
         order = np.lexsort((~is_entry, numbers))
         entries, exits = order[is_entry[order]], order[~is_entry[order]]
         for own, other in ((entries, exits), (exits, entries)):
@@ -304,11 +308,17 @@ class _Reader:
 
         return self.block.each(self.block.place("position"), held)
 
-    def _times(self, *wanted: tuple[str, bool | np.ndarray]) -> list[np.ndarray]:
+    def _times(self, *needed: bool | np.ndarray) -> list[np.ndarray]:
+        columns = np.split(self.stamps, len(needed))
+        for column, place, is_needed in zip(columns, self.places, needed, strict=True):
+            if (bad := (column == NO_TIME) & is_needed).any():
+                self.block.refuse(bad, place, "a date and time")
+        return columns
+
+    def _read_stamps(self, roles: tuple[str, ...]) -> np.ndarray:
         """They are read as one column, since any date may prove the order of them all."""
-        block, count = self.block, len(self.block)
-        places = [block.place(role, role.replace("time", "date")) or 0 for role, _ in wanted]
-        pieces = [self._stamps(role, place) for (role, _), place in zip(wanted, places, strict=True)]
+        block, places = self.block, self.places
+        pieces = [self._stamps(role, place) for role, place in zip(roles, places, strict=True)]
         first = next((text for text in texts_of(pieces[0].slice(0, 20)) if text), "")
         usual = (
             True if re.match(r"\d\d?\.\d\d?\.\d{4}", first) else False if block.keys & _MONTH_FIRST else None
@@ -325,11 +335,7 @@ class _Reader:
         self.proved = stamps.dayfirst
         times, is_zoned = settled(stamps, block.sheet.name)
         self.zone = find_zone("UTC") if is_zoned else _zone_in(block.names, places[0])
-        columns = [times[n * count : (n + 1) * count] for n in range(len(wanted))]
-        for column, place, (_, needed) in zip(columns, places, wanted, strict=True):
-            if (bad := (column == NO_TIME) & needed).any():
-                block.refuse(bad, place, "a date and time")
-        return columns
+        return times
 
     def _stamps(self, role: str, place: int) -> pa.Array:
         block, cells = self.block, self.block.cells(place)

@@ -43,6 +43,7 @@ class Block:
     def __post_init__(self) -> None:
         self.roles, self.keys = fill_columns(self.names), set(map(known_key, self.names))
         self.shape, self._words = shape_of(self.roles), dict[int, tuple[np.ndarray, pa.Array]]()
+        self._numbers: dict[int, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -51,7 +52,7 @@ class Block:
         if chosen.dtype == bool and chosen.all():
             return self
         part = object.__new__(Block)
-        vars(part).update(vars(self), rows=self.rows[chosen], _words={})
+        vars(part).update(vars(self), rows=self.rows[chosen], _words={}, _numbers={})
         vars(part).pop("_places", None)
         return part
 
@@ -95,14 +96,25 @@ class Block:
         """NaN where a cell is blank. One that is no number stops the reading, or is infinite."""
         if place is None:
             return np.full(len(self), np.nan)
+        values = self._numbers[place] if place in self._numbers else self._read(place)
+        if strict and (bad := np.isinf(values) | (np.isnan(values) & needed)).any():
+            self.refuse(bad, place, "a number")
+        return values
+
+    def read_ahead(self) -> None:
+        """The columns that any reading needs."""
+        for place in {self.place(role) for role in (*_PRICES, *_MONEY[:3], "quantity")} - {None}:
+            self._read(place)
+        for role in ("symbol", "account"):
+            self.words(self.place(role))
+
+    def _read(self, place: int) -> np.ndarray:
         cells, are_prices = self.cells(place), any(place in self.roles.get(role, ()) for role in _PRICES)
         values = numbers_in(cells, self.mark(), are_prices)
         # A spreadsheet rewrites plain numbers in its own way, and leaves `$0.52` as it was.
         if np.isinf(values).any() and (own := decimal_mark(without_units(cells.unique()))):
             values = min(values, numbers_in(cells, own, are_prices), key=lambda read: np.isinf(read).sum())
-        if strict and (bad := np.isinf(values) | (np.isnan(values) & needed)).any():
-            self.refuse(bad, place, "a number")
-        return values
+        return self._numbers.setdefault(place, values)
 
     def mark(self) -> str:
         """The decimal mark, which the prices or else the money prove."""
