@@ -20,8 +20,8 @@ def joined(tables: Sequence[Rows], notes: NoteList) -> Fills:
     layouts: dict[tuple[bool, bool, str], list[Fills]] = {}
     for n in sorted(range(len(tables)), key=lambda n: tables[n].frame["time"].min()):
         count = len(tables[n].block)
-        rows = tables[n].frame | {"table": np.full(count, n, np.int32), "row": np.arange(count)}
-        name, ids = _ids(tables[n]) if len(tables) > 1 else ("", {})
+        rows: Fills = tables[n].frame | {"table": np.full(count, n, np.int32), "row": np.arange(count)}
+        name, ids = _ids(tables[n]) if len(tables) > 1 else ("", Fills())
         alike = layouts.setdefault((tables[n].is_matched, bool(rows["account"].any()), name), [])
         # Fills of one second keep the order in which they were made.
         is_newest_first = np.sign(np.diff(rows["time"])).sum() < 0

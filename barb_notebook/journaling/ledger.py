@@ -56,7 +56,7 @@ class JournalLedger(Positions):
         return doubtful
 
     @once
-    def dates(self) -> np.ndarray:  # type: ignore[override]
+    def dates(self) -> np.ndarray:
         """Those on which any of its markets was open, and any other that was traded."""
         traded = self.fills["date"]
         first, last = int(traded.min()), int(traded.max())
@@ -73,7 +73,7 @@ class JournalLedger(Positions):
         return self.by_position(self.left, np.maximum)
 
     @once
-    def costs(self) -> np.ndarray:  # type: ignore[override]
+    def costs(self) -> np.ndarray:
         return self.rows["entry_cost"] + self.rows["exit_cost"]
 
     @once
@@ -112,9 +112,10 @@ class JournalLedger(Positions):
         ]:
             yield note("no_bars", symbols=list(dict.fromkeys(lacking)))
         is_off = (on_bars.tape_at[self.entered] >= 0) & np.isnan(self.rows["mae"])
-        for code, flags in (("off_the_bars", is_off), ("excursions_at_least", self.doubtful)):
-            if flags.any():
-                yield note(code, count=int(self.by_position(flags, np.logical_or).sum()))
+        if is_off.any():
+            yield note("off_the_bars", count=int(self.by_position(is_off, np.logical_or).sum()))
+        if self.doubtful.any():
+            yield note("excursions_at_least", count=int(self.by_position(self.doubtful, np.logical_or).sum()))
         for tape, own in on_bars.tapes.items():
             if tape.dataset.lender:
                 yield note("parents_bars", symbol=tape.dataset.instrument.symbol, parent=tape.dataset.lender)

@@ -68,7 +68,8 @@ class OnBars:
                 moves.append(sign * (furthest - entry) * scale)
             is_long = self.fills["quantity"][entered] > 0
             found[0, own], found[1, own] = np.where(is_long, moves[1], moves[0]), np.where(is_long, *moves)
-        return *(found.round(9) + 0.0), doubtful
+        mae, mfe = found.round(9) + 0.0
+        return mae, mfe, doubtful
 
     def _place(self, tape: Tape, own: np.ndarray) -> None:
         bars, times = tape.bars, self.fills["time"][own]

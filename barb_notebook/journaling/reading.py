@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,9 @@ from barb_notebook.journaling.tables import Block, blocks_of, no_fills_error, wi
 from barb_notebook.notes import Note, NoteList
 from barb_notebook.wording import listed
 
+_LIKE_AN_ACCOUNT = re.compile(r"[A-Za-z]*(?<!\d)(?!(?:19|20)\d\d[01]\d[0-3]\d(?!\d))\d{5,}")  # and no date
+Found = list[tuple[Block, list[Block]]]  # each table of fills, with all its sheet's tables
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -56,7 +59,11 @@ class Record:
 
 def read_record(source: Any, markets: Markets, choices: Choices) -> Record:
     notes = NoteList()
-    found = _blocks(list(read_sheets(source, choices.options.encoding)), choices.options, notes)
+    try:
+        sheets = list(read_sheets(source, choices.options.encoding))
+    except BarbError as error:
+        raise BarbError(_LIKE_AN_ACCOUNT.sub("…", str(error))) from None
+    found = _blocks(sheets, choices.options, notes)
     attempt = partial(_record, found, markets, choices, notes)
     try:
         return attempt(None)
@@ -72,32 +79,34 @@ def read_record(source: Any, markets: Markets, choices: Choices) -> Record:
         return fitting[0]
 
 
-def _blocks(sheets: list[Sheet], options: Options, notes: NoteList) -> list[tuple[Block, list[Block]]]:
-    """Each table of fills, with its sheet's other tables."""
-    found, others = [], []
-    for sheet in sheets:
-        blocks = [replace(block, decimal=options.decimal) for block in blocks_of(sheet)]
-        found += [(block, blocks) for block in with_fills(blocks)]
-        others += [(sheet, blocks)] * (not with_fills(blocks) and not any(block.shape for block in blocks))
+def _blocks(sheets: list[Sheet], options: Options, notes: NoteList) -> Found:
+    """A file's name often holds the account's, which no error or note may show."""
+    tables = [list(blocks_of(sheet, options.decimal)) for sheet in sheets]
+    accounts = {name for blocks in tables for one in blocks if one.shape for name in one.accounts}
+    names = []
+    for n, (sheet, blocks) in enumerate(zip(sheets, tables, strict=True), 1):
+        name = _LIKE_AN_ACCOUNT.sub(
+            "…", reduce(_without, sorted(accounts, key=len, reverse=True), sheet.name)
+        )
+        names.append(name if name == sheet.name or len(sheets) == 1 else f"{name} ({n} of {len(sheets)})")
+        for block in blocks:
+            block.sheet = sheet._replace(name=names[-1])
+    found = [(block, blocks) for blocks in tables for block in with_fills(blocks)]
+    others = [(name, own) for name, own in zip(names, tables, strict=True) if not any(b.shape for b in own)]
     if not found:
-        sheet, blocks = max(
-            others,
-            key=lambda one: max((len(b.roles) for b in one[1]), default=0),
-            default=(sheets[0], blocks),
-        )
-        raise no_fills_error(sheet.name, blocks)
+        ranked = sorted(others, key=lambda one: -max((len(block.roles) for block in one[1]), default=0))
+        raise no_fills_error(*(ranked[0] if ranked else (names[0], tables[0])))
     books = {block.sheet.name.rpartition("/")[0] for block, _ in found if block.sheet.unit == "row"} - {""}
-    if names := [sheet.name for sheet, _ in others if sheet.name.rpartition("/")[0] not in books]:
-        # A statement's name often holds the account's number.
-        notes.add(
-            "no_fills_in", files=[re.sub(r"\w*\d{3}\w*", "…", name.rpartition("/")[2]) for name in names]
-        )
+    if lacking := [name.rpartition("/")[2] for name, _ in others if name.rpartition("/")[0] not in books]:
+        notes.add("no_fills_in", files=[re.sub(r"\w*\d{3}\w*", "…", name) for name in lacking])
     return found
 
 
-def _tables(
-    found: list[tuple[Block, list[Block]]], given: bool | None, tried: bool | None, notes: NoteList
-) -> list[Rows]:
+def _without(name: str, account: str) -> str:
+    return re.sub(rf"(?i)(?<![^\W_]){re.escape(account)}(?![^\W_])", "…", name)
+
+
+def _tables(found: Found, given: bool | None, tried: bool | None, notes: NoteList) -> list[Rows]:
     """A file whose dates leave the order open goes with the others."""
     read: dict[int, Rows | None] = {}
     for n, (block, _) in enumerate(found):
@@ -118,7 +127,7 @@ def _tables(
 
 
 def _record(
-    found: list[tuple[Block, list[Block]]],
+    found: Found,
     markets: Markets,
     choices: Choices,
     said: NoteList,

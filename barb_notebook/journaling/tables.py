@@ -48,6 +48,11 @@ class Block:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def accounts(self) -> set[str]:
+        """Those that are long enough to tell whose they are."""
+        return {name for name in (self.account, *self.sample(self.place("account"))) if len(name) > 2}
+
     def only(self, chosen: np.ndarray) -> "Block":
         if chosen.dtype == bool and chosen.all():
             return self
@@ -103,8 +108,9 @@ class Block:
 
     def read_ahead(self) -> None:
         """The columns that any reading needs."""
-        for place in {self.place(role) for role in (*_PRICES, *_MONEY[:3], "quantity")} - {None}:
-            self._read(place)
+        for role in (*_PRICES, *_MONEY[:3], "quantity"):
+            if role in self.roles:
+                self.numbers(self.place(role), strict=False)
         for role in ("symbol", "account"):
             self.words(self.place(role))
 
@@ -137,7 +143,8 @@ class Block:
     def refuse(self, bad: np.ndarray, place: int, wanted: str) -> NoReturn:
         row, count = int(np.argmax(bad)), int(bad.sum())
         cell = self.sheet.row(self.rows[row])[place]
-        holds = f"is '{shortened(cell, 40)}', which is not {wanted}" if cell else "is empty"
+        cell = "an account's name" if cell in self.accounts else cell and f"'{shortened(cell, 40)}'"
+        holds = f"is {cell}, which is not {wanted}" if cell else "is empty"
         more = f" {count:,} rows are like that." * (count > 1)
         raise BarbError(
             f"{self.where(row)}: {shortened(self.names[place])} {holds}.{more} Correct the row, or delete it."
@@ -149,7 +156,7 @@ class Block:
         return slice(places[0], places[-1] + 1) if len(places) and (np.diff(places) == 1).all() else places
 
 
-def blocks_of(sheet: Sheet) -> Iterator[Block]:
+def blocks_of(sheet: Sheet, decimal: str | None) -> Iterator[Block]:
     """Each table. A row with no number in it begins one if it names columns, or follows a gap or a title."""
     if not sheet.columns:
         return
@@ -180,7 +187,7 @@ def blocks_of(sheet: Sheet) -> Iterator[Block]:
     for start, stop in zip(headers, [*headers[1:], count], strict=False):
         rows = np.arange(start + 1, stop)
         title = "".join(sheet.row(start - 1)) if start - 1 in sparse else ""
-        yield Block(sheet, sheet.row(start), rows[~np.isin(rows, blank)], title, account, currency)
+        yield Block(sheet, sheet.row(start), rows[~np.isin(rows, blank)], title, account, currency, decimal)
 
 
 def lists_open_trades(block: Block) -> bool:

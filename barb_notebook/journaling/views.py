@@ -83,9 +83,8 @@ def calendar(days: pd.DataFrame, whole: bool) -> Heatmap | None:
     mondays = np.arange(dates[0] - weekdays[0], dates[-1] + 1, 7)
     rows = np.full((len(mondays), max(weekdays.max() + 1, 5)), -1)
     rows[(dates - mondays[0]) // 7, weekdays] = np.arange(len(days))
-    caption = (
-        "Each cell is the net of the trades that ended on that date."
-    ) + " Press Explore and click a day for its trades." * (not whole)
+    caption = "Each cell is the net of the trades that ended on that date."
+    caption += "" if whole else " In a running notebook, click one for its trades."
     if len(mondays) > _WEEKS_ON_A_CARD and not whole:
         caption = f"The last {_WEEKS_ON_A_CARD} of {len(mondays):,} weeks. {caption}"
         mondays, rows = mondays[-_WEEKS_ON_A_CARD:], rows[-_WEEKS_ON_A_CARD:]
@@ -97,7 +96,7 @@ def calendar(days: pd.DataFrame, whole: bool) -> Heatmap | None:
     values, shown = np.where(rows < 0, np.nan, money[rows]), Format()
     if len(mondays) > _WEEKS_ON_A_CARD:
         return Heatmap("net", "week", "", weeks, names, values.T, rows.T, shown, caption, 0.0)
-    return Heatmap("net", "", "week", names, weeks, values, rows, shown, caption, 0.0)
+    return Heatmap("net", "", "week", names, weeks, values, rows, shown, caption, 0.0, not whole)
 
 
 def days_view(ledger: JournalLedger, days: pd.DataFrame, trades: Sheet, points: int) -> View:

@@ -140,6 +140,18 @@ def test_no_account_is_named_to_a_model_or_on_a_page(tmp_path):
         assert not [name for name in ("77123", "9988776") if name in str(shown)]
 
 
+@pytest.mark.parametrize("name", ["U9988776_20240301.csv", "JaneDoe march.csv", "9988776/a.csv"])
+def test_no_account_is_named_in_an_error(name, tmp_path):
+    fills = invented(market().bars).assign(account="JaneDoe").astype(str)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    fills.to_csv(tmp_path / "a.csv", index=False)
+    fills.loc[5, "price"] = "JaneDoe"
+    fills.to_csv(tmp_path / name, index=False)
+    with pytest.raises(barb.BarbError, match=r"….*\(\d of 2\), line 7: price is an account's") as raised:
+        barb.journal(tmp_path)
+    assert "9988776" not in str(raised.value) and "Jane" not in str(raised.value)
+
+
 def test_a_day_opens_its_trades_and_a_trade_its_candles(journal):
     days, trades = journal.view(Style()), journal.trades
     calendar, date = days.chart(None), trades["exit_time"].iloc[-1].date()

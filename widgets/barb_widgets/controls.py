@@ -10,11 +10,12 @@ import ipywidgets
 
 from barb_notebook.errors import BarbError
 from barb_notebook.results import Result, View
+from barb_notebook.results.charts import Heatmap
 from barb_notebook.wording import counted
 from barb_widgets import lifetime, markup
 from barb_widgets.cards import Card
 
-_VIEW = "application/vnd.jupyter.widget-view+json"
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def controls_output(card: Card) -> dict[str, Any] | None:
@@ -22,9 +23,12 @@ def controls_output(card: Card) -> dict[str, Any] | None:
     if not card.thing.has_rows:
         return None
     controls = Controls(card.thing, card.view)
+    for chart in card.pieces:
+        if isinstance(chart, Heatmap) and chart.opens:
+            controls.open_from(chart)
     lifetime.keep(controls)
     view = {"version_major": 2, "version_minor": 0, "model_id": controls.model_id}
-    return {_VIEW: view, "text/html": "", "text/plain": ""}
+    return {WIDGET: view, "text/html": "", "text/plain": ""}
 
 
 def _button(label: str, tooltip: str, pressed: Callable[[ipywidgets.Button], None]) -> ipywidgets.Button:
@@ -52,6 +56,18 @@ class Controls(ipywidgets.VBox):
         self._said = ipywidgets.HTML()
         super().__init__([ipywidgets.HBox(buttons), self._said], _dom_classes=["barb-controls"])
 
+    def open_from(self, chart: Heatmap) -> None:
+        """A click on a cell of the card's chart opens Explore at its row."""
+        from barb_widgets.explore.card_clicks import CardClicks
+
+        def clicked(down: int, across: int) -> None:
+            if (row := int(chart.rows[down, across])) >= 0:
+                with self._reporting():
+                    self._open(self._explore(row), buttons.children[0])
+
+        buttons = self.children[0]
+        buttons.children += (CardClicks(self.model_id, clicked),)
+
     def close(self) -> None:
         # Widgets sit in reference cycles, and a large result should not wait for the collector.
         self._thing = self._view = None
@@ -64,7 +80,6 @@ class Controls(ipywidgets.VBox):
             if not was_open:
                 with self._reporting():
                     self._open(make(), source)
-                    source.add_class("barb-on")
 
         return _button(label, tooltip, pressed)
 
@@ -75,13 +90,13 @@ class Controls(ipywidgets.VBox):
             lifetime.close(widget)
         if self._pressed is not None:
             self._pressed.remove_class("barb-on")
-        self._pressed = source
+        self._pressed = source and source.add_class("barb-on")
 
-    def _explore(self) -> ipywidgets.Widget:
+    def _explore(self, row: int | None = None) -> ipywidgets.Widget:
         from barb_widgets.explore.explorer import Explorer
 
         assert self._view is not None
-        return Explorer(self._view())
+        return Explorer(self._view(), row)
 
     def _inspect(self) -> ipywidgets.Widget:
         from barb_widgets.inspector import open_inspector

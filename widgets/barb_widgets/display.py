@@ -30,10 +30,11 @@ def show(
     elif not hasattr(shell, "kernel"):
         display(single_output(card), raw=True)
     else:
-        from barb_widgets.controls import controls_output
+        from barb_widgets.controls import WIDGET, controls_output
 
         controls = controls_output(card)
-        for output in [*outputs(card, before_controls=bool(controls)), *filter(None, [controls])]:
+        token = controls[WIDGET]["model_id"] if controls else None
+        for output in [*outputs(card, token), *filter(None, [controls])]:
             display(output, raw=True)
 
 

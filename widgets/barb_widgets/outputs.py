@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from barb_notebook.results.charts import AnyChart
+from barb_notebook.results.charts import AnyChart, Heatmap
 from barb_widgets import markup
 from barb_widgets.cards import Card
 from barb_widgets.charts.figure import CONFIG, figure
@@ -18,8 +18,11 @@ def single_output(card: Card) -> Bundle:
     return {"text/html": markup.framed(body), "text/plain": card.text}
 
 
-def outputs(card: Card, before_controls: bool) -> list[Bundle]:
-    """HTML and charts in turn. The styles come first, and the next output holds all the plain text."""
+def outputs(card: Card, controls: str | None) -> list[Bundle]:
+    """HTML and charts in turn. The styles come first, and the next output holds all the plain text.
+
+    `controls` is the id of the widget under the card, if there is one.
+    """
     bundles: list[Bundle] = []
 
     def add(html: str, classes: str = "") -> None:
@@ -32,12 +35,14 @@ def outputs(card: Card, before_controls: bool) -> list[Bundle]:
             pending += part
         else:
             chart = chart_output(part)
+            if isinstance(part, Heatmap) and part.opens:
+                chart[PLOTLY]["layout"]["meta"] = controls
             marker, rule = room_for_chart(chart[PLOTLY]["layout"]["height"])
             add(pending + marker)
             css += rule
             bundles.append(chart)
             pending = ""
-    add(pending, "barb-before-controls" if before_controls else "")
+    add(pending, "barb-before-controls" if controls else "")
     return [styles_output(css), *bundles]
 
 

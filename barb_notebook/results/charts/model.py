@@ -151,6 +151,7 @@ class Heatmap:
     format: Format
     caption: str = ""
     centre: float | None = None  # values on either side of it are red and green
+    opens: bool = False  # a click on the card opens its row in Explore
 
     @property
     def height(self) -> int:

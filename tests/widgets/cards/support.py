@@ -45,7 +45,7 @@ class Page(HTMLParser):
 class Shown:
     def __init__(self, thing, title=None, chart="auto", **caps):
         self.card = Card(thing, title, chart, Caps(**caps))
-        self.outputs = outputs(self.card, before_controls=False)
+        self.outputs = outputs(self.card, controls=None)
         # As a notebook stores it, which also proves that it is strict JSON.
         self.size = len(json.dumps(self.outputs, indent=1, allow_nan=False))
         self.page = Page(

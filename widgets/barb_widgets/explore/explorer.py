@@ -35,8 +35,10 @@ class Explorer(anywidget.AnyWidget):
     foot = traitlets.Unicode().tag(sync=True)
     is_seen = traitlets.Bool().tag(sync=True)  # it has been scrolled into view
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, row: int | None = None) -> None:
         self._visits = [Visit(view)]
+        if row is not None:
+            self._on_row(row)
         self._width = 600  # of the plot, in pixels, until the browser says
         self._place = 0  # goes up whenever the kernel, and not the mouse, moves the chart
         self._drawn = self._visit.chart
