@@ -19,6 +19,7 @@ from barb_notebook.backtest.replay import Replayer
 from barb_notebook.backtest.result import Backtest
 from barb_notebook.backtest.running import run_backtest
 from barb_notebook.backtest.showing import UNITS, breakdown, metric_sheet, rules
+from barb_notebook.backtest.simulator import compile_fill_loop
 from barb_notebook.backtest.standing.tables import Standing
 from barb_notebook.backtest.strategy.fields import EVALUATION, MONTE_CARLO, PORTFOLIO, STRATEGY, Field
 from barb_notebook.backtest.strategy.query import FIELDS, STRATEGY_FIELDS, BacktestQuery, parse_backtest
