@@ -2,14 +2,19 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from typing import Any, TypeVar
 
 from barb_notebook.runtime.compiled import core_count
 
 T = TypeVar("T")
 R = TypeVar("R")
+# Work that yields each of its slow calls, and is sent a call that gives the result: `done = (yield slow)()`.
+Steps = Generator[Callable[[], Any], Callable[[], Any], R]
+
+_THREADS_WAITING = 6  # for the disk
 
 
 def worked_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
@@ -27,3 +32,39 @@ def worked_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T
                 item, future = started.popleft()
                 yield item, future.result()
         yield from ((item, future.result()) for item, future in started)
+
+
+def in_step(works: list[Steps[R]]) -> list[R]:
+    """Their results. This thread takes each as far as its next slow call, and then threads make those calls.
+
+    Threads that run Python side by side hand the GIL over at each system call, and are slower than one. One
+    step taken for many in a row is also twice as quick, since its code stays in the processor's cache.
+    """
+    results: dict[int, R] = {}
+    done: dict[int, Any] = dict.fromkeys(range(len(works)))
+    try:
+        with ThreadPoolExecutor(core_count() + _THREADS_WAITING, "barb-step") as threads:
+            while done:
+                calls = {}
+                for place, result in done.items():
+                    try:
+                        calls[place] = works[place].send(result)
+                    except StopIteration as end:
+                        results[place] = end.value
+                futures = {place: threads.submit(copy_context().run, call) for place, call in calls.items()}
+                wait(futures.values())
+                done = {place: future.result for place, future in futures.items()}
+    finally:
+        for steps in works:
+            steps.close()
+    return [results[place] for place in range(len(works))]
+
+
+def run_steps(steps: Steps[R]) -> R:
+    """With every call made on this thread."""
+    call: Any = None
+    try:
+        while True:
+            call = steps.send(call)
+    except StopIteration as end:
+        return end.value

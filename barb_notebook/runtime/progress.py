@@ -8,6 +8,7 @@ from typing import Any
 
 _QUIET_SECONDS = 1.0
 _LARGEST_EXACT_COUNT = 100_000
+_FEW_BYTES = 2**20  # are read in about the time that it takes to make a bar
 
 # Set when a kernel has to be compiled, so that whoever shows the wait can say why it is long.
 compiling = threading.Event()
@@ -31,7 +32,7 @@ class _Watched:
 
 def progress_bar(description: str, total: float | None, unit: str = "it") -> Any:
     """A tqdm bar that stays hidden for quick work and clears itself. Use it in a `with` block."""
-    if watcher.get():
+    if watcher.get() or (unit == "B" and total is not None and total < _FEW_BYTES):
         return nullcontext(_Watched(description, total))
     from tqdm.auto import tqdm
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +20,7 @@ from barb_notebook.data.seal import is_sealed, seal
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.catalogue import find_instrument
 from barb_notebook.instruments.instrument import Instrument
+from barb_notebook.runtime.arrays import by_blocks, pooled
 from barb_notebook.storage.layout import StoredFile, timeframe_minutes
 from barb_notebook.storage.metadata import (
     FORMAT,
@@ -61,33 +62,39 @@ class _Opened(NamedTuple):
     sealed: bool
 
 
-def encoded(series: StoredBars) -> tuple[memoryview, StoredBars]:
-    """The file's content, and what reading it would give."""
+def encoder(series: StoredBars) -> tuple[Callable[[], bytes], StoredBars]:
+    """A call that gives the file's content and hardly needs the GIL, and what reading that would give."""
     import pyarrow.parquet as pq
 
     bars, text, sink = series.bars, described(series), pa.BufferOutputStream()
+    stamps = by_blocks(lambda utc: utc.astype(np.int64) * _MILLISECONDS_PER_MINUTE, bars.utc)
     stamp_type = pa.timestamp("ms", None if bars.is_daily else series.instrument.zone)
-    columns = {_STAMP: pa.array(bars.utc.astype(np.int64) * _MILLISECONDS_PER_MINUTE, stamp_type)}
-    for name in (*OHLCV, *bars.extras):
-        columns[name] = pa.array(
-            bars.columns[name], from_pandas=name not in OHLCV[:4]
-        )  # a price is never null
-    is_long = len(bars) >= _ROWS_WORTH_A_DICTIONARY
-    pq.write_table(
-        pa.table(columns, metadata={_METADATA_KEY: text}),
+    columns = {_STAMP: pa.array(stamps).view(stamp_type)}
+    for name in (*OHLCV, *bars.extras):  # a price is never null
+        values = bars.columns[name]
+        columns[name] = pa.array(values, from_pandas=name not in OHLCV[:4] and bool(np.isnan(values).any()))
+    table, is_long = pa.table(columns, metadata={_METADATA_KEY: text}), len(bars) >= _ROWS_WORTH_A_DICTIONARY
+    writer = pq.ParquetWriter(
         sink,
+        table.schema,
         use_dictionary=is_long and list(OHLCV),
         write_statistics=is_long or [_STAMP],
         column_encoding={_STAMP: "DELTA_BINARY_PACKED"},
         write_page_checksum=True,
     )
-    seal(file := io.BytesIO(sink.getvalue()))
+
+    def encode() -> bytes:
+        with writer:
+            writer.write_table(table)
+        seal(file := io.BytesIO(sink.getvalue()))
+        return file.getvalue()
+
     about = json.loads(text)
     instrument = instrument_from(about, series.instrument.symbol)
     if instrument != series.instrument or bars.columns.keys() != columns.keys() - {_STAMP}:
         held = {name: bars.columns[name] for name in (*OHLCV, *bars.extras)}
         bars = Bars.from_arrays(bars.utc, held, instrument, bars.minutes, bars.extras, bars.one_value)
-    return file.getbuffer(), series_from(about, instrument, bars)
+    return encode, series_from(about, instrument, bars)
 
 
 def read_series(file: StoredFile) -> StoredBars:
@@ -174,7 +181,7 @@ def _check_footer(parquet: pq.ParquetFile, about: About | None) -> None:
 def _read_arrays(parquet: pq.ParquetFile, names: list[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Read in batches straight into the bars' own arrays, so that the file is never in memory twice."""
     rows, start = parquet.metadata.num_rows, 0
-    utc, columns = np.empty(rows, np.int32), {name: np.empty(rows) for name in names}
+    utc, columns = pooled(rows, np.int32), {name: pooled(rows) for name in names}
     for batch in parquet.iter_batches(columns=[_STAMP, *names], use_threads=False):
         part = slice(start, start := start + len(batch))
         stamps = batch[_STAMP].to_numpy().astype("datetime64[ms]", copy=False)

@@ -1,28 +1,25 @@
 """Saving many symbols in one command. One that fails stops no other."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+import time
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from barb_notebook.data.dataset import Dataset
-from barb_notebook.data.origin import file_states
 from barb_notebook.ingest.downloads.service import ServiceDownError
 from barb_notebook.ingest.reading import SymbolSource
-from barb_notebook.runtime.compiled import core_count
+from barb_notebook.instruments.catalogue import user_catalogue
+from barb_notebook.runtime.overlap import Steps, in_step, run_steps
 from barb_notebook.runtime.progress import progress_bar
 from barb_notebook.storage.report import NOTHING_NEW, SAVED, Line
-from barb_notebook.storage.saving import Saved, save_dataset
-from barb_notebook.storage.swapping import one_command
+from barb_notebook.storage.saving import Saved, joining, save_steps
+from barb_notebook.storage.swapping import Busy, one_command
 from barb_notebook.storage.undoing import new_command
 
 # What a load took for granted is worth one line even among thousands of symbols.
 _ASSUMPTIONS = ("assumed_stock", "clock_found", "unknown_future", "default_dates", "cost", "small_unit")
 _FAILURES_IN_A_ROW = 2
-_LARGEST_ON_THREADS, _THREADS_WAITING = 32 << 20, 2
-T = TypeVar("T")
+_SYMBOLS_OF_A_BATCH, _SECONDS_OF_A_BATCH = 32, 0.25
 
 
 @dataclass
@@ -45,36 +42,42 @@ class Outages:
 
 
 def import_symbols(root: Path, sources: list[SymbolSource], conflicts: str, replace: bool) -> list[Line]:
-    command, outages = new_command(), Outages()
+    command, join = new_command(), joining(conflicts, replace)
 
-    def save(source: SymbolSource) -> list[Line]:
+    def save(symbol: str, dataset: Dataset | Exception, waits: bool) -> Steps[list[Line]]:
         try:
-            dataset = outages.read("", source.read)
-            return list(lines_for(dataset, save_dataset(root, dataset, conflicts, replace, command), None))
+            if isinstance(dataset, Exception):
+                raise dataset
+            saved = yield from save_steps(root, dataset, join, command, waits)
+            return list(lines_for(dataset, saved, None))
+        except Busy:  # two imports that waited while holding other symbols' locks could wait for ever
+            return []
         except Exception as error:
-            return [Line.failed(source.symbol, error)]
+            return [Line.failed(symbol, error)]
 
-    return for_each_symbol(save, sources, "Saving", [source.paths for source in sources])
-
-
-def for_each_symbol(
-    change: Callable[[T], list[Line]], items: Sequence[T], description: str, paths: Sequence[Sequence[Path]]
-) -> list[Line]:
-    """Small files go on threads, which mostly wait for the disk. Downloads and large files go in turn."""
-    sizes = (size for _, size, _ in file_states({path for own in paths for path in own}))
-    are_small = all(paths) and max(sizes, default=0) <= _LARGEST_ON_THREADS
     lines: list[Line] = []
-    with one_command(), progress_bar(description, len(items), unit="symbol") as progress:
-        context, threads = copy_context(), ThreadPoolExecutor(core_count() + _THREADS_WAITING)
-        try:
-            for done in (threads.map if are_small else map)(
-                lambda item: context.copy().run(change, item), items
-            ):
-                lines += done
-                progress.update(1)
-        finally:
-            threads.shutdown(cancel_futures=True)
+    progress_shown = progress_bar("Saving", len(sources), unit="symbol")
+    with progress_shown as progress, one_command(), user_catalogue().in_force():
+        for batch in _read_in_batches(sources):
+            for one, done in zip(batch, in_step([save(*one, waits=False) for one in batch]), strict=True):
+                lines += done or run_steps(save(*one, waits=True))
+            progress.update(len(batch))
     return lines
+
+
+def _read_in_batches(sources: list[SymbolSource]) -> Iterator[list[tuple[str, Dataset | Exception]]]:
+    """A download or a large file is slow to read, and so is saved at once."""
+    batch: list[tuple[str, Dataset | Exception]] = []
+    outages, began = Outages(), time.monotonic()
+    for source in sources:
+        try:
+            batch.append((source.symbol, outages.read("", source.read)))
+        except Exception as error:
+            batch.append((source.symbol, error))
+        if len(batch) == _SYMBOLS_OF_A_BATCH or time.monotonic() - began > _SECONDS_OF_A_BATCH:
+            yield batch
+            batch, began = [], time.monotonic()
+    yield batch
 
 
 def lines_for(

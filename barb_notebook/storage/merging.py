@@ -100,12 +100,13 @@ def merge_by_stamp(stored: StoredBars, new: StoredBars, conflicts: str, same_lev
 
     taken = differs if conflicts == "overwrite" else finished
     places = np.searchsorted(old_bars.utc, new_bars.utc[~is_held])
-    utc = np.insert(old_bars.utc, places, new_bars.utc[~is_held])
-    merged_rows, extras = np.searchsorted(utc, old_bars.utc[old_rows]), old_bars.extras | new_bars.extras
+    at = places[0] if len(places) and places[0] == places[-1] else places  # one place is far quicker
+    utc = np.insert(old_bars.utc, at, new_bars.utc[~is_held])
+    merged_rows, extras = old_rows + places.searchsorted(old_rows, "right"), old_bars.extras | new_bars.extras
     columns, changed = {}, taken.copy()
     for name in (*OHLCV, *extras):
         old, fresh = _column(old_bars, name), _column(new_bars, name)
-        columns[name] = np.insert(old, places, fresh[~is_held])
+        columns[name] = np.insert(old, at, fresh[~is_held])
         was, now = old[old_rows], fresh[new_rows]
         # A bar whose prices agree may still gain a volume, or a new value in an extra column.
         gains = ~differs & ~np.isnan(now) & (now != was if name in extras else np.isnan(was))
@@ -116,7 +117,7 @@ def merge_by_stamp(stored: StoredBars, new: StoredBars, conflicts: str, same_lev
     one_value = old_bars.one_value and new_bars.one_value
     bars = Bars.from_arrays(utc, columns, instrument, new_bars.minutes, extras, one_value)
 
-    is_new = np.insert(np.zeros(len(old_bars), dtype=bool), places, True)
+    is_new = np.insert(np.zeros(len(old_bars), dtype=bool), at, np.ones(len(places), bool))
     is_new[merged_rows[taken]] = True
     seams = seam_rows(is_new)
     jumps = jump_warnings(bars, instrument, seams)

@@ -17,14 +17,15 @@ from barb_notebook.data.dataset import Dataset
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.notes import Note, note
+from barb_notebook.runtime.overlap import Steps, run_steps
 from barb_notebook.storage.cache import TICK_NS, Source
-from barb_notebook.storage.format import encoded, read_header, read_series
+from barb_notebook.storage.format import Header, encoder, read_header, read_series
 from barb_notebook.storage.layout import StoredFile, new_file
 from barb_notebook.storage.merging import CONFLICT_RULES, Merged, merge, with_rolls
 from barb_notebook.storage.metadata import StoredBars
 from barb_notebook.storage.opening import choose_files, dataset_from, listing_row
 from barb_notebook.storage.revising import revise
-from barb_notebook.storage.swapping import changing, check_no_links, drafts_for, has_same_bytes, swap_in
+from barb_notebook.storage.swapping import changing, check_no_links, drafts_for, swap_in
 from barb_notebook.storage.trust import trust
 from barb_notebook.storage.undoing import change_files, new_command
 
@@ -64,37 +65,42 @@ def save_dataset(
 ) -> Saved:
     """Saves that share a `command` are undone together."""
     check_save_options(conflicts, replace)
-    return _save(
-        root, dataset, None if replace else partial(merge, conflicts=conflicts), command or new_command()
-    )
+    return run_steps(save_steps(root, dataset, joining(conflicts, replace), command or new_command()))
 
 
 def save_update(root: Path, dataset: Dataset, command: int) -> Saved:
-    return _save(root, dataset, revise, command)
+    return run_steps(save_steps(root, dataset, revise, command))
 
 
-def _save(root: Path, dataset: Dataset, join: _Join | None, command: int) -> Saved:
+def joining(conflicts: str, replace: bool) -> _Join | None:
+    return None if replace else partial(merge, conflicts=conflicts)
+
+
+def save_steps(
+    root: Path, dataset: Dataset, join: _Join | None, command: int, waits: bool = True
+) -> Steps[Saved]:
     """With no way to `join` them, the new bars replace the stored ones."""
     replace = join is None
     symbol = dataset.instrument.symbol
-    with changing(root, symbol, "saved") as held:
+    with changing(root, symbol, "saved", waits) as held:
         every_series = _series_of(dataset)
         replaced = [(dataset.instrument.kind, series.bars.minutes) for series in every_series if replace]
-        _check_same_market(dataset, [file for file in held if (file.kind, file.minutes) not in replaced])
+        headers = {file: read_header(file) for file in held if (file.kind, file.minutes) not in replaced}
+        _check_same_market(dataset, headers)
         plans = dict(_plan(root, series, held, join) for series in every_series)
         messages = [message for file, merged in plans.items() for message in _messages(file, merged)]
         warnings = [warning for merged in plans.values() for warning in merged.warnings]
         for file in filter(held.__contains__, plans):
             if not replace:
-                messages += _keep_original(file)
+                messages += [_keep_original(file)] if headers[file].has_other_columns else []
             elif (discarded := _discarded(file, plans[file].series)).code == "dates_discarded":
                 warnings.append(discarded)
             else:
                 messages.append(discarded)
         if dataset.origin and dataset.origin.is_named:
             trust(root, symbol, dataset.origin)
-        written = _write(root, symbol, plans, command)
-        if len(files := {*held, *written}) == len(written) == 1:  # with other timeframes, opening caches it
+        written = yield from _write(root, symbol, plans, command)
+        if len(files := {*held, *plans}) == len(written) == 1:  # with other timeframes, opening caches it
             Source(list(files)).saved_as(partial(dataset_from, written))
     return Saved(
         added=sum(merged.added for merged in plans.values()),
@@ -163,10 +169,9 @@ def _plan(
     return file, join(stored, series)
 
 
-def _check_same_market(dataset: Dataset, files: Sequence[StoredFile]) -> None:
+def _check_same_market(dataset: Dataset, headers: dict[StoredFile, Header]) -> None:
     new = dataset.instrument
-    for file in files:
-        header = read_header(file)
+    for file, header in headers.items():
         old = header.instrument
         if header.simulated != dataset.simulated:
             stored, added = ("simulated", "real") if header.simulated else ("real", "simulated")
@@ -191,39 +196,46 @@ def _discarded(file: StoredFile, new: StoredBars) -> Note:
     return note("dates_discarded", **held, symbol=file.symbol)
 
 
-def _keep_original(file: StoredFile) -> list[str]:
-    if not read_header(file).has_other_columns:
-        return []
+def _keep_original(file: StoredFile) -> str:
     copy = file.path
     while os.path.lexists(copy):
         copy = copy.with_name(f"{copy.name}.original")
     shutil.copy2(file.path, copy)
-    return [f"The file had another program's columns, so the original is kept as {copy}."]
+    return f"The file had another program's columns, so the original is kept as {copy}."
 
 
 def _write(
     root: Path, symbol: str, plans: dict[StoredFile, Merged], command: int
-) -> dict[StoredFile, StoredBars]:
-    """Write every draft to disk before any takes its place."""
+) -> Steps[dict[StoredFile, StoredBars]]:
+    """Write every draft to disk before any takes its place. A file that would not change is left alone."""
     written = {}
     with drafts_for(file.path for file in plans) as drafts:
         for file, merged in plans.items():
-            content, written[file] = encoded(merged.series)
-            with drafts[file.path].open("xb") as draft:
-                draft.write(content)
-                draft.flush()
-                os.fsync(draft.fileno())
-            # Dated a tick ago, any later write to it shows, and so it can be cached at once.
-            os.utime(drafts[file.path], ns=(time.time_ns() - TICK_NS,) * 2)
-            if file.path.exists():
-                shutil.copymode(file.path, drafts[file.path])
-        differing = {path: draft for path, draft in drafts.items() if not has_same_bytes(path, draft)}
+            encode, series = encoder(merged.series)
+            if (yield partial(_drafted, drafts[file.path], encode, file))():
+                written[file] = series
+        differing = {file.path: drafts[file.path] for file in written}
         # Running a cell again must not use up the changes that can be undone.
-        if any(merged.matters and file.path in differing for file, merged in plans.items()):
+        if any(plans[file].matters for file in written):
             change_files(root, symbol, differing, command)
         else:
             swap_in(differing)
     return written
+
+
+def _drafted(path: Path, encode: Callable[[], bytes], file: StoredFile) -> bool:
+    content, (size, *_) = encode(), file.state()
+    if size == len(content) and file.path.read_bytes() == content:
+        return False
+    with path.open("xb") as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+    # Dated a tick ago, any later write to it shows, and so it can be cached at once.
+    os.utime(path, ns=(time.time_ns() - TICK_NS,) * 2)
+    if os.path.exists(file.path):
+        shutil.copymode(file.path, path)
+    return True
 
 
 def _messages(file: StoredFile, merged: Merged) -> list[str]:

@@ -11,6 +11,7 @@ from barb_notebook.instruments.clock import MINUTES_PER_DAY
 _RUN = 3  # bars in a row that must agree, since single bars repeat by chance
 _ENOUGH = 10
 _FURTHEST = 26 * 60  # between the world's two most distant clocks
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Shifted:
 def shifted_bars(old: Bars, new: Bars) -> Shifted:
     first, stop = np.searchsorted(old.utc, [new.utc[0] - _FURTHEST, new.utc[-1] + _FURTHEST + 1])
     old_keys, new_keys = _keys(old, slice(first, stop)), _keys(new, slice(None))
+    if np.array_equal(old.utc[first:stop], new.utc) and np.array_equal(old_keys, new_keys):
+        return Shifted(np.empty(0, int), np.empty(0, int))
     runs = pd.Series(_runs(new_keys)).drop_duplicates(keep=False)
     found = pd.Index(runs).get_indexer(_runs(old_keys))
     starts = np.flatnonzero(found >= 0)
@@ -54,8 +57,11 @@ def _could_be_a_clocks(offsets: np.ndarray, bars: Bars) -> np.ndarray:
 
 
 def _keys(bars: Bars, rows: slice) -> np.ndarray:
-    prices = pd.DataFrame({name: bars.columns[name][rows].astype(np.float32) for name in OHLCV[:4]})
-    return pd.util.hash_pandas_object(prices, index=False).to_numpy()
+    keys = np.zeros(len(bars.utc[rows]), np.uint64)
+    for name in OHLCV[:4]:
+        keys = (keys ^ bars.columns[name][rows].astype(np.float32).view(np.uint32)) * _MIX
+        keys ^= keys >> np.uint64(32)
+    return keys
 
 
 def _runs(keys: np.ndarray) -> np.ndarray:

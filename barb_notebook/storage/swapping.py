@@ -18,8 +18,12 @@ _ANY_WRITER = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _unsynced: ContextVar[set[Path] | None] = ContextVar("unsynced", default=None)
 
 
+class Busy(Exception):
+    """Someone has the symbol's lock, and the caller would not wait."""
+
+
 @contextlib.contextmanager
-def changing(root: Path, symbol: str, done: str) -> Iterator[list[StoredFile]]:
+def changing(root: Path, symbol: str, done: str, waits: bool = True) -> Iterator[list[StoredFile]]:
     """Hold the symbol's lock, and give its files. The system releases the lock of a process that dies."""
     import filelock  # slow to import, and only a change needs it
 
@@ -27,12 +31,14 @@ def changing(root: Path, symbol: str, done: str) -> Iterator[list[StoredFile]]:
         lock = root / ".locks" / f"{file_stem(symbol)}.lock"
         check_no_links(root, lock)
         _check_writable([root], done)
-        with filelock.FileLock(lock, timeout=_LOCK_SECONDS):
+        with filelock.FileLock(lock, timeout=_LOCK_SECONDS * waits):
             files = files_of(root, symbol)
             check_no_links(root, *(file.path for file in files))
             _check_writable((file.path for file in files), done)
             yield files
     except filelock.Timeout:
+        if not waits:
+            raise Busy from None
         raise BarbError(
             f"Another process has been saving {symbol} for {_LOCK_SECONDS} seconds. Let it finish, then try "
             "again."

@@ -1,13 +1,19 @@
 """Importing many symbols, and updating from watched folders and files."""
 
+import contextlib
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
 
 import barb_notebook as barb
 from barb_notebook import BarbError
+from barb_notebook.ingest.reading import SymbolSource
 from barb_notebook.ingest.reading.files import sources
+from barb_notebook.storage.importing import import_symbols
+from barb_notebook.storage.swapping import changing
 from tests.ingest.downloads.samples import after_split, assert_bars, contracts, daily, intraday, stitched
 
 pytestmark = pytest.mark.filterwarnings("ignore::barb_notebook.LoadWarning")
@@ -62,6 +68,39 @@ def test_one_bad_file_stops_nothing_and_one_undo_takes_all_back(store, folder):
     assert store.load(folder).counts == {"nothing new": 3, "failed": 1}
     assert store.undo().symbols == tuple(LEVELS)
     assert store.symbols() == []
+
+
+def test_an_import_waits_for_a_busy_symbol_without_holding_the_others(store, folder):
+    fill(folder)
+    first, *_, last = sorted(LEVELS)
+    with ThreadPoolExecutor(1) as thread:
+        with changing(store.root, first, "saved"):
+            importing = thread.submit(store.load, folder)
+            while last not in store and not importing.done():
+                time.sleep(0.01)
+            with changing(store.root, last, "saved"):
+                assert first not in store
+        assert importing.result().saved == sorted(LEVELS)
+
+
+def test_one_symbol_twice_in_an_import_is_merged(store):
+    halves = [barb.load(half, symbol="MSFT").dataset for half in (daily()[:30], daily()[30:])]
+    sources = [SymbolSource("MSFT", (), lambda half=half: half) for half in halves]
+    assert [line.added for line in import_symbols(store.root, sources, "error", False)] == [30, 22]
+    assert_bars(store.market("MSFT"), daily())
+
+
+@pytest.mark.parametrize("error", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_an_import_that_is_cut_short_leaves_no_draft_and_no_lock(store, folder, monkeypatch, error):
+    def fail(_):
+        raise error
+
+    fill(folder)
+    with monkeypatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+        patch.setattr(os, "fsync", fail)
+        assert ["No space" in why for why in store.load(folder).failures.values()] == [True] * 3
+    assert not list(store.root.glob("1d/stocks/*"))
+    assert store.load(folder).saved == sorted(LEVELS)
 
 
 def test_a_long_table_with_a_conflict_in_one_symbol(store):

@@ -42,6 +42,7 @@ class Options:
     insists_on_columns: bool = True  # among many symbols, only some may have a column
     # How each look of file is read. It is worked out once for all the files of a load.
     layouts: dict[Any, Any] = field(default_factory=dict)
+    encodings: dict[Any, str] = field(default_factory=dict)
 
     @classmethod
     def checked(

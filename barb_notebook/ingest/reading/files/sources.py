@@ -49,7 +49,7 @@ class Opener(Generic[T]):
     parse: Callable[[str, str, Any], Iterator[T]]
     encoding: str | None = None
     choose: Callable[[list[Any]], list[Any]] = list
-    _encodings: dict[bytes | None, str] = field(default_factory=dict)
+    encodings: dict[Any, str] = field(default_factory=dict)  # of the headers seen so far
 
     def read(self, source: Any) -> Iterator[T | NoBarsError]:
         """In order. A folder or an archive may hold a README, whose error is given and not raised."""
@@ -108,9 +108,9 @@ class Opener(Generic[T]):
     def _encoding_of(self, head: bytes, name: str) -> str:
         """Files of plain ASCII under one header are judged once."""
         look = head[:200].partition(b"\n")[0].translate(None, b"0123456789") if head.isascii() else None
-        if look is None or look not in self._encodings:
-            self._encodings[look] = encoding_of(head, name)
-        return self._encodings[look]
+        if look is None or look not in self.encodings:
+            self.encodings[look] = encoding_of(head, name)
+        return self.encodings[look]
 
     def _zip(
         self, stream: IO[bytes], name: str, allowance: Allowance, layer: int

@@ -25,7 +25,9 @@ def read_tables(
     """Each table of bars in the source, in order. Files named for another symbol are not opened."""
     choose = list if any_symbols else partial(files_for_symbol, symbol=options.symbol, notes=findings.notes)
     errors, has_bars = [], False
-    found = Opener(partial(_tables, options=options), options.encoding, choose).read(source)
+    found = Opener(partial(_tables, options=options), options.encoding, choose, options.encodings).read(
+        source
+    )
     for are_unparsed, group in itertools.groupby(found, lambda one: isinstance(one, Unparsed)):
         for one in parse_together(cast(Iterator[Unparsed], group)) if are_unparsed else group:
             if isinstance(one, Table):
