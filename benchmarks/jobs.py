@@ -7,36 +7,39 @@ import importlib
 import re
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
-from common import Job, command_line, medians_in_turns, milliseconds, table
+from common import Job, command_line, medians_in_turns, milliseconds, seconds, table
 
 AREAS = ("store", "screens", "loading", "sql", "backtests")
+_SLOW_SECONDS = 2  # a job that takes anyone longer is run only twice, and the better time counts
 
 
 def race(job: Job, quick: bool) -> tuple[list[str], float]:
-    started = time.perf_counter()
-    answer = job.barb()
-    first = time.perf_counter() - started
-    for peer in job.peers.values():
-        job.check(answer, peer())
-    del answer
-    theirs = medians_in_turns({"Barb": job.barb} | job.peers, 3 if quick or first > 3 else 9)
+    answers, runs = {}, {"Barb": job.barb} | job.peers
+    firsts = {name: seconds(lambda n=name, run=run: answers.update({n: run()})) for name, run in runs.items()}
+    for peer in job.peers:
+        job.check(answers["Barb"], answers[peer])
+    answers.clear()
+    if max(firsts.values()) > _SLOW_SECONDS:
+        theirs = {name: min(firsts[name], seconds(run)) for name, run in runs.items()}
+    else:
+        theirs = medians_in_turns(runs, 3 if quick or max(firsts.values()) > _SLOW_SECONDS / 4 else 9)
     ours, fastest = theirs.pop("Barb"), min(theirs, key=theirs.__getitem__)
-    ratio = theirs[fastest] / ours
-    return [job.name, *map(milliseconds, (first, ours, theirs[fastest])), fastest, f"{ratio:.2f}"], ratio
+    ratio, times = theirs[fastest] / ours, (firsts["Barb"], ours, theirs[fastest])
+    return [job.name, *map(milliseconds, times), fastest, f"{ratio:.2f}"], ratio
 
 
 def main() -> None:
-    options, races = command_line(__doc__), []
+    options, ratios = command_line(__doc__), []
+    print(table(["job", "first (ms)", "Barb (ms)", "peer (ms)", "peer", "times as fast"], []), end="")
     for area in filter(re.compile(options.only).search, AREAS):
         with tempfile.TemporaryDirectory() as folder:
-            jobs = importlib.import_module(area).jobs(Path(folder), options.quick)
-            races += [race(job, options.quick) for job in jobs]
-    rows, ratios = zip(*races, strict=True)
-    mean = ["geometric mean", "", "", "", "", f"{statistics.geometric_mean(ratios):.2f}"]
-    print(table(["job", "first (ms)", "Barb (ms)", "peer (ms)", "peer", "times as fast"], [*rows, mean]))
+            for job in importlib.import_module(area).jobs(Path(folder), options.quick):
+                row, ratio = race(job, options.quick)
+                ratios.append(ratio)
+                print(f"| {' | '.join(row)} |", flush=True)
+    print(f"| geometric mean |  |  |  |  | {statistics.geometric_mean(ratios):.2f} |")
 
 
 if __name__ == "__main__":
