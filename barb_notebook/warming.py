@@ -53,12 +53,12 @@ def warm_in_background() -> None:
 def warm_kernels() -> None:
     """Ask the simulated market some ordinary questions. Other processes find the machine code on disk."""
     _warm_the_interpreter()
+    from barb_notebook.backtest import compile_fill_loop
     from barb_notebook.market import demo
 
+    compile_fill_loop()  # the longest wait, if left to the user
     market = demo()
-    _ = market.backtest(
-        {"from": "1h", "strategy": _STRATEGY}
-    ).summary  # the longest wait, if left to the user
+    _ = market.backtest({"from": "1h", "strategy": _STRATEGY}).summary
     for question in _QUESTIONS:
         _ = market.query(question).summary
     _ = market.summary().to_dict()
