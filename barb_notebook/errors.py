@@ -18,3 +18,8 @@ class Interrupted(KeyboardInterrupt):
 
     def _render_traceback_(self) -> list[str]:
         return [str(self) or "Interrupted."]
+
+
+def message_of(error: BaseException) -> str:
+    """For a place that reports a failure and goes on. An error that is not Barb's own needs its type."""
+    return str(error) if isinstance(error, BarbError) else f"{type(error).__name__}: {error}"

@@ -63,12 +63,8 @@ class Workspace(Listing):
         stored = self.store.symbols()
         return None if len(stored) > 1 else next(iter(stored), DEMO)
 
-    def load(self, source: Any, **options: Any) -> Market:
-        """Read bars with `barb.load`'s options, and make them current."""
-        return self.add(self.read(source, **options).dataset)
-
     def read(self, source: Any, **options: Any) -> Market:
-        """Just this source's bars, joined to no earlier load and not made current."""
+        """Just this source's bars, read with `barb.load`'s options. `add` makes them current."""
         from barb_notebook.ingest.loading import load_dataset
 
         return Market(load_dataset(source, **options), self.dataset)
@@ -182,15 +178,10 @@ def _joined(earlier: Dataset, new: Dataset) -> Dataset:
     same_prices = _adjustment(earlier) == _adjustment(new)
     if not (same_market and same_prices):
         return new
-    alone, new = (
-        new,
-        changed(new, splits=(*earlier.splits, *new.splits), stated=(*earlier.stated, *new.stated)),
-    )
+    alone = new
+    new = changed(new, splits=(*earlier.splits, *new.splits), stated=(*earlier.stated, *new.stated))
     if new.intraday is None and earlier.intraday is not None:
-        joined, kept = (
-            changed(new, intraday=earlier.intraday, rolls=earlier.rolls),
-            earlier.intraday,
-        )
+        joined, kept = changed(new, intraday=earlier.intraday, rolls=earlier.rolls), earlier.intraday
     elif new.daily is None and earlier.daily is not None:
         joined, kept = changed(new, daily=earlier.daily), earlier.daily
     else:

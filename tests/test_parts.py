@@ -1,5 +1,6 @@
 """Every kind of result has its card, its texts, its inspector page and its pickle from one description."""
 
+import io
 import pickle
 
 import pandas as pd
@@ -12,6 +13,7 @@ from barb_notebook.notes import note
 from barb_notebook.results import Context, Result, Sheet, parts
 from barb_widgets.cards import Card
 from barb_widgets.inspector import open_inspector
+from tests.agents.samples import write_fills
 from tests.widgets.cards.support import Page
 
 STRATEGY = "from: 1h\nstrategy:\n  entry: green()\n  exit_bars: $n\n"
@@ -37,7 +39,24 @@ ASK = {
     "screened sweep": lambda _, store: store.backtest("symbols: all\n" + SWEEP),
     "portfolio": lambda _, store: store.backtest(PORTFOLIO, {"n": 5}),
     "swept portfolio": lambda _, store: store.backtest(PORTFOLIO + "sweep: {n: [3, 5]}"),
+    "comparison": lambda market, _: barb.compare(run(market, 1), run(market, 3)),
+    "combination": lambda market, _: barb.combine(run(market, 1), run(market, 3)),
+    "monte carlo": lambda market, _: run(market, 2).monte_carlo(capital=25_000),
+    "trials": lambda market, _: run(market, 2).evaluate(target=3000, max_drawdown=2000),
+    "journal": lambda market, _: journal(market),
+    "pairing": lambda market, _: barb.compare(journal(market), run(market, 2)).pairing,
+    "what if": lambda market, _: journal(market).what_if({"stop_loss": 20}),
+    "swept what if": lambda market, _: journal(market).what_if({}, {"stop_loss": [20, 40]}),
 }
+
+
+def run(market, n):
+    return market.backtest(STRATEGY, {"n": n})
+
+
+def journal(market):
+    write_fills(market, fills := io.StringIO())
+    return barb.journal(pd.read_csv(io.StringIO(fills.getvalue())), market=market)
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,10 @@ from barb_notebook.workspace import Workspace
 from tests.storage.samples import days, market_of, minutes
 
 
+def load_into(workspace, source, **options):
+    return workspace.add(workspace.read(source, **options).dataset)
+
+
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -25,7 +29,7 @@ def test_the_current_market(workspace, tmp_path):
         current(workspace)
     workspace.store.add(market_of(minutes(), symbol="NQ"))
     assert current(workspace) == "NQ"
-    workspace.load(days(), symbol="aapl")
+    load_into(workspace, days(), symbol="aapl")
     assert current(workspace) == "AAPL"
     workspace.use("es")
     workspace.market("CL")
@@ -54,10 +58,10 @@ def test_loaded_bars_hide_stored_ones_until_they_are_saved(workspace):
 
 def test_daily_bars_join_loaded_minutes(workspace):
     workspace.add(market_of(minutes()).dataset)
-    joined = workspace.load(days(), symbol="NQ").dataset
+    joined = load_into(workspace, days(), symbol="NQ").dataset
     assert (len(joined.intraday), len(joined.daily)) == (10, 5)
     assert "1m bars loaded earlier" in str(joined.report)
-    assert workspace.load(days(), symbol="NQ", kind="stocks").dataset.intraday is None
+    assert load_into(workspace, days(), symbol="NQ", kind="stocks").dataset.intraday is None
 
 
 def test_of_finds_stored_symbols(workspace):

@@ -39,30 +39,32 @@ class Finding:
 
 def examine(endpoint: Endpoint) -> Iterator[Finding]:
     """Stops at the first request that shows the key or the address to be wrong."""
-    visit, markets = _Visit(endpoint), Markets(None, None)
+    checker, markets = _Checker(endpoint), Markets(None, None)
     offered = [compact_run_query(markets)] if endpoint.is_small else market_tools(markets)
     tools = tuple(replace(tool.spec, description=shortened(tool.description, 80)) for tool in offered)
 
-    yield visit.check("streamed text", [UserMessage("Say hello.")], _wrote_text)
-    if visit.is_refused:
+    yield checker.check("streamed text", [UserMessage("Say hello.")], _wrote_text)
+    if checker.is_refused:
         return
     # A server of one's own may cut a long prompt short without a word, so it gets one of the real length.
     length = endpoint.is_self_hosted * (_COMPACT_CHARACTERS if endpoint.is_small else _PROMPT_CHARACTERS)
     filler = (prompt("run_sql") * 100)[:length]
-    yield visit.check("tool call", [_CALL_IT], _called_the_tool, tools, system=f"{filler}\n{_SYSTEM}".strip())
-    if (own := visit.last_reply) and own.calls:
+    yield checker.check(
+        "tool call", [_CALL_IT], _called_the_tool, tools, system=f"{filler}\n{_SYSTEM}".strip()
+    )
+    if (own := checker.last_reply) and own.calls:
         answered: list[Message] = [_CALL_IT, own, *(ToolResult(call, "count = 252") for call in own.calls)]
-        yield visit.check("tool result", answered, _wrote_text, tools)
+        yield checker.check("tool result", answered, _wrote_text, tools)
     call = ToolCall("call_1", "run_query", _QUERY)
     foreign: list[Message] = [_CALL_IT, Reply(calls=(call,)), ToolResult(call, "count = 252"), Reply("252.")]
     again = UserMessage("Say that count again.")
-    yield visit.check(
+    yield checker.check(
         "another model's turn, tools off", [*foreign, again], _wrote_text, tools, may_call_tools=False
     )
-    yield visit.check("JSON reply", [_INTENT], _wrote_json, reply_schema=intent_schema())
+    yield checker.check("JSON reply", [_INTENT], _wrote_json, reply_schema=intent_schema())
 
 
-class _Visit:
+class _Checker:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._caller = endpoint, Caller()
         self.last_reply: Reply | None = None

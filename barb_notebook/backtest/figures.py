@@ -13,7 +13,3 @@ def points(value: float | None) -> str:
 
 def money(value: float, currency: str) -> str:
     return f"{round(value, 2) + 0.0:,.2f} {currency}".rstrip()
-
-
-def percent(share: float | None) -> str:
-    return "undefined" if share is None or math.isnan(share) else f"{share:.1%}"

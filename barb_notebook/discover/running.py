@@ -100,14 +100,7 @@ def discover(
 
     with _progress() as advance:
         holds = holds_on(conditions, scope, np.concatenate([searched, held]), advance)
-        counts = holds[:, : len(searched)].sum(axis=1)
-        is_tried = (np.minimum(counts, len(searched) - counts) >= _FEWEST_ROWS) | [
-            c.is_own for c in conditions
-        ]
-        conditions, holds = (
-            [c for c, tried in zip(conditions, is_tried, strict=True) if tried],
-            holds[is_tried],
-        )
+        conditions, holds = worth_trying(conditions, holds, slice(len(searched)))
         per_date = bars_a_date(setting)
         overlap = Overlap(ahead / per_date, 1 / per_date)
         scores = score(holds[:, : len(searched)], values[searched], dates, overlap, advance)
@@ -218,6 +211,17 @@ def holds_on(conditions: list[Condition], scope: Scope, rows: np.ndarray, advanc
             holds[index] = as_condition(per_row(values, scope.length)[rows]) == 1
             advance(1 / len(conditions))
     return holds
+
+
+def worth_trying(
+    conditions: list[Condition], holds: np.ndarray, searched: np.ndarray | slice
+) -> tuple[list[Condition], np.ndarray]:
+    """The user's own, and the library's that hold on enough of the searched rows and fail on enough."""
+    counts, rows = holds[:, searched].sum(axis=1), holds[:, searched].shape[1]
+    is_tried = (np.minimum(counts, rows - counts) >= _FEWEST_ROWS) | np.array(
+        [c.is_own for c in conditions], bool
+    )
+    return [conditions[n] for n in np.flatnonzero(is_tried)], holds[is_tried]
 
 
 def findings(

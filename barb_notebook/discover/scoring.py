@@ -34,7 +34,6 @@ class Scores:
     second: np.ndarray
     strength: np.ndarray
     p: np.ndarray
-    luck: np.ndarray  # the greatest strength in each draw, ascending
     blocks: int
 
 
@@ -71,14 +70,14 @@ def score(
     strength = np.abs(by_block.sum(axis=0)) * np.sqrt(1 - shared) - handicap
 
     signs = np.random.default_rng(_SEED).choice(np.array([-1, 1], np.float32), (RESAMPLES, len(sums)))
-    luck = np.zeros(RESAMPLES, np.float32)
+    luck = np.zeros(RESAMPLES, np.float32)  # the greatest strength in each draw
     for start in range(0, len(first), _TESTS_AT_ONCE):
         tests = slice(start, start + _TESTS_AT_ONCE)
         luck = np.maximum(luck, (np.abs(signs @ by_block[:, tests]) - handicap[tests]).max(axis=1))
         advance(0.4 * len(first[tests]) / len(first))
     luck.sort()
     p = (1 + RESAMPLES - np.searchsorted(luck, strength - 1e-5)) / (1 + RESAMPLES)
-    return Scores(first, second, strength, p, luck, len(sums))
+    return Scores(first, second, strength, p, len(sums))
 
 
 def _products(holds: np.ndarray, weights: np.ndarray | None, start: int, stop: int) -> np.ndarray:

@@ -3,8 +3,10 @@
 import datetime
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from barb_notebook.wording import listed
 
@@ -14,6 +16,7 @@ MONTH_NAMES = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
+ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _EPOCH_ORDINAL = datetime.date(1970, 1, 1).toordinal()
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?")
 
@@ -47,3 +50,13 @@ def clock_text(minute: int) -> str:
 
 def named_dates(days: Sequence[int] | np.ndarray, most: int = 3) -> str:
     return listed([str(date_of(day)) for day in days[:most]], most, len(days))
+
+
+def read_moment(given: Any) -> pd.Timestamp | None:
+    """A date or a time as an object, or as text that begins with YYYY-MM-DD. None for anything else."""
+    is_text = isinstance(given, str) and ISO_DATE.match(given.strip())
+    try:
+        stamp = pd.Timestamp(given) if is_text or isinstance(given, datetime.date | np.datetime64) else pd.NaT
+    except ValueError:
+        return None
+    return None if pd.isna(stamp) else stamp

@@ -12,7 +12,7 @@ from barb_notebook.results.charts.colours import PALETTE
 from barb_notebook.results.charts.model import Bars, Chart, Ends, Marks, Series
 from barb_notebook.results.charts.rows import measures_of
 from barb_notebook.results.formats import Format
-from barb_notebook.results.sheet import MOST_COLUMNS, Aside, Sheet
+from barb_notebook.results.sheet import MOST_COLUMNS, Sheet, SideColumn
 from barb_notebook.results.tabular import Tabular
 from barb_notebook.results.units import Unit
 from barb_notebook.wording import counted
@@ -36,17 +36,17 @@ class Aggregates(parts.Part):
 
     @cached_property
     def sheet(self) -> Sheet:
-        asides = []
+        side_columns = []
         for name in self.measures:
             shown = self._bare.format(name)
             if name in self._intervals:
-                asides.append(Aside(_INTERVAL, self._intervals[name], shown, name))
+                side_columns.append(SideColumn(_INTERVAL, self._intervals[name], shown, name))
             if name in self._baselines:
-                asides.append(Aside(_BASELINE, (self._baselines[name],), shown, name))
+                side_columns.append(SideColumn(_BASELINE, (self._baselines[name],), shown, name))
         counts = self.result.row_counts
         if counts is not None and not self._count_columns:
-            asides.append(Aside("rows", (counts,), Format(Unit.COUNT, 0)))
-        return replace(self._bare, asides=asides)
+            side_columns.append(SideColumn("rows", (counts,), Format(Unit.COUNT, 0)))
+        return replace(self._bare, side_columns=side_columns)
 
     @cached_property
     def measures(self) -> list[str]:
@@ -133,7 +133,7 @@ class Aggregates(parts.Part):
     def _figures(self) -> list[parts.Figure]:
         figures, counts = [], self.result.row_counts
         for name in self.result.table.names[:MOST_COLUMNS]:
-            details = [f"{a.name}: {a.text(0)}" for a in self.sheet.asides if a.after == name]
+            details = [f"{a.name}: {a.text(0)}" for a in self.sheet.side_columns if a.after == name]
             if counts is not None and not self._count_columns:
                 details.append(f"from {counted(int(counts[0]), 'row')}")
             if name in self._intervals and counts is not None:

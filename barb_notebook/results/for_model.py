@@ -83,9 +83,11 @@ def _told(read: list[parts.Part]) -> Iterator[str]:
 
 def _table(part: parts.Table) -> list[str]:
     table, noun = part.sheet.table, part.sheet.noun
-    if part.sheet.asides:
-        asides = {aside.name: list(map(aside.text, range(len(table)))) for aside in part.sheet.asides}
-        table = FrameTable(table.rows().assign(**asides))
+    if part.sheet.side_columns:
+        side_columns = {
+            side.name: list(map(side.text, range(len(table)))) for side in part.sheet.side_columns
+        }
+        table = FrameTable(table.rows().assign(**side_columns))
     told = MOST_GROUPS * 2 if part.length == "whole" else part.told
     if not told:
         return _groups(table, noun, part.keys, None) if part.keys else _rows(table, noun)

@@ -23,7 +23,7 @@ _ALWAYS_WHOLE = 48  # characters of a cell, however many cells there are
 
 
 @dataclass(frozen=True)
-class Aside:
+class SideColumn:
     """A quiet column that is no part of the result: a count, a baseline, or the two ends of an interval."""
 
     name: str
@@ -42,8 +42,8 @@ class Cells:
     texts: list[str]
     tones: list[str]
     align: str = ""
-    column: int | None = None  # its position in the table, unless it is an aside
-    hovers: tuple["Cells", ...] = ()  # asides that show when the mouse rests on a value
+    column: int | None = None  # its position in the table, unless it is a side column
+    hovers: tuple["Cells", ...] = ()  # side columns that show when the mouse rests on a value
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +51,12 @@ class Sheet:
     table: Table
     units: Mapping[str, Unit] = field(default_factory=dict)
     tick_size: float | None = None
-    asides: Sequence[Aside] = ()
+    side_columns: Sequence[SideColumn] = ()
     signed: Collection[str] = ()  # the columns of gains and losses, which are coloured
     noun: str = "row"
     looks: Mapping[str, Look] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)  # shown in place of some columns' names
-    is_compact: bool = False  # a column's asides are left to its hover text, as they are in any wide table
+    is_compact: bool = False  # side columns go into hover text, as they do in any wide table
     leading: Sequence[str] = ()  # columns that are shown first, though a saved file keeps the table's order
     said_once: Collection[str] = ()  # columns that are blank where a row repeats the one above
     jumps: Mapping[int, str] = field(default_factory=dict)  # the roll or split that some rows follow
@@ -122,11 +122,11 @@ class Sheet:
         return " ".join(said)
 
     def cells(self, positions: np.ndarray, most: int | None) -> list[Cells]:
-        def asides(after: str | None) -> list[Cells]:
+        def side_columns(after: str | None) -> list[Cells]:
             return [
-                Cells(aside.name, [aside.text(row) for row in positions], ["muted"] * len(positions))
-                for aside in self.asides
-                if aside.after == after
+                Cells(side.name, [side.text(row) for row in positions], ["muted"] * len(positions))
+                for side in self.side_columns
+                if side.after == after
             ]
 
         places = {name: index for index, name in enumerate(self.table.names)}
@@ -136,8 +136,8 @@ class Sheet:
         )
         longest = max(_MOST_CHARACTERS // max(len(names) * len(positions), 1), _ALWAYS_WHOLE)
         for name, values in self.table.rows(positions, names).items():
-            columns += [self._cells(places[str(name)], str(name), values, longest), *asides(str(name))]
-        return columns + asides(None)
+            columns += [self._cells(places[str(name)], str(name), values, longest), *side_columns(str(name))]
+        return columns + side_columns(None)
 
     def _cells(self, index: int, name: str, values: pd.Series, longest: int) -> Cells:
         texts = [shortened(text, longest) for text in map(self.format(name), values)]

@@ -65,10 +65,6 @@ class Tabular:
         """The guide lines and the like with which some columns are drawn."""
         return {}
 
-    def is_share(self, column: str) -> bool:
-        """Whether the column is a share of rows, from 0 to 1, which a card shows in percent."""
-        return self.units.get(column) is Unit.SHARE
-
     def sheet_of(self, rows: Table) -> Sheet:
         """Its own table, or other rows that have its columns."""
         return Sheet(rows, units_by_name(rows.names) | self.units, self.context.tick_size, looks=self.looks)

@@ -2,18 +2,14 @@
 
 import datetime
 import math
-import re
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.coverage import Demand, covering
 from barb_notebook.frames.frame import build_frame
 from barb_notebook.instruments.calendars import calendar_of
-from barb_notebook.instruments.clock import MINUTES_PER_DAY, date_of, day_of
+from barb_notebook.instruments.clock import MINUTES_PER_DAY, date_of, day_of, read_moment
 from barb_notebook.notes import Note, note
 from barb_notebook.script import plan_query
 from barb_notebook.wording import counted, shortened
@@ -22,7 +18,6 @@ FEWEST_BARS = 15  # RSI 14 needs as many
 _BARS_WANTED = 250  # enough for the longest average
 # Years of minutes times a hundred formulas would take gigabytes, and change no reading.
 MOST_BARS = 50_000
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 def history_for(dataset: Dataset, as_of: Any, choice: dict[str, Any]) -> tuple[Dataset, list[Note]]:
@@ -66,14 +61,7 @@ def _with_recent_history(dataset: Dataset, choice: dict[str, Any]) -> Dataset:
 
 
 def _read_date(as_of: Any) -> datetime.date:
-    try:
-        is_text = isinstance(as_of, str) and _DATE.match(as_of.strip())
-        moment = (
-            pd.Timestamp(as_of) if is_text or isinstance(as_of, datetime.date | np.datetime64) else pd.NaT
-        )
-    except ValueError:
-        moment = pd.NaT
-    if pd.isna(moment):
+    if (moment := read_moment(as_of)) is None:
         raise BarbError(f"as_of is a date such as '2024-03-15', not '{shortened(str(as_of))}'.")
     if moment.time() != datetime.time():
         raise BarbError(

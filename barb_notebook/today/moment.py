@@ -1,13 +1,10 @@
 """The bars that had closed by a moment, and where the last of them leaves the trading day."""
 
-import datetime
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.dataset import Dataset
@@ -16,14 +13,13 @@ from barb_notebook.frames.alignment import session_closes
 from barb_notebook.frames.setting import Setting, checked_session
 from barb_notebook.frames.timeframe import DAILY
 from barb_notebook.instruments.calendars import calendar_of
-from barb_notebook.instruments.clock import MINUTES_PER_DAY, day_of
+from barb_notebook.instruments.clock import ISO_DATE, MINUTES_PER_DAY, day_of, read_moment
 from barb_notebook.instruments.hours import session_times
 from barb_notebook.instruments.instrument import Instrument, Session
 from barb_notebook.wording import shortened
 
 Phase = Literal["closed", "before the open", "in the session"]
 
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _LONGEST_CLOSURE = 31
 
 
@@ -134,17 +130,12 @@ def moment_of(dataset: Dataset, until: int | None, session: str | None) -> Momen
 
 def read_as_of(as_of: Any, instrument: Instrument) -> int:
     """In minutes since 1970 on the instrument's clock. A date with no time means the end of that date."""
-    is_text = isinstance(as_of, str) and _DATE.match(as_of.strip())
-    try:
-        stamp = pd.Timestamp(as_of) if is_text or isinstance(as_of, datetime.date | np.datetime64) else pd.NaT
-    except ValueError:
-        stamp = pd.NaT
-    if pd.isna(stamp):
+    if (stamp := read_moment(as_of)) is None:
         raise BarbError(
             f"as_of is a date or a time, such as '2024-03-15 09:45', not '{shortened(str(as_of))}'."
         )
-    is_date = _DATE.fullmatch(as_of.strip()) if is_text else stamp.tz is None and stamp == stamp.normalize()
-    if is_date:
+    is_midnight = stamp.tz is None and stamp == stamp.normalize()
+    if ISO_DATE.fullmatch(as_of.strip()) if isinstance(as_of, str) else is_midnight:
         return (day_of(stamp) + 1) * MINUTES_PER_DAY - instrument.evening_minutes
     local = stamp if stamp.tz is None else stamp.tz_convert(instrument.zone)
     return day_of(local) * MINUTES_PER_DAY + local.hour * 60 + local.minute

@@ -19,7 +19,7 @@ from barb_notebook.results.charts import AMBER, Chart, Line
 from barb_notebook.results.charts.paths import fan_chart
 from barb_notebook.results.charts.rows import with_lines
 from barb_notebook.results.context import Context
-from barb_notebook.results.sheet import Aside
+from barb_notebook.results.sheet import SideColumn
 from barb_notebook.results.table import FrameTable
 from barb_notebook.today.days import Days
 from barb_notebook.today.levels import levels_of, pine_script
@@ -169,14 +169,14 @@ class Today(Result):
         rows = self.setups.rename(columns={"name": "position", "outcome": "what followed"})
         ends = tuple(np.array([(setup.low, setup.high) for setup in self.in_play]).T)
         sheet = Sheet.of(rows, {"share": Unit.SHARE, "days": Unit.COUNT}, noun="setup")
-        interval = Aside("95% interval", ends, Format(Unit.SHARE, 1), "share")
+        interval = SideColumn("95% interval", ends, Format(Unit.SHARE, 1), "share")
         reports = ", ".join(dict.fromkeys(setup.report for setup in self.in_play))
         basis = (
             "Earlier days in the same position at the same time of day. A high share is no edge in itself, "
             f"since a near level is usually reached by chance. For more, see the reports {reports}."
         )
         return [
-            parts.Table(replace(sheet, asides=[interval], said_once=["position"]), "whole"),
+            parts.Table(replace(sheet, side_columns=[interval], said_once=["position"]), "whole"),
             parts.Finding([basis], "caption"),
         ]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from barb_notebook.errors import BarbError
+from barb_notebook.errors import message_of
 from barb_notebook.runtime import read_text
 from barb_notebook.studies import Host, run_script
 from barb_notebook.watching.notifying import Notifier
@@ -94,7 +94,7 @@ def _causes(step: Any) -> Mapping[str, str]:
     try:
         return step()
     except Exception as error:
-        return {"": str(error) if isinstance(error, BarbError) else f"{type(error).__name__}: {error}"}
+        return {"": message_of(error)}
 
 
 def _said(causes: Mapping[str, str]) -> str:

@@ -20,7 +20,7 @@ def examples(tool):
 
 def test_the_prompt_lists_the_other_symbols_with_their_dates(stocks, demo):
     workspace = Workspace(stocks.root)
-    workspace.load(daily_bars(9).iloc[:40], symbol="CCC", kind="stocks")
+    workspace.add(workspace.read(daily_bars(9).iloc[:40], symbol="CCC", kind="stocks").dataset)
     system = Chat(workspace.market("AAA")).dry_run("Well?").system
     assert "BBB: 1d 2024-01-02 to 2024-12-31\nCCC: 1d 2024-01-02 to 2024-02-28\n" in system
     assert "DEMO" not in system

@@ -83,6 +83,6 @@ def test_a_folder_of_symbols_is_saved_and_then_updated(cells, tmp_path, bad_name
 
 def test_the_card_draws_the_bars_that_were_just_loaded(cells, stored_minutes):
     workspace = Workspace()
-    workspace.load(days("2023-05-01"), symbol="NQ")
-    head = Card(workspace.load(minutes(), symbol="NQ"), None, "none", Caps()).pieces[0]
+    workspace.add(workspace.read(days("2023-05-01"), symbol="NQ").dataset)
+    head = Card(workspace.add(workspace.read(minutes(), symbol="NQ").dataset), None, "none", Caps()).pieces[0]
     assert "2024-02-06" in head and "2023" not in head

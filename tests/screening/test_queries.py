@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from barb_notebook import BarbError, Store
+from barb_notebook.results import Unit
 from barb_notebook.runtime.compiled import core_count
 from barb_notebook.screening import running
 from barb_notebook.storage.cache import Source
@@ -62,7 +63,7 @@ def test_an_aggregate_gives_a_row_for_each_symbol(store, daily):
     )
     assert (result.kind, result.keys, list(result.df)[:2]) == ("groups", ["symbol"], ["symbol", "mean_r"])
     np.testing.assert_allclose(result.df["mean_r"], daily.groupby("symbol")["r"].mean())
-    assert result.is_share("pct(green())") and result.row_counts.tolist() == [12] * 4
+    assert result.units["pct(green())"] is Unit.SHARE and result.row_counts.tolist() == [12] * 4
     assert "(simulated)" in result.summary
 
 

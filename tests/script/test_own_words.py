@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
+from barb_notebook.results import Unit
 from barb_notebook.script import all_functions, built_ins_first
 from barb_notebook.script.registry import custom_functions_in
 from tests.script.notes import codes_of
@@ -118,7 +119,7 @@ def test_a_definition_opens_in_the_trace_and_keeps_its_interval(futures):
     barb.define(DEFINITIONS)
     why = str(futures.query(HOURLY | {"where": "rvol(3) > 1"}).trace.explain(40))
     assert "rvol(3) = " in why and "sma(volume, 3, by=time()) = " in why
-    assert futures.query(HOURLY | {"select": {"wins": "win_rate(body())"}}).is_share("wins")
+    assert futures.query(HOURLY | {"select": {"wins": "win_rate(body())"}}).units["wins"] is Unit.SHARE
 
 
 def test_barb_toml_is_read_as_it_is_now_and_the_notebook_comes_first(tmp_path):

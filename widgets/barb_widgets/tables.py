@@ -30,8 +30,8 @@ def page_html(
 ) -> str:
     """These rows. A live page shows every column, and tells a click which row or column it met."""
     columns = sheet.cells(positions, None if live else MOST_COLUMNS)
-    if sheet.is_compact or (len(sheet.asides) > 2 and len(columns) > _MOST_SIDE_BY_SIDE):
-        columns = _with_hovers(columns, {aside.name for aside in sheet.asides if aside.after})
+    if sheet.is_compact or (len(sheet.side_columns) > 2 and len(columns) > _MOST_SIDE_BY_SIDE):
+        columns = _with_hovers(columns, {side.name for side in sheet.side_columns if side.after})
     head = "".join(_head_cell(cells, live, sorted_by) for cells in columns)
     body = [
         (_live_row(position, position == chosen) if live else "<tr>")
@@ -47,13 +47,13 @@ def page_html(
         rows = f"<thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody>"
     letters = sum(max(map(len, [cells.name, *cells.texts])) + 3 for cells in columns)
     table = f'<table class="barb-table{" barb-wide" * (letters > _MOST_ROOMY_LETTERS)}">{rows}</table>'
-    hidden = dict.fromkeys(aside.name for cells in columns for aside in cells.hovers)
+    hidden = dict.fromkeys(side.name for cells in columns for side in cells.hovers)
     key = f"Rest the mouse on a figure for: {', '.join(hidden)}." if hidden else ""
     return f'<div class="barb-scroll">{table}</div>{markup.caption(key)}'
 
 
 def _with_hovers(columns: list[Cells], names: Collection[str]) -> list[Cells]:
-    """The asides of these names, moved into the hover text of the column before them."""
+    """The side columns of these names, moved into the hover text of the column before them."""
     kept: list[Cells] = []
     for cells in columns:
         if cells.column is None and cells.name in names:
@@ -81,7 +81,7 @@ def _live_row(position: int, is_chosen: bool) -> str:
 
 
 def _body_cell(cells: Cells, line: int) -> str:
-    said = "\n".join(f"{aside.name}: {aside.texts[line]}" for aside in cells.hovers)
+    said = "\n".join(f"{side.name}: {side.texts[line]}" for side in cells.hovers)
     hover = f' title="{markup.escape(said)}"' if said else ""
     return f"<td{_aligned(cells)}{hover}>{markup.span(cells.texts[line], cells.tones[line])}</td>"
 

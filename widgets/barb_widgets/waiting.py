@@ -6,10 +6,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from IPython import get_ipython
 from IPython.display import DisplayHandle
 
 from barb_notebook.runtime import compiling
+from barb_widgets.front_end import has_front_end
 
 _TICK_SECONDS = 1.0
 
@@ -17,7 +17,7 @@ _TICK_SECONDS = 1.0
 @contextmanager
 def waiting() -> Iterator[None]:
     """In a notebook, count the seconds once there has been one, and erase the count afterwards."""
-    if not hasattr(get_ipython(), "kernel"):
+    if not has_front_end():
         yield
         return
     finished = threading.Event()

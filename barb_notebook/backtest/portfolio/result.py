@@ -334,13 +334,13 @@ class Portfolio(Account):
         return pd.DataFrame(columns).iloc[self._order]
 
     def _notes(self) -> Iterator[Note]:
-        stints = self.performance.stints
+        traded_periods = self.performance.traded_periods
         if len(self.symbols) > 1 and self._kinds & {"stocks", "crypto"}:
             yield note("survivors")
-        yield note("equal_weights", date=date_of(self.performance.dates[stints[0].idle]))
-        if too_small := sum(stint.too_small for stint in stints):
+        yield note("equal_weights", date=date_of(self.performance.dates[traded_periods[0].idle]))
+        if too_small := sum(traded_period.too_small for traded_period in traded_periods):
             yield note("under_one_unit", count=too_small)
-        runs = [run for stint in stints for run in stint.runs.values()]
+        runs = [run for traded_period in traded_periods for run in traded_period.runs.values()]
         yield from holds.unwatched_stops(self._traded)
         if not all(run.rules.has("size") for run in runs):
             yield note("one_unit.portfolio")
@@ -358,7 +358,9 @@ class Portfolio(Account):
     def _warnings(self) -> list[Note]:
         if not len(self.performance.fills):
             signals = sum(
-                run.count_entry(1) for stint in self.performance.stints for run in stint.runs.values()
+                run.count_entry(1)
+                for traded_period in self.performance.traded_periods
+                for run in traded_period.runs.values()
             )
             if signals:
                 return [note("nothing_traded", signals=signals)]

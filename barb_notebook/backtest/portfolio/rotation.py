@@ -6,7 +6,7 @@ import numpy as np
 
 from barb_notebook.backtest.portfolio.decisions import span_ends
 from barb_notebook.backtest.portfolio.members import Universe
-from barb_notebook.backtest.portfolio.statement import DATA_ENDED, FILL, REBALANCE, Stint
+from barb_notebook.backtest.portfolio.statement import DATA_ENDED, FILL, REBALANCE, TradedPeriod
 from barb_notebook.backtest.records import COSTS, END, RUIN
 from barb_notebook.backtest.tables import ROLL, SPLIT
 from barb_notebook.frames.period import Period
@@ -19,7 +19,7 @@ class Rotation:
     def __init__(self, universe: Universe, first_prices: np.ndarray | None) -> None:
         self.universe, self._first_prices = universe, first_prices
 
-    def trade(self, period: Period, row: int, gained: float, sells_at_end: bool) -> Stint:
+    def trade(self, period: Period, row: int, gained: float, sells_at_end: bool) -> TradedPeriod:
         universe, terms = self.universe, self.universe.latest.terms[row]
         days = universe.days_in(period)
         dates = np.append(universe.dates[days], universe.date_after(days.stop - 1))
@@ -56,7 +56,7 @@ class Rotation:
             @ (slippage * universe.point_values)[fills["symbol"]]
         )
         stamps, idle = universe.dates[days], self._warm_up(row, filled, weights[: len(filled)], days)
-        return Stint(
+        return TradedPeriod(
             days,
             opening,
             daily,

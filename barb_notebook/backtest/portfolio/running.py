@@ -13,7 +13,7 @@ from barb_notebook.backtest.portfolio.members import Member, Universe, member_of
 from barb_notebook.backtest.portfolio.result import Portfolio
 from barb_notebook.backtest.portfolio.rotation import Rotation
 from barb_notebook.backtest.portfolio.standing import ending_of, standing_of
-from barb_notebook.backtest.portfolio.statement import Statement, Stint
+from barb_notebook.backtest.portfolio.statement import Statement, TradedPeriod
 from barb_notebook.backtest.portfolio.strategies import Strategies
 from barb_notebook.backtest.portfolio.timing import first_prices, with_every_leg
 from barb_notebook.backtest.search import Search
@@ -113,11 +113,17 @@ class _ManySymbols:
         return list(self._notes)
 
     def statement(self, periods: Sequence[Period], rows: Sequence[int]) -> Statement:
-        stints: list[Stint] = []
+        traded_periods: list[TradedPeriod] = []
         for period, row in zip(periods, rows, strict=True):
-            gained = float(stints[-1].daily[-1]) - self._universe.latest.terms[row].capital if stints else 0.0
-            stints.append(self._trader.trade(period, row, gained, len(stints) < len(periods) - 1))
-        return Statement(self._universe, stints)
+            gained = (
+                float(traded_periods[-1].daily[-1]) - self._universe.latest.terms[row].capital
+                if traded_periods
+                else 0.0
+            )
+            traded_periods.append(
+                self._trader.trade(period, row, gained, len(traded_periods) < len(periods) - 1)
+            )
+        return Statement(self._universe, traded_periods)
 
     def run(
         self, periods: Sequence[Period], rows: Sequence[int], query: BacktestQuery, params: dict[str, Any]
@@ -127,7 +133,8 @@ class _ManySymbols:
         @cache
         def run_of(index: int) -> Performance | None:
             runs = {
-                period: stint.runs.get(index) for period, stint in zip(periods, statement.stints, strict=True)
+                period: traded_period.runs.get(index)
+                for period, traded_period in zip(periods, statement.traded_periods, strict=True)
             }
             traded = {period: run for period, run in runs.items() if run is not None}
             if not traded:
@@ -159,7 +166,8 @@ class _ManySymbols:
 
     def figures_by_period(self, run: Portfolio) -> list[Metrics]:
         return [
-            Statement(self._universe, [stint]).of(self.search.columns) for stint in run.performance.stints
+            Statement(self._universe, [traded_period]).of(self.search.columns)
+            for traded_period in run.performance.traded_periods
         ]
 
     def daily_results(self, periods: Sequence[Period]) -> np.ndarray:
@@ -168,7 +176,7 @@ class _ManySymbols:
 
 
 def _of_strategies(statement: Statement) -> Standing:
-    runs, symbols = statement.stints[-1].runs, statement.universe.symbols
+    runs, symbols = statement.traded_periods[-1].runs, statement.universe.symbols
     return Standing.of_symbols({symbols[at]: run.standing() for at, run in runs.items() if run.standing})
 
 

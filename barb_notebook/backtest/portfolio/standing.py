@@ -39,11 +39,12 @@ def ending_of(universe: Universe, last_day: int, setting_of: Callable[[str], Set
 
 def standing_of(statement: Statement, ending: Ending) -> Standing:
     """On an unfinished date, the orders are those that its open has filled."""
-    universe, stint = statement.universe, statement.stints[-1]
-    due = stint.due
+    universe, traded_period = statement.universe, statement.traded_periods[-1]
+    due = traded_period.due
     if ending.is_unfinished:
-        fills = stint.fills[
-            (stint.fills["day"] == stint.days.stop - 1) & (stint.fills["reason"] == REBALANCE)
+        fills = traded_period.fills[
+            (traded_period.fills["day"] == traded_period.days.stop - 1)
+            & (traded_period.fills["reason"] == REBALANCE)
         ]
         due = np.bincount(fills["symbol"], fills["quantity"], len(universe.symbols))
     owners = np.flatnonzero(due)
@@ -55,7 +56,7 @@ def standing_of(statement: Statement, ending: Ending) -> Standing:
         ]
     )
     orders.insert(0, "symbol", _named(universe, owners))
-    is_current = stint.days.stop == len(universe.dates)
+    is_current = traded_period.days.stop == len(universe.dates)
     return Standing(_position(statement), orders, ending.as_of, is_current, ending.is_unfinished)
 
 

@@ -26,7 +26,7 @@ FILL = np.dtype(
 
 
 @dataclass(frozen=True, eq=False)
-class Stint:
+class TradedPeriod:
     """The trading of one period."""
 
     days: slice
@@ -49,15 +49,17 @@ class Stint:
 class Statement:
     """`statement[name]` is any metric, worked out when it is read."""
 
-    def __init__(self, universe: Universe, stints: Sequence[Stint]) -> None:
-        self.universe, self.stints, self.capital = universe, stints, stints[0].opening
-        self.days = np.concatenate([np.arange(stint.days.start, stint.days.stop) for stint in stints])
+    def __init__(self, universe: Universe, traded_periods: Sequence[TradedPeriod]) -> None:
+        self.universe, self.traded_periods, self.capital = universe, traded_periods, traded_periods[0].opening
+        self.days = np.concatenate(
+            [np.arange(traded_period.days.start, traded_period.days.stop) for traded_period in traded_periods]
+        )
         self.dates = universe.dates[self.days]
         self.dates_a_year = max(dates_a_year(member.instrument) for member in universe.members)
         self.daily_growth = self._growth(self.joined("daily"))
 
     def joined(self, name: str) -> np.ndarray:
-        return np.concatenate([getattr(stint, name) for stint in self.stints])
+        return np.concatenate([getattr(traded_period, name) for traded_period in self.traded_periods])
 
     @once
     def growth(self) -> np.ndarray:
@@ -142,12 +144,14 @@ class Statement:
     def held_growth(self) -> np.ndarray:
         """Of equal amounts of the symbols that trade once each period's warm-up is over, with no costs."""
         parts, universe = [np.ones(1)], self.universe
-        for stint in self.stints:
-            days = slice(stint.days.start + stint.idle, stint.days.stop)
+        for traded_period in self.traded_periods:
+            days = slice(traded_period.days.start + traded_period.idle, traded_period.days.stop)
             bought = np.flatnonzero(universe.opens[:, days.start] > 0).tolist()
-            grown = np.ones(len(stint.daily))
+            grown = np.ones(len(traded_period.daily))
             if bought:
-                grown[stint.idle :] = np.mean([universe.held_growth(index, days) for index in bought], axis=0)
+                grown[traded_period.idle :] = np.mean(
+                    [universe.held_growth(index, days) for index in bought], axis=0
+                )
             parts.append(parts[-1][-1] * grown)
         return np.concatenate(parts[1:])
 
@@ -160,8 +164,8 @@ class Statement:
     @once
     def headline(self) -> Metrics:
         return {
-            "trades": sum(stint.trades for stint in self.stints),
-            "total_money": float(self.stints[-1].daily[-1]) - self.capital,
+            "trades": sum(traded_period.trades for traded_period in self.traded_periods),
+            "total_money": float(self.traded_periods[-1].daily[-1]) - self.capital,
             **self._of_growth(self.daily_growth, self.growth),
             "sortino": account.sortino(self.daily_results, self.dates_a_year),
         }
@@ -169,7 +173,9 @@ class Statement:
     def all(self) -> Metrics:
         fills, held = self.fills, self._of_growth(self.held_growth, self.held_growth)
         traded = np.abs(fills["quantity"] * fills["price"]) @ self.universe.point_values[fills["symbol"]]
-        costs = float(fills["cost"].sum()) + sum(stint.slipped for stint in self.stints)
+        costs = float(fills["cost"].sum()) + sum(
+            traded_period.slipped for traded_period in self.traded_periods
+        )
         years = self.calendar_days / account.DAYS_A_YEAR
         return {
             **self.headline,
@@ -186,7 +192,7 @@ class Statement:
 
     @property
     def calendar_days(self) -> int:
-        spans = [(stint.days.start, stint.days.stop) for stint in self.stints]
+        spans = [(traded_period.days.start, traded_period.days.stop) for traded_period in self.traded_periods]
         return account.calendar_days(spans, lambda places: self.universe.dates[places])
 
     def _growth(self, values: np.ndarray) -> np.ndarray:
@@ -202,7 +208,7 @@ class Statement:
         }
 
     def _of_positions(self) -> Metrics:
-        if self.stints[0].results is None:
+        if self.traded_periods[0].results is None:
             return {}
         results = self.joined("results")
         return {

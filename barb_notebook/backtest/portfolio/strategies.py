@@ -12,7 +12,7 @@ from barb_notebook.backtest.ledger import Ledger
 from barb_notebook.backtest.plan import BacktestPlan
 from barb_notebook.backtest.portfolio.decisions import portfolio_values
 from barb_notebook.backtest.portfolio.members import Universe
-from barb_notebook.backtest.portfolio.statement import DATA_ENDED, FILL, Stint
+from barb_notebook.backtest.portfolio.statement import DATA_ENDED, FILL, TradedPeriod
 from barb_notebook.backtest.records import END, TURN
 from barb_notebook.backtest.simulator import Simulator, StrategyRun
 from barb_notebook.backtest.standing.tables import Standing, standings
@@ -33,7 +33,7 @@ class Strategies:
             raise BarbError("The symbols have different bars. Set 'from' to trade them on one account.")
         self._closes = [closing_times(plan.traded_bars.frame) for plan in plans]
 
-    def trade(self, period: Period, row: int, gained: float, sells_at_end: bool) -> Stint:
+    def trade(self, period: Period, row: int, gained: float, sells_at_end: bool) -> TradedPeriod:
         """A strategy's position always ends with its period."""
         universe, terms = self.universe, self.universe.latest.terms[row]
         within = {index: plan.traded_bars.bars_within(period) for index, plan in enumerate(self.plans)}
@@ -69,7 +69,7 @@ class Strategies:
             sum(float(ledger.costs @ ledger.money_weights) for ledger in ledgers.values())
             - fills["cost"].sum()
         )
-        return Stint(
+        return TradedPeriod(
             days,
             opening,
             opening + daily,

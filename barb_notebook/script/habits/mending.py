@@ -8,14 +8,15 @@ from functools import reduce
 from typing import Any
 
 from barb_notebook.data.bars import OHLCV
-from barb_notebook.script.habits.table import ARGUMENTS, DAYS, MONTHS, WINDOWS
+from barb_notebook.instruments.clock import DAY_NAMES, MONTH_NAMES
+from barb_notebook.script.habits.table import ARGUMENTS, WINDOWS
 from barb_notebook.script.parameters import Fixed
 from barb_notebook.script.registry import Function, find_function
 
 _NAMED_WITH_LENGTH = re.compile(r"([a-z_]+?)_?([0-9]+)")
 _EARLIER = re.compile(r"(?:prev|previous)_?(\w+)")
 _OF_WHOLE_BARS = ("atr", "natr", "adx", "plus_di", "minus_di")  # no other source could be meant
-_NAMES = {"dayname": DAYS, "dayofweek": DAYS, "monthname": MONTHS, "month": MONTHS}
+_NAMES = {"dayname": DAY_NAMES, "dayofweek": DAY_NAMES, "monthname": MONTH_NAMES, "month": MONTH_NAMES}
 _IN_PERCENT = re.compile(r"_pct\b|\b(rsi|roc|stoch_[kd]|natr|mfi|percentrank|forward_return)\(|\b100\b")
 _SLASHED = re.compile(r"([0-9]{1,2})[/.]([0-9]{1,2})[/.]([0-9]{4})")
 _LONGEST_LIKELY_WINDOW = 500
@@ -122,7 +123,7 @@ class Mender(ast.NodeTransformer):
                 found = [
                     one for one in _NAMES[name] if len(word) > 2 and one.lower().startswith(word.lower())
                 ]
-                subject.func = ast.Name("dayname" if _NAMES[name] is DAYS else "monthname")
+                subject.func = ast.Name("dayname" if _NAMES[name] is DAY_NAMES else "monthname")
                 return ast.Constant(found[0]) if found else value
             case ast.Constant(value=int(number)) if name == "time" and number >= 100:
                 return ast.Constant(f"{number // 100:02}:{number % 100:02}")

@@ -3,6 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
+from barb_notebook.instruments.clock import DAY_NAMES, MONTH_NAMES
+
 
 class Habit(NamedTuple):
     written: str
@@ -96,7 +98,6 @@ THOUSANDS = Habit(
 _POPULATION = "Pine's deviation is the population's, and rolling_std() is the sample's."
 _BACK = "That is taken as the bar before. next(col, n) reads a later bar."
 _FROM_SUNDAY = "Pine and Excel count Sunday as 1, and dayofweek() counts Monday as 0."
-DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _DATE_PARTS = {name: name for name in ("year", "quarter", "month", "dayofweek", "hour", "minute")}
 _DATE_PARTS |= {"day": "day_of_month", "weekday": "dayofweek", "day_of_week": "dayofweek"}
 _AGGREGATES = ("mean", "median", "sum", "min", "max", "std")
@@ -107,20 +108,6 @@ WINDOWS = {
     "average": "sma",
     **{name: f"rolling_{name}" for name in _AGGREGATES[1:]},
 }
-MONTHS = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-]
 
 # Shapes of expression. X, Y, Z and N stand for any part, and ALL for a call's arguments. The first match
 # wins, whatever the letter case. A call that none matches is tried again without its library's name.
@@ -258,7 +245,7 @@ SHAPES = [
     ),
     *(
         Habit(f"{weekday} {test} {written}", f"dayname() {test} '{day}'", remark)
-        for place, day in enumerate(DAYS)
+        for place, day in enumerate(DAY_NAMES)
         for test in ("==", "!=")
         for weekday, written, remark in (
             ("dayofweek", f"dayofweek.{day}", ""),
@@ -272,10 +259,10 @@ SHAPES = [
         for weekday in ("dayofweek", "weekday(date)")
         for test in ("<", "<=", ">", ">=", "==", "!=")
     ),
-    *(Habit(f"dayofweek.{day}", str((place + 1) % 7 + 1)) for place, day in enumerate(DAYS)),
+    *(Habit(f"dayofweek.{day}", str((place + 1) % 7 + 1)) for place, day in enumerate(DAY_NAMES)),
     Habit("weekday(date)", "(dayofweek() + 1) % 7 + 1", _FROM_SUNDAY),
     Habit("weekday()", "dayofweek()", "Did you mean 'dayofweek'?"),
-    *(Habit(name, f"'{name}'", "Text goes in quotes.") for name in (*DAYS, *MONTHS)),
+    *(Habit(name, f"'{name}'", "Text goes in quotes.") for name in (*DAY_NAMES, *MONTH_NAMES)),
 ]
 
 LIBRARIES = ("ta", "math", "np", "numpy", "talib")

@@ -1,8 +1,7 @@
 """Working a node out again near a roll or a split, where no level or degree can convert it.
 
 `change(log(close))` is such a node. Its arguments are put in the terms of the rows that read them, and it is
-run
-on just those rows and the ones within its reach.
+run on just those rows and the ones within its reach.
 """
 
 from collections.abc import Callable

@@ -133,7 +133,7 @@ def test_a_load_report_and_the_list_of_markets(store, tmp_path):
     path = tmp_path / "<b>.csv"
     path.write_text("date,open,high,low,close\n2024-01-02,1,2,1,2\n2024-01-03,x,2,1,2\n2024-01-04,2,3,1,2\n")
     workspace = Workspace(store.root)
-    market = workspace.load(path, symbol="XYZ", bad_rows="skip")
+    market = workspace.add(workspace.read(path, symbol="XYZ", bad_rows="skip").dataset)
     for shown in (Shown(market), Shown(market.report)):
         assert "Bars 2" in shown.text
         assert "line 3 of <b>.csv" in shown.text

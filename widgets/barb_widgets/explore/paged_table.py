@@ -24,7 +24,7 @@ class PagedTable:
 
     @property
     def in_view(self) -> Sheet:
-        return replace(self._sheet, table=PickedRows(self._sheet.table, self._rows), asides=())
+        return replace(self._sheet, table=PickedRows(self._sheet.table, self._rows), side_columns=())
 
     def narrow_to(self, rows: range | np.ndarray) -> None:
         self._rows, self._page = rows, 0

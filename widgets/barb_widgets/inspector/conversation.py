@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from barb_notebook.results import Result
 from barb_notebook.wording import counted, shortened
 from barb_widgets import markup
-from barb_widgets.inspector.page import Section, Tab, duration, grid, opens, still
+from barb_widgets.inspector.page import Section, Tab, duration, grid, opens, static_tab
 from barb_widgets.inspector.prompts import as_json, call_html, exact, usage_tiles
 from barb_widgets.inspector.results import result_tabs
 
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 
 def conversation_sections(trace: Trace, question: str | None) -> list[Section]:
-    sections = [Section("Overview", [still("", lambda: _overview(trace, question, first_tool))])]
+    sections = [Section("Overview", [static_tab("", lambda: _overview(trace, question, first_tool))])]
     if trace.calls:
         sections.append(Section("Prompts", _call_tabs(trace.calls)))
     if trace.analyses:
         analyses = enumerate(trace.analyses, 1)
         sections.append(
-            Section("Understander", [still(f"Analysis {n}", partial(_analysis, a)) for n, a in analyses])
+            Section("Understander", [static_tab(f"Analysis {n}", partial(_analysis, a)) for n, a in analyses])
         )
     first_tool = len(sections)
     return sections + [Section(run.title + " (failed)" * run.failed, _tool_tabs(run)) for run in trace.tools]
@@ -33,7 +33,7 @@ def conversation_sections(trace: Trace, question: str | None) -> list[Section]:
 def _call_tabs(calls: Sequence[ModelCall]) -> list[Tab]:
     earlier = [None, *(call.request for call in calls)]
     return [
-        still(f"Call {index + 1}: {call.stage}", partial(call_html, call, earlier[index]))
+        static_tab(f"Call {index + 1}: {call.stage}", partial(call_html, call, earlier[index]))
         for index, call in enumerate(calls)
     ]
 
@@ -46,7 +46,7 @@ def _tool_tabs(run: ToolRun) -> list[Tab]:
 
     return [
         *(result_tabs(run.result, run.output) if isinstance(run.result, Result) else []),
-        still("Tool call", call),
+        static_tab("Tool call", call),
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from barb_notebook.errors import BarbError
 from barb_notebook.results import Result
 from barb_widgets.inspector.conversation import conversation_sections
-from barb_widgets.inspector.page import Section, still
+from barb_widgets.inspector.page import Section, static_tab
 from barb_widgets.inspector.prompts import NOT_SENT, request_html
 from barb_widgets.inspector.results import result_tabs
 
@@ -18,7 +18,7 @@ def outline_of(thing: Any) -> list[Section]:
     from barb_notebook.agents import Answer, Request, Trace
 
     if isinstance(thing, Request):
-        return [Section("", [still("Request", lambda: request_html(thing))])]
+        return [Section("", [static_tab("Request", lambda: request_html(thing))])]
     if isinstance(trace := getattr(thing, "trace", thing), Trace):
         return conversation_sections(trace, thing.question if isinstance(thing, Answer) else None)
     raise BarbError(

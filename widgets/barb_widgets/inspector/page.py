@@ -16,7 +16,7 @@ class Page:
 
 
 @dataclass
-class Still(Page):
+class StaticPage(Page):
     body_html: str
 
     def html(self) -> str:
@@ -37,8 +37,8 @@ class Section:
     tabs: Sequence[Tab]
 
 
-def still(title: str, body_html: Callable[[], str]) -> Tab:
-    return Tab(title, lambda: Still(body_html()))
+def static_tab(title: str, body_html: Callable[[], str]) -> Tab:
+    return Tab(title, lambda: StaticPage(body_html()))
 
 
 def grid(names: Sequence[str], rows: Iterable[tuple[str, Sequence[str]]], text_columns: int) -> str:

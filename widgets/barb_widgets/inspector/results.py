@@ -13,7 +13,7 @@ from barb_notebook.wording import shortened
 from barb_widgets import markup
 from barb_widgets.cards import Page
 from barb_widgets.inspector.fields import FieldsPage
-from barb_widgets.inspector.page import Tab, duration, grid, inline_code, still
+from barb_widgets.inspector.page import Tab, duration, grid, inline_code, static_tab
 from barb_widgets.inspector.prompts import exact
 from barb_widgets.inspector.values import ValuesPage
 from barb_widgets.tables import table_html
@@ -27,13 +27,13 @@ def result_tabs(result: Result, given: str | None = None) -> list[Tab]:
     trace = result.trace
     seen = "What the model sees" if given is None else "What the model saw"
     tabs = [
-        still("Query and stages" if isinstance(trace, Trace) else "Query", lambda: _query(result)),
-        still(seen, lambda: _seen(result, given)),
+        static_tab("Query and stages" if isinstance(trace, Trace) else "Query", lambda: _query(result)),
+        static_tab(seen, lambda: _seen(result, given)),
     ]
     if isinstance(trace, SummaryTrace):
         return [Tab("Fields", lambda: FieldsPage(trace)), *tabs]
     if isinstance(trace, BacktestTrace):
-        tabs.insert(0, still("Signals", lambda: _preface(result) + _signals(trace)))
+        tabs.insert(0, static_tab("Signals", lambda: _preface(result) + _signals(trace)))
     if isinstance(trace, Trace):
         values = Tab("Values", lambda: ValuesPage(trace, preface_html=_preface(result)))
         tabs.insert(0 if trace.expressions() else len(tabs), values)

@@ -7,10 +7,10 @@ from typing import Any
 import anywidget
 import traitlets
 
-from barb_notebook.errors import BarbError
+from barb_notebook.errors import message_of
 from barb_notebook.wording import shortened
 from barb_widgets import markup
-from barb_widgets.inspector.page import Page, Section, Still
+from barb_widgets.inspector.page import Page, Section, StaticPage
 from barb_widgets.inspector.prompts import style_tag
 from barb_widgets.style import stylesheet
 from barb_widgets.toolbar import button
@@ -25,7 +25,7 @@ class Inspector(anywidget.AnyWidget):
         super().__init__()
         self._sections = sections
         self._place = (0, 0)
-        self._page: Page = Still("")
+        self._page: Page = StaticPage("")
         self.on_msg(self._receive)
         self.act("go", "0 0")
 
@@ -39,13 +39,13 @@ class Inspector(anywidget.AnyWidget):
             body = self._page.html()
             self._shown = body
         except Exception as error:
-            said = str(error) if isinstance(error, BarbError) else f"{type(error).__name__}: {error}"
+            said = message_of(error)
             body = f'<div role="alert">{markup.lines([said], "warning")}</div>{self._shown}'
         page = f'{self._navigation()}<div class="barb-page">{body}</div>'
         self.html = style_tag() + markup.framed(page, classes="barb-inspector")
 
     def close(self) -> None:
-        self._sections, self._page = (), Still("")
+        self._sections, self._page = (), StaticPage("")
         super().close()
 
     def __repr__(self) -> str:
@@ -56,7 +56,7 @@ class Inspector(anywidget.AnyWidget):
         self.send({})  # ends the page's wait, even if nothing on it changed
 
     def _go(self, section: int, tab: int) -> None:
-        self._place, self._page, self._shown = (section, tab), Still(""), ""
+        self._place, self._page, self._shown = (section, tab), StaticPage(""), ""
         self._page = self._sections[section].tabs[tab].open()
 
     def _navigation(self) -> str:
