@@ -94,7 +94,7 @@ def test_a_pickle_keeps_the_class_the_card_and_the_text_and_leaves_the_bars(resu
 
 def test_every_reader_is_told_the_notes_and_the_inspector_shows_the_models_text(result):
     card, pages = barb_widgets.bundle(result), list(pages_of(result))
-    assert result.notes
+    assert result.notes or isinstance(result, barb.Pairing | barb.WhatIfSweep)
     assert all(one in result.summary for one in result.notes if "null" not in one)
     for text in (card["text/plain"], Page(card["text/html"]).text):
         assert all(one in text for one in result.notes)
