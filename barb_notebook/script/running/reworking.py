@@ -6,10 +6,13 @@ run on just those rows and the ones within its reach.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from barb_notebook.data.jumps import dates_of
+from barb_notebook.engine.blocks.columns import columns_of
+from barb_notebook.engine.blocks.streams import stream_of
 from barb_notebook.engine.kinds import nulls_of, pick
 from barb_notebook.frames.frame import build_frame
 from barb_notebook.frames.resampling import gather
@@ -17,6 +20,7 @@ from barb_notebook.notes import NoteList
 from barb_notebook.script.checking.remembering import REMEMBERED
 from barb_notebook.script.graph import Node, per_row
 from barb_notebook.script.laws import law_for
+from barb_notebook.script.running.graph_runner import GraphRunner
 from barb_notebook.script.running.other_bars import OnOtherBars
 from barb_notebook.script.running.terms import Runs, converted, era_starts, eras_of, is_scaled, jump_moments
 from barb_notebook.script.scope import Scope
@@ -90,14 +94,11 @@ class Reworking:
         )
 
     def _values(self, node: Node, runs: Runs, found: dict[Node, np.ndarray]) -> np.ndarray:
-        scope, law = self.scope, law_for(node, is_scaled(self.scope.setting)).value
+        scope, function = self.scope, node.function
         if node.pointwise:
             return node.compute(scope, *(self.values(part, runs, found) for part in node.args))
-        window, function = node.window, node.function
-        if law is not None and (function is None or window is None or function.reach.forgets_after):
-            if node not in self._columns:
-                self._columns[node] = self.continuous(node, scope)
-            return converted(gather(self._columns[node], runs.starts, runs.stops), law, scope.setting, runs)
+        if (law := self._law_to_convert_by(node)) is not None:
+            return converted(gather(self._column(node), runs.starts, runs.stops), law, scope.setting, runs)
         if isinstance(node.compute, OnOtherBars):
             there = node.compute.scope_for(scope)
             matches = gather(node.compute.matches(scope, there), runs.starts, runs.stops)
@@ -109,8 +110,18 @@ class Reworking:
             return followed(node, scope.keeping(runs.rows), runs, *levels)
         if node.reads_loaded_prices:
             return np.concatenate([self._on_nearby_dates(node, *run) for run in zip(*runs, strict=True)])
-        values = None if window is None else self._in_windows(node, runs, *window)
+        values = None if node.window is None else self._in_windows(node, runs, *node.window)
         return self._era_by_era(node, runs) if values is None else values
+
+    def _law_to_convert_by(self, node: Node) -> complex | None:
+        """None if the node is worked out again from its arguments."""
+        is_short = node.function and node.window is not None and not node.function.reach.forgets_after
+        return None if node.pointwise or is_short else law_for(node, is_scaled(self.scope.setting)).value
+
+    def _column(self, node: Node) -> np.ndarray:
+        if node not in self._columns:
+            self._columns[node] = self.continuous(node, self.scope)
+        return self._columns[node]
 
     def _in_windows(self, node: Node, runs: Runs, back: int, ahead: int) -> np.ndarray | None:
         """Each run with the rows in its reach is laid after the last, so that one call serves them all."""
@@ -140,16 +151,32 @@ class Reworking:
         offsets, parts = runs.offsets, []
         for moment in np.unique(runs.moments):
             own, scope = runs.moments == moment, self.scope
+            wanted = slice(int(runs.starts[own].min()), int(runs.stops[own].max()))
             if node.name == REMEMBERED and not node.keys:  # it reads no later row
-                scope = replace(scope, length=int(runs.stops[own].max()))
-            whole, shared = (
-                Runs(np.array([0]), np.array([scope.length]), moment[None]),
-                dict[Node, np.ndarray](),
-            )
-            values = node.compute(scope, *(self.values(part, whole, shared) for part in node.args))
-            wanted = per_row(np.asarray(values), scope.length)[runs.chosen(own).rows]
-            parts.append((Runs(offsets[:-1], offsets[1:], runs.moments).chosen(own), wanted))
+                scope = replace(scope, length=wanted.stop)
+            inputs = self._inputs(node, Runs(np.array([0]), np.array([scope.length]), moment[None]))
+            (stream,) = GraphRunner(scope, inputs).streams([node])
+            (values,) = columns_of([stream_of(stream, scope.length)], wanted)
+            values = gather(values, runs.starts[own] - wanted.start, runs.stops[own] - wanted.start)
+            parts.append((Runs(offsets[:-1], offsets[1:], runs.moments).chosen(own), values))
         return _put_together(parts)
+
+    def _inputs(self, root: Node, whole: Runs) -> dict[Node, Any]:
+        """What the root is worked out from. Rows that are all in one set of terms need no patching."""
+        inputs: dict[Node, Any] = {}
+        seen, pending = {root}, list(root.args)
+        while pending:
+            if (node := pending.pop()) in seen:
+                continue
+            seen.add(node)
+            if (law := self._law_to_convert_by(node)) is not None:
+                stream = stream_of(self._column(node)[: whole.stops[0]])
+                inputs[node] = converted(stream, law, self.scope.setting, whole)
+            elif node.inner or node.reads_loaded_prices or (node.function and node.function.reach.path):
+                inputs[node] = self.values(node, whole)
+            else:
+                pending += node.args
+        return inputs
 
     def _on_nearby_dates(self, node: Node, start: int, stop: int, moment: int) -> np.ndarray:
         """A volume profile, whose rows of prices do not move with a roll or a split."""
