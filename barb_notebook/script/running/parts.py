@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from barb_notebook.engine.kinds import Kind
 from barb_notebook.results.units import Unit
 from barb_notebook.script.graph import Node, in_order
-from barb_notebook.script.running.trace import Trace
+from barb_notebook.script.running.trace import Trace, operands_of
 from barb_notebook.script.traits import Follows
 from barb_notebook.script.units import units_of_nodes
 
@@ -34,7 +34,11 @@ class Parts:
         found = [self.nodes[subject]]
         for node in found:
             if node is found[0] or node.kind is Kind.CONDITION:
-                found += [part for part in _operands(node) if part in self._names and part not in found]
+                found += [
+                    part
+                    for part in dict.fromkeys(operands_of(node))
+                    if part in self._names and part not in found
+                ]
             if len(found) >= _SHOWN_AT_FIRST:
                 break
         return [subject, *(self._names[node] for node in found[1:_SHOWN_AT_FIRST])]
@@ -64,15 +68,3 @@ class Parts:
         compared = (node for node in self._all if node.kind is Kind.CONDITION and wanted & set(node.args))
         values = (part.constant for node in compared for part in node.args if part.is_constant)
         return sorted({value for value in values if isinstance(value, float)})
-
-
-def _operands(node: Node) -> list[Node]:
-    """Each argument once. `a and b and c` has three."""
-    found, pending = [], list(node.args[::-1])
-    while pending:
-        part = pending.pop()
-        if part.name == node.name and part.name in ("and", "or"):
-            pending += part.args[::-1]
-        else:
-            found.append(part)
-    return list(dict.fromkeys(found))

@@ -20,6 +20,7 @@ from barb_notebook.script.graph import Node, Varies, in_order
 from barb_notebook.script.running.evaluator import Evaluator
 from barb_notebook.script.running.filtering import Filtered
 from barb_notebook.script.running.graph_runner import GraphRunner
+from barb_notebook.script.running.other_rows import tests_of
 from barb_notebook.script.running.pipeline import Pipeline, Stage, made_columns, table_of
 from barb_notebook.script.running.restating import meets_jumps
 from barb_notebook.script.scope import Scope
@@ -177,13 +178,11 @@ def _explained(
     return Explanation(node.text, values[node], explained, traded.get(node))
 
 
+def operands_of(node: Node) -> list[Node]:
+    """Its arguments, where `a and b and c` has three."""
+    return list(tests_of(node, node.name) if node.name in ("and", "or") else node.args)
+
+
 def _parts_of(node: Node) -> list[Node]:
-    """The arguments worth showing. `a and b and c` has three, and a number written out is not one."""
-    parts, pending = [], list(spelled_out(node).args[::-1])
-    while pending:
-        part = pending.pop()
-        if part.name == node.name and part.name in ("and", "or"):
-            pending += part.args[::-1]
-        elif not part.is_constant or "$" in part.text:
-            parts.append(part)
-    return parts
+    """The operands worth showing. A number written out is not one."""
+    return [part for part in operands_of(spelled_out(node)) if not part.is_constant or "$" in part.text]
