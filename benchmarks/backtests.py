@@ -30,9 +30,12 @@ LENGTHS = {"fast": list(range(5, 25, 2)), "slow": list(range(30, 130, 5))}
 _CONFIG = raptorbt.BacktestConfig(initial_capital=1e7, fees=0, fill_timing="next_bar_open")
 
 
-def with_raptorbt(frame: pd.DataFrame, pairs: list[tuple[int, int]]) -> list[int]:
+def _arrays(frame: pd.DataFrame) -> list[np.ndarray]:
+    return [frame.index.asi8, *(values.to_numpy() for _, values in frame.items())]
+
+
+def with_raptorbt(columns: list[np.ndarray], pairs: list[tuple[int, int]]) -> list[int]:
     """Each pair's count of trades. An average that several pairs share is worked out once."""
-    columns = [frame.index.asi8, *(values.to_numpy() for _, values in frame.items())]
     average = cache(lambda length: talib.EMA(columns[4], length))
 
     def signals(fast: int, slow: int) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +62,7 @@ def jobs(folder: Path, quick: bool) -> Iterator[Job]:
     yield Job(
         f"a backtest on {len(frame):,} minutes, with its metrics",
         lambda: [market.backtest(CROSSING, {"fast": 20, "slow": 100}).metrics["trades"]],
-        {"RaptorBT": lambda: with_raptorbt(frame, [(20, 100)])},
+        {"RaptorBT": lambda: with_raptorbt(_arrays(frame), [(20, 100)])},
         same_counts,
     )
     recent = frame[-(50_000 if quick else 200_000) :]
@@ -67,6 +70,6 @@ def jobs(folder: Path, quick: bool) -> Iterator[Job]:
     yield Job(
         f"a sweep of {len(pairs)} on {len(recent):,} minutes",
         lambda: small.backtest(CROSSING | {"sweep": LENGTHS}).df.sort_values(list(LENGTHS))["trades"],
-        {"RaptorBT": lambda: with_raptorbt(recent, pairs)},
+        {"RaptorBT": lambda: with_raptorbt(_arrays(recent), pairs)},
         same_counts,
     )

@@ -20,7 +20,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
-from common import Job, seconds, table
+from backtests import CROSSING, same_counts, with_raptorbt
+from common import BAR, Job, seconds, table
 from pandas_market_calendars import get_calendar
 
 import barb_notebook as barb
@@ -93,6 +94,12 @@ SCREENS: dict[str, tuple[dict[str, Any], Callable[[Path], pl.Series]]] = {
 }
 
 
+def _weekly_moves(root: Path) -> pl.Series:
+    week = pl.col("timestamp").dt.truncate("1w")
+    weeks = _files(root).group_by("symbol", week, maintain_order=True).agg(CLOSE.last())
+    return weeks.group_by("symbol").agg(CLOSE.pct_change().max() * 100).collect()["close"]
+
+
 def _screen(root: Path, query: dict[str, Any]) -> pd.Series:
     return barb.Store(root).query({"symbols": "all", **query}).df.iloc[:, -1]
 
@@ -110,6 +117,22 @@ def _same_values(ours: Any, theirs: Any) -> None:
 def _rotation(root: Path) -> np.ndarray:
     portfolio = {"capital": CAPITAL, "hold": f"top(change_pct(close, {LOOKBACK}), {HELD})", "commission": 0}
     return barb.Store(root).backtest({"symbols": "all", "portfolio": portfolio}).account.to_numpy()
+
+
+def _backtest_each(root: Path) -> pd.Series:
+    fields = {"symbols": "all", "strategy": CROSSING["strategy"]}
+    return barb.Store(root).backtest(fields, {"fast": 20, "slow": 100}).df["trades"]
+
+
+def _each_with_raptorbt(root: Path) -> list[int]:
+    files = (pl.read_parquet(path) for path in sorted(root.glob("1d/stocks/*.parquet")))
+    return [
+        with_raptorbt(
+            [one["timestamp"].cast(pl.Int64).to_numpy(), *(one[name].cast(float).to_numpy() for name in BAR)],
+            [(20, 100)],
+        )[0]
+        for one in files
+    ]
 
 
 def _with_bt(root: Path) -> np.ndarray:
@@ -136,6 +159,10 @@ def jobs(folder: Path, quick: bool) -> Iterator[Job]:
     for name, (query, peer) in SCREENS.items():
         ours, peers = partial(_screen, folder, query), {"Polars": partial(peer, folder)}
         yield Job(f"{name}, {count:,} stocks of 18 years", ours, peers, _same_values)
+    weekly = partial(_screen, folder, {"from": "weekly", "select": "max(change_pct(close))"})
+    yield Job("their best weeks", weekly, {"Polars": partial(_weekly_moves, folder)}, _same_values)
+    peers = {"RaptorBT": partial(_each_with_raptorbt, folder)}
+    yield Job("a backtest on each of them", partial(_backtest_each, folder), peers, same_counts)
     agree = partial(np.testing.assert_allclose, rtol=1e-9)
     yield Job("rotate them monthly", partial(_rotation, folder), {"bt": partial(_with_bt, folder)}, agree)
 
