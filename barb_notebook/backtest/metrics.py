@@ -27,6 +27,7 @@ Metrics = dict[str, Any]
 
 MONEY = Unit.RATIO  # two decimals
 _RESAMPLES = 2_000
+_SHARES = np.linspace(0, 1, _RESAMPLES)
 _MOST_BLOCKS = 500
 # Prices such as 0.1 are not exact in binary, so wins and losses that cancel leave this share behind.
 _CANCELLED = 1e-9
@@ -295,11 +296,11 @@ def bootstrap_interval(results: np.ndarray) -> tuple[float | None, float | None]
     edges = np.arange(blocks + 1) * len(results) // blocks
     totals = np.add.reduceat(results, edges[:-1]), np.diff(edges).astype(float)
     means = np.divide(*(np.einsum("ij,j", _times_drawn(blocks), one) for one in totals))
-    low, high = np.percentile(means, [2.5, 97.5])
+    low, high = np.interp([0.025, 0.975], _SHARES, np.sort(means))
     return float(low), float(high)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def _times_drawn(blocks: int) -> np.ndarray:
     """How often each resample draws each block."""
     drawn = np.random.default_rng(0).integers(blocks, size=(_RESAMPLES, blocks))

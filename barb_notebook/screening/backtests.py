@@ -27,7 +27,7 @@ from barb_notebook.results.charts import AnyChart
 from barb_notebook.results.charts.heatmap import heatmap
 from barb_notebook.results.charts.rows import bar_chart, measures_of
 from barb_notebook.results.charts.thinning import Window
-from barb_notebook.results.table import FrameTable, sort_order
+from barb_notebook.results.table import FrameTable, Table, sort_order
 from barb_notebook.results.units import Unit
 from barb_notebook.screening.combining import SYMBOL, Answers, joined_notes, stacked
 from barb_notebook.screening.periods import screens_own
@@ -46,9 +46,9 @@ _IN_PERCENT = ("return_pct", "max_drawdown_pct")
 
 @dataclass(kw_only=True)
 class _BacktestPart(Part):
-    """Its frame is the trades, or a sweep's rows."""
+    """Its table has the trades, or a sweep's rows."""
 
-    frame: pd.DataFrame
+    table: Table
     metrics: dict[str, Any]
     warnings: list[Note]
     currency: str
@@ -69,8 +69,8 @@ class _Question:
         )
         currency = market.instrument.currency
         return _BacktestPart(
-            frame=run.df,
-            rows_held=len(run.df),
+            table=run.table,
+            rows_held=len(run.table),
             context=run.context,
             notes=list(run.notes),
             warnings=run.warnings,
@@ -134,15 +134,20 @@ class BacktestScreen(_StrategyScreen):
     ) -> None:
         runs: dict[str, _BacktestPart] = answers.parts
         # A metric that no symbol defines would otherwise be a column of objects.
-        metrics = pd.DataFrame([part.metrics for part in runs.values()]).apply(pd.to_numeric)
+        metrics = pd.DataFrame([part.metrics for part in runs.values()])
+        metrics = metrics.astype(dict.fromkeys(metrics.columns[metrics.dtypes == "object"], float))
         metrics.insert(0, SYMBOL, list(runs))
         self.metrics, shown = _arranged(metrics, [SYMBOL], arranging, limit)
         self._ranked = [name for name, _ in arranging.sort if name in shown]
         super().__init__(shown, [SYMBOL], question, answers, screen)
-        self.trades = stacked({symbol: runs[symbol].frame for symbol in self._shown})
+        self._trades = {symbol: runs[symbol].table for symbol in self._shown}
         self.standing = Standing.of_symbols({one: own for one in self._shown if (own := runs[one].standing)})
         if any(name != SYMBOL for name, _ in arranging.sort) and len(runs) > 1:
             self.warnings.insert(0, note("best_symbol", count=len(runs)))
+
+    @cached_property
+    def trades(self) -> pd.DataFrame:
+        return stacked({symbol: table.rows() for symbol, table in self._trades.items()})
 
     @property
     def position(self) -> pd.DataFrame:
@@ -203,9 +208,9 @@ class SweepScreen(_StrategyScreen):
         first, self._swept = next(iter(runs.values())), list(question.query.sweep)
         if SYMBOL in self._swept:
             raise BarbError("The sweep's table has a column named symbol. Rename the variable.")
-        self._rows = stacked({symbol: part.frame for symbol, part in runs.items()})
+        self._rows = stacked({symbol: part.table.rows() for symbol, part in runs.items()})
         self._best = pd.DataFrame([{SYMBOL: symbol, **part.metrics} for symbol, part in runs.items()])
-        self.combinations, self.total = len(first.frame), first.total
+        self.combinations, self.total = len(first.table), first.total
         # Points and money are each symbol's own, so they cannot rank a combination over them all.
         self.rank_by = first.rank_by if question.query.rank_by else "sharpe"
         keys = [SYMBOL, *self._swept]
