@@ -62,10 +62,10 @@ def _likely_zones() -> list[Zone]:
 
 def in_utc(times: np.ndarray, zone: Zone) -> np.ndarray:
     """NO_TIME stays. A time that the clocks skipped is an hour later, and a repeated one is the first."""
-    if zone.name == "UTC":
+    if zone.name == "UTC" or not len(times):
         return times
     is_unknown = times == NO_TIME
-    wall = np.where(is_unknown, times.max(initial=0), times)
+    wall = np.where(is_unknown, times.max(initial=0), times) if is_unknown.any() else times
     utc = to_utc(wall, zone, lambda rows: np.zeros(len(rows), bool))
     if (skipped := utc == NO_TIME).any():
         utc[skipped] = to_utc(wall[skipped] + 60 * MINUTE, zone, lambda rows: np.zeros(len(rows), bool))

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
+from barb_notebook.ingest.reading.cells.text import distinct, texts_of
 from barb_notebook.journaling.contracts import Contract
 from barb_notebook.journaling.fills import Fills, groups
 from barb_notebook.journaling.rows import Rows
 from barb_notebook.notes import NoteList
+from barb_notebook.runtime.compiled import kernel
 
 _CRUMB = 0.005  # of what was bought
 
@@ -21,30 +24,37 @@ def with_fees_in_money(
     place = block.place("cost")
     if place is None or not any(re.search(r"\d ?[A-Z]{2,10}$", one) for one in block.sample(place, 50)):
         return
-    coins = block.each(place, lambda text: re.sub(r"^[\d\W]*", "", text), str)
-    pairs = np.array([one.symbol for one in contracts])[frame["contract"]]
-    is_quote = np.char.endswith(pairs, coins) | (np.array(currencies)[frame["currency"]] == coins)
-    is_base = np.char.startswith(pairs, coins) & ~is_quote
+    codes, texts = distinct([pc.ascii_ltrim(block.cells(place), "0123456789.,+- ")])
+    coins, pairs = np.array(texts_of(texts)), np.array([[one.symbol] for one in contracts])
+    is_quote = np.char.endswith(pairs, coins)[frame["contract"], codes]
+    is_quote |= (np.array(currencies)[:, None] == coins)[frame["currency"], codes]
+    is_base = np.char.startswith(pairs, coins)[frame["contract"], codes] & ~is_quote
     if (others := ~is_quote & ~is_base & (frame["cost"] > 0)).any():
-        notes.add("fees_in_coins", count=int(others.sum()), coins=sorted(set(coins[others].tolist())))
+        notes.add("fees_in_coins", count=int(others.sum()), coins=coins[np.unique(codes[others])].tolist())
     frame["in_kind"] = np.where(is_base & (frame["sign"] > 0), frame["cost"], 0.0)
     frame["cost"] *= np.where(is_base, frame["price"], is_quote)
 
 
 def without_crumbs(fills: Fills) -> Fills:
     """A sale of nearly all that is held ends the position, with the crumb valued at that sale's price."""
-    if "in_kind" not in fills:
-        return fills
-    quantities, fees = fills["quantity"].copy(), fills["in_kind"]
-    for own in groups(fills["owner"]):
-        since, held, bought, taken = [], 0.0, 0.0, 0.0
-        for place in own[~np.isnan(fees[own])]:
-            since.append(place)
-            held, taken = held + quantities[place], taken + fees[place]
-            bought += max(quantities[place], 0)
-            if quantities[place] < 0 and held - taken <= _CRUMB * bought:
-                if abs(held) > 1e-9 * bought and held - taken >= -_CRUMB * bought:
-                    quantities[since] -= fees[since]
-                    quantities[place] -= held - taken
-                since, held, bought, taken = [], 0.0, 0.0, 0.0
-    return fills | {"quantity": quantities}
+    if "in_kind" in fills:
+        for own in groups(fills["owner"]):
+            _sweep_up(own[~np.isnan(fills["in_kind"][own])], fills["quantity"], fills["in_kind"])
+    return fills
+
+
+@kernel
+def _sweep_up(own: np.ndarray, quantities: np.ndarray, fees: np.ndarray) -> None:
+    began, held, bought, taken = 0, 0.0, 0.0, 0.0
+    for n, place in enumerate(own):
+        held, bought, taken = (
+            held + quantities[place],
+            bought + max(quantities[place], 0),
+            taken + fees[place],
+        )
+        if quantities[place] < 0 and held - taken <= _CRUMB * bought:
+            if abs(held) > 1e-9 * bought and held - taken >= -_CRUMB * bought:
+                for one in own[began : n + 1]:
+                    quantities[one] -= fees[one]
+                quantities[place] -= held - taken
+            began, held, bought, taken = n + 1, 0.0, 0.0, 0.0

@@ -120,10 +120,10 @@ def _named_elsewhere(rows: Rows, markets: Markets) -> str:
 
 
 def _spelt_plainly(name: str) -> str:
-    """`MNQ JUN25`, `CON.F.US.MNQ.M25` and `/MNQM25:XCME` as `MNQM25`."""
-    name = re.sub(r"^CON\.F\.US\.(\w+)\.(\w+)$", lambda m: _CQG.get(m[1], m[1]) + m[2], name)
-    name = re.sub(r"^CM\.|:X[A-Z]{3}$", "", name)
-    dated = re.fullmatch(rf"(\w+) (?:\d\d)?({'|'.join(_MONTHS)}) ?(\d\d)", name)
+    """`MNQ JUN25`, `MNQ JUN20'25 @CME`, `CON.F.US.MNQ.M25` and `MNQM25_FUT_CME` as `MNQM25`."""
+    name = re.sub(r"^(?:CON\.)?F\.US\.(\w+?)\.?([A-Z]\d\d)$", lambda m: _CQG.get(m[1], m[1]) + m[2], name)
+    name = re.sub(r"^CM\.|:X[A-Z]{3}$|(?<=\d)[\W_]+(FUT[\W_])?(CME|CBOT|NYMEX|COMEX|GLOBEX|EUREX)$", "", name)
+    dated = re.fullmatch(rf"(\w+) (?:\d\d)?({'|'.join(_MONTHS)}) ?(?:\d\d)?'?(\d\d)", name)
     return f"{dated[1]}{MONTH_CODES[_MONTHS.index(dated[2])]}{dated[3]}" if dated else name
 
 

@@ -10,24 +10,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from barb_notebook.backtest import EXIT_REASONS
-from barb_notebook.ingest.reading.cells.text import distinct
 from barb_notebook.ingest.reading.columns.extras import tidy_name
 from barb_notebook.journaling.fills import side_by_side
 from barb_notebook.journaling.ledger import JournalLedger
-from barb_notebook.journaling.rows import Rows
+from barb_notebook.journaling.tables import Block
 
 REASONS = (*EXIT_REASONS, "as_traded")
 _MOST_EXTRAS = 30
 # They name the trader or the account, or only repeat other columns.
 _NOT_KEPT = re.compile(
-    r"(?i)^_|^$|acc(oun)?t|user|login|client|connection|alias|owner|cum|^(header|trades|rate|decimal.*)$"
+    r"(?i)^_|^$|acc(oun)?t|user|login|client|connection|alias|owner|cum|^(header|trades|amount|rate|decimal.*)$"
     r"|(\b|[a-z])id$|sequence|timestamp|tradeday|duration|%"
 )
 _OF_THE_BARS = ("open", "high", "low", "close", "volume", "equity", "bars_held")
 
 
-def _text(codes: np.ndarray | pa.Array, labels: Sequence[str | None] | pa.Array) -> Any:
-    return pa.array(labels, pa.large_string()).take(codes).to_pandas().array
+def _text(codes: np.ndarray, labels: Sequence[str | None]) -> Any:
+    texts, is_one = pa.array(labels, pa.large_string()), len(codes) and (codes == codes[0]).all()
+    return (pa.repeat(texts[codes[0]], len(codes)) if is_one else texts.take(codes)).to_pandas().array
 
 
 def trade_frames(ledger: JournalLedger) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -63,16 +63,14 @@ def _columns(ledger: JournalLedger) -> tuple[dict[str, Any], dict[str, Any]]:
     }
     hidden = {"account": _text(ledger.accounts_at[ledger.entries], [None, *ledger.aliases[1:]])}
     accounts = sorted(zip(ledger.record.accounts, ledger.aliases, strict=True), key=lambda one: -len(one[0]))
-    for name, values, labels in _extras(ledger):
+    for name, values in _extras(ledger):
         name = f"file_{name}" if name in (*columns, *_OF_THE_BARS) else name
-        if labels is None:
-            columns[name] = values
-            continue
-        codes, shown = pa.array(values, from_pandas=True).cast(pa.int64()), labels
+        columns[name], shown = values.to_pandas().array, values
+        text = values.buffers()[2].to_pybytes() if pa.types.is_string(values.type) else b""
         for account, alias in accounts:
-            shown = pc.replace_substring(shown, account, alias) if len(account) > 2 else shown
-        columns[name] = _text(codes, labels)
-        hidden |= {} if shown.equals(labels) else {name: _text(codes, shown)}
+            if len(account) > 2 and account.encode() in text:
+                shown = pc.replace_substring(shown, account, alias)
+        hidden |= {} if shown is values else {name: shown.to_pandas().array}
     if "reason" in ledger.fills:
         columns["exit_reason"] = _text(ledger.fills["reason"][ledger.exits], REASONS)
     return columns, hidden
@@ -108,35 +106,35 @@ def _names(ledger: JournalLedger, places: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _extras(ledger: JournalLedger) -> Iterator[tuple[str, np.ndarray, pa.Array | None]]:
+def _extras(ledger: JournalLedger) -> Iterator[tuple[str, pa.Array]]:
     """The files' other columns, as each position's first fill that has a value gives them."""
     tables, found = ledger.record.tables, dict[str, dict[int, int]]()
     for n, table in enumerate(tables):
         for place, name in enumerate(table.block.names):
             if place not in table.used and not _NOT_KEPT.search(name) and table.block.has_cells(place):
                 found.setdefault(tidy_name(name), {})[n] = place
-    starts = np.cumsum([0, *(len(table.block) for table in tables)])
-    sources = starts[ledger.fills["table"]] + ledger.fills["row"]
-    sources = np.column_stack([sources[ledger.entered], sources[ledger.left]]).ravel() if found else sources
+    if not found:
+        return
+    sources = np.cumsum([0, *(len(one.block) for one in tables)])[ledger.fills["table"]] + ledger.fills["row"]
+    sources = np.column_stack([sources[ledger.entered], sources[ledger.left]]).ravel()
     for name, places in list(found.items())[:_MOST_EXTRAS]:
-        values, labels = _extra(tables, places)
-        firsts = values[sources[2 * ledger.firsts]]
-        if np.isnan(firsts).any():
-            known = np.flatnonzero(~np.isnan(values[sources]))
-            owners = ledger.rows["position"][known // 2]
-            is_first = np.diff(owners, prepend=-1) != 0
-            firsts[owners[is_first]] = values[sources[known[is_first]]]
-        if not np.isnan(firsts).all():
-            yield name, firsts, labels
+        values, is_known = _extra([(table.block, places.get(n)) for n, table in enumerate(tables)])
+        chosen = 2 * ledger.firsts
+        if not is_known.all():
+            known = np.append(np.flatnonzero(is_known[sources]), len(sources))
+            chosen = known[np.searchsorted(known, chosen)]
+        if not (is_blank := chosen > 2 * ledger.lasts + 1).all():
+            yield name, values.take(pa.array(sources.take(chosen, mode="clip"), mask=is_blank))
 
 
-def _extra(tables: Sequence[Rows], places: dict[int, int]) -> tuple[np.ndarray, pa.Array | None]:
-    """For every table's rows its numbers, or else its places among some labels. NaN is a blank."""
-    blocks = [(table.block, places.get(n)) for n, table in enumerate(tables)]
-    if all(re.search(r"^\W*\d[\d\W]*$", one) for block, place in blocks for one in block.sample(place, 20)):
-        numbers = np.concatenate([block.numbers(place, strict=False) for block, place in blocks])
+def _extra(columns: list[tuple[Block, int | None]]) -> tuple[pa.Array, np.ndarray]:
+    """Every table's cells, as numbers if all are, and which are not blank."""
+    if all(
+        re.search(r"^\W*\d[^a-zA-Z/:]*$", one) for block, place in columns for one in block.sample(place, 20)
+    ):
+        numbers = np.concatenate([block.numbers(place, strict=False) for block, place in columns])
         if not np.isinf(numbers).any():
-            return numbers, None
-    codes, texts = distinct([pa.repeat("", len(one)) if at is None else one.cells(at) for one, at in blocks])
-    texts = pc.utf8_trim_whitespace(texts)
-    return np.where(pc.binary_length(texts).to_numpy(), np.arange(len(texts)), np.nan)[codes], texts
+            return pa.array(numbers), ~np.isnan(numbers)
+    texts = [pa.repeat("", len(block)) if place is None else block.cells(place) for block, place in columns]
+    trimmed = pc.ascii_trim_whitespace(pa.concat_arrays(texts))
+    return trimmed, pc.binary_length(trimmed).to_numpy() > 0

@@ -40,9 +40,8 @@ class OnBars:
         minutes in which equity can move.
         """
         minutes, count = self.fills["time"] // MINUTE, len(self.rows)
-        opened = np.bincount(self.entered, self.is_placed, count) - np.bincount(
-            self.left, self.is_placed, count
-        )
+        opened = np.bincount(self.entered[self.is_placed], minlength=count)
+        opened -= np.bincount(self.left[self.is_placed], minlength=count)
         is_open, gaps = np.zeros(count, bool), np.diff(minutes)
         for own in self.tapes.values():
             is_open[own] = np.cumsum(opened[own]) > 0

@@ -178,13 +178,15 @@ def _tapes(tables: list[Rows], contracts: list[Contract], markets: Markets) -> d
 
 def _to_utc(rows: Rows, contracts: list[Contract]) -> None:
     """A date with no time is taken at its start, on the instrument's clock."""
-    for name in rows.frame.keys() & {"time", "exit_time"}:
-        times = rows.frame[name]
-        if rows.zone:
-            times[:] = in_utc(times, rows.zone)
-        for zone in () if rows.zone else {one.instrument.zone for one in contracts}:
-            own = np.array([one.instrument.zone == zone for one in contracts])[rows.frame["contract"]]
-            times[own] = in_utc(times[own], find_zone(zone)) if own.any() else 0
+    names = [name for name in ("time", "exit_time") if name in rows.frame]
+    times = np.concatenate([rows.frame[name] for name in names])
+    if rows.zone:
+        times = in_utc(times, rows.zone)
+    else:
+        codes, zones = pd.factorize(np.array([one.instrument.zone for one in contracts]))
+        for zone, own in zip(zones, groups(np.tile(codes[rows.frame["contract"]], len(names))), strict=False):
+            times[own] = in_utc(times[own], find_zone(zone))
+    rows.frame.update(zip(names, np.split(times, len(names)), strict=True))
 
 
 def _chosen(

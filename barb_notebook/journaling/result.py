@@ -56,7 +56,7 @@ class Journal(Trading):
     @property
     def trades(self) -> pd.DataFrame:
         """A row for each position, in the order in which they ended. `pnl`, `mae` and `mfe` are points."""
-        return self._trades.copy()
+        return self._trades.copy(deep=pd.__version__ < "3")  # pandas 3 copies what is written to
 
     @kept
     def metrics(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
 from barb_notebook.journaling.fills import Fills, side_by_side
 from barb_notebook.journaling.numbers import starts_with_a_digit
-from barb_notebook.journaling.tables import Block, lists_open_trades
+from barb_notebook.journaling.tables import PRICES, Block, lists_open_trades
 from barb_notebook.notes import NoteList
 
 OPENS, CLOSES = 1, -1
@@ -129,20 +129,7 @@ def _fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
         levels = set(map(str.lower, block.words(detail)[1].to_pylist()))
         level = next((one for one in ("execution", "order", "trade") if one in levels), None)
         block = block.only(block.each(detail, lambda text: text.lower() in (level, ""), bool))
-    if side is not None and "status" not in block.roles:
-        is_other = block.each(side, lambda text: bool(_NO_TRADE.match(text)), bool)
-        if "swap" not in block.roles:  # elsewhere a buy limit is an order that filled
-            is_other &= np.isnan(block.each(side, sign_of))
-        _note_left_out(block, np.flatnonzero(is_other), notes)
-        block = block.only(~is_other)
-    sided = ~np.isnan(block.each(side, sign_of))
-    if not sided.all():
-        time = pc.ascii_ltrim_whitespace(block.cells(block.place(*_TIMES) or 0))
-        is_fill = starts_with_a_digit(time) & (pc.binary_length(time).to_numpy() > 4)
-        if side is not None:
-            price, quantity = block.place("entry_price", "buy_price", "price"), block.place("quantity")
-            is_fill = sided | (is_fill & block.is_filled(price) & block.is_filled(quantity))
-        block = block if is_fill.all() else _without_asides(block, is_fill, notes)
+    block = _without_asides(block, side, notes)
     for place in range(max(n for n, name in enumerate(block.names) if name) + 1, len(block.names)):
         if 0 < 2 * (spilt := block.is_filled(place)).sum() <= len(block):  # or it is a column with no name
             raise BarbError(
@@ -161,14 +148,24 @@ def _fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
     return block.only(has_filled | says_filled)
 
 
-def _without_asides(block: Block, is_fill: np.ndarray, notes: NoteList) -> Block:
-    """A row that is no fill may be a total or a footer. Any other is kept, to be refused by name."""
-    last, footers = np.flatnonzero(is_fill).max(initial=-1), []
-    core = [
-        place for role in ("symbol", "side", "quantity", *_TIMES) for place in block.roles.get(role, ())[:1]
-    ]
-    kept = is_fill.copy()
-    for row in np.flatnonzero(~is_fill).tolist():
+def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
+    """A row that is no fill may be cash, a total or a footer. Any other is kept, to be refused by name."""
+    is_fill, is_cash = ~np.isnan(block.each(side, sign_of)), np.zeros(len(block), bool)
+    if "status" not in block.roles:  # outside MetaTrader, a buy limit is an order that filled
+        is_cash = block.each(side, lambda text: bool(_NO_TRADE.match(text)), bool)
+        is_cash &= ~is_fill | ("swap" in block.roles)
+    if not is_fill.all():
+        time = pc.ascii_ltrim_whitespace(block.cells(block.place(*_TIMES) or 0))
+        is_dated = starts_with_a_digit(time) & (pc.binary_length(time).to_numpy() > 4)
+        if side is not None:
+            price, quantity = (block.is_filled(block.place(*one)) for one in (PRICES, ("quantity",)))
+            is_cash |= is_dated & ~is_fill & block.is_filled(side) & ~price & ~quantity
+            is_dated &= price & quantity
+        is_fill |= is_dated
+    kept, left_out = is_fill & ~is_cash, np.flatnonzero(is_cash).tolist()
+    last = np.flatnonzero(kept).max(initial=-1)
+    core = [p for role in ("symbol", "side", "quantity", *_TIMES) for p in block.roles.get(role, ())[:1]]
+    for row in np.flatnonzero(~is_fill & ~is_cash).tolist():
         cells = block.sheet.row(block.rows[row])
         if any(map(_TOTAL.match, cells)) or (
             "swap" in block.roles and not any(map(looks_like_stamp, cells[:2]))
@@ -183,14 +180,10 @@ def _without_asides(block: Block, is_fill: np.ndarray, notes: NoteList) -> Block
             or row + 1 < len(block)
             or block.rows[row] + 1 == len(block.sheet.columns[0])
         ):
-            footers.append(row)  # the last may be the next table's title
-    _note_left_out(block, np.array(footers), notes)
+            left_out.append(row)  # the last may be the next table's title
+    if left_out:
+        notes.add("not_fills", count=len(left_out), first=block.where(min(left_out)).rpartition(", ")[2])
     return block.only(kept)
-
-
-def _note_left_out(block: Block, rows: np.ndarray, notes: NoteList) -> None:
-    if len(rows):
-        notes.add("not_fills", count=len(rows), first=block.where(rows[0]).rpartition(", ")[2])
 
 
 class _Reader:
@@ -250,12 +243,15 @@ class _Reader:
         is_entry, numbers = block.each(side, _effect_of) == OPENS, block.numbers(block.place("trade"), True)
         is_real = is_entry | block.is_filled(block.place("time", "date"))
         for place in (block.place("signal"), block.place("time", "date")):
-            is_real &= is_entry | (place is None) | block.each(place, lambda text: text != "Open", bool)
+            if place is not None:
+                is_real &= is_entry | pc.not_equal(block.cells(place), "Open").to_numpy(zero_copy_only=False)
         prices, (times,) = block.numbers(block.place("price"), is_real), self._times(is_real)
         order = np.lexsort((~is_entry, numbers))
         entries, exits = order[is_entry[order]], order[~is_entry[order]]
         for own, other in ((entries, exits), (exits, entries)):
-            alone = ~np.isin(numbers[own], numbers[other]) | (np.diff(numbers[own], prepend=np.nan) == 0)
+            alone = np.diff(numbers[own], prepend=np.nan) == 0
+            if not np.array_equal(numbers[own], numbers[other]):
+                alone |= ~np.isin(numbers[own], numbers[other])
             if alone.any():
                 row = int(own[np.argmax(alone)])
                 raise BarbError(
@@ -272,9 +268,7 @@ class _Reader:
         quantity = block.numbers(place, True)
         if (none := (quantity == 0) | (np.abs(quantity) > 1e15)).any():
             block.refuse(none, place, "a quantity")
-        charges = [block.numbers(place) for place in block.roles.get("cost", ())]
-        # Some write a charge as a negative number. A rebate then has the other sign.
-        charges = [-one if np.nansum(one) < 0 else one for one in charges]
+        charges = self._charges(quantity)
         if "fee_rate" in block.roles and not np.nansum(charges):
             charges.append(block.numbers(block.place("fee_rate")) * np.abs(quantity))
         if "swap" in block.roles:
@@ -282,6 +276,23 @@ class _Reader:
         cost = np.full(len(block), np.nan) if np.isnan(charges).all() else np.nansum(charges, axis=0)
         profit = block.numbers(block.place("profit", "net_profit"))
         return {"quantity": quantity, "cost": cost, "profit": profit}
+
+    def _charges(self, quantity: np.ndarray) -> list[np.ndarray]:
+        """Some write a charge as a negative number. A rebate then has the other sign."""
+        block = self.block
+        read = {place: block.numbers(place) for place in block.roles.get("cost", ())}
+        charges = {place: -one if np.nansum(one) < 0 else one for place, one in read.items()}
+        for place, one in list(charges.items()):
+            key = known_key(block.names[place])
+            if key == "cost":  # on a coin exchange it is what was paid
+                twice = np.abs(quantity * block.numbers(block.place(*PRICES)))
+            elif key.startswith("total"):
+                twice = np.nansum([*charges.values()], axis=0) - one
+            else:
+                continue
+            if np.isclose(np.abs(one), np.abs(twice), rtol=0.01).mean() > 0.9:
+                del charges[place]
+        return list(charges.values())
 
     def _signs(self, side: int) -> np.ndarray:
         signs = self.block.each(side, sign_of)
@@ -306,7 +317,8 @@ class _Reader:
                 return float(match[1].replace(",", ".")) * (-1 if match[2] == "S" else 1)
             return 0.0 if text == "-" else np.nan
 
-        return self.block.each(self.block.place("position"), held)
+        place = self.block.place("position")
+        return self.block.each(None if all(map(str.isdecimal, self.block.sample(place))) else place, held)
 
     def _times(self, *needed: bool | np.ndarray) -> list[np.ndarray]:
         columns = np.split(self.stamps, len(needed))
@@ -340,13 +352,13 @@ class _Reader:
     def _stamps(self, role: str, place: int) -> pa.Array:
         block, cells = self.block, self.block.cells(place)
         date, sample = block.place(role.replace("time", "date")), block.sample(place, 20)
+        if sample and (joint := re.match(r"[\d./-]{6,10}(, ?|;)\d\d?:?\d\d", sample[0])):
+            return pc.replace_substring(cells, joint[1], " ", max_replacements=1)
         if date not in (None, place) and not any(looks_like_stamp(one) and len(one) > 6 for one in sample):
             dates = pc.replace_substring_regex(block.cells(date), r"^\s+|[ T]0?0:00(:00)?$", "")
             return pc.binary_join_element_wise(dates, pc.utf8_trim_whitespace(cells), " ")
         if "spread" in block.keys:  # thinkorswim stamps only the first leg
-            cells = pc.fill_null_forward(pc.if_else(pc.equal(cells, ""), None, cells)).fill_null("")
-        if sample and (joint := re.match(r"[\d./-]{6,10}(, ?|;)\d\d?:?\d\d", sample[0])):
-            return pc.replace_substring(cells, joint[1], " ", max_replacements=1)
+            return pc.fill_null_forward(pc.if_else(pc.equal(cells, ""), None, cells)).fill_null("")
         return cells
 
 

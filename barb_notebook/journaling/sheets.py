@@ -82,6 +82,8 @@ def _by_arrow(name: str, text: bytes, use_threads: bool) -> Sheet | None:
     half, odd = len(text) // 2, dict[int, list[str]]()
     middle = text[half : half + _BYTES_SAMPLED].partition(b"\n")[2]
     separator, lines = separator_of(middle), middle.decode(errors="replace").splitlines()[:50]
+    if len(lines) < 3:
+        return None
     names = list(map(str, range(usual_width([fields_of(line, separator) for line in lines]) or 1)))
 
     def keep(row: Any) -> str:

@@ -23,7 +23,7 @@ _MOST_HEADERS = 2000
 _BLANK = pa.array([""])
 _ACCOUNT = re.compile(r"(?i)\baccount(?: statement for|:|,)[ ,]*([a-z]*\d{4}\w*)")
 _CURRENCY = re.compile(r"(?:Currency:[ ,]*|\d \()([A-Z]{3})\b")
-_PRICES = ("price", "entry_price", "exit_price", "buy_price", "sell_price")
+PRICES = ("entry_price", "buy_price", "price", "exit_price", "sell_price")
 _MONEY = ("profit", "net_profit", "cost", "value", "quantity")
 _RANKS = {"matched": 0, "fills": 1, "orders": 2}
 
@@ -108,14 +108,14 @@ class Block:
 
     def read_ahead(self) -> None:
         """The columns that any reading needs."""
-        for role in (*_PRICES, *_MONEY[:3], "quantity"):
+        for role in (*PRICES, *_MONEY[:3], "quantity"):
             if role in self.roles:
                 self.numbers(self.place(role), strict=False)
         for role in ("symbol", "account"):
             self.words(self.place(role))
 
     def _read(self, place: int) -> np.ndarray:
-        cells, are_prices = self.cells(place), any(place in self.roles.get(role, ()) for role in _PRICES)
+        cells, are_prices = self.cells(place), any(place in self.roles.get(role, ()) for role in PRICES)
         values = numbers_in(cells, self.mark(), are_prices)
         # A spreadsheet rewrites plain numbers in its own way, and leaves `$0.52` as it was.
         if np.isinf(values).any() and (own := decimal_mark(without_units(cells.unique()))):
@@ -131,9 +131,9 @@ class Block:
 
         self.decimal = (
             self.decimal
-            or decimal_mark(sample(_PRICES))
+            or decimal_mark(sample(PRICES))
             or decimal_mark(sample(_MONEY))
-            or unproved_mark(sample(_PRICES), ",", self.sheet.name)
+            or unproved_mark(sample(PRICES), ",", self.sheet.name)
         )
         return self.decimal
 

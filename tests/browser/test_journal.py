@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.charts import click, explore
+from tests.browser.charts import click
 
 FILLS = """
 import pandas as pd, barb_notebook as barb
@@ -13,8 +13,10 @@ fills["quantity"] = [1, -1, -2, 2] * 5
 
 
 def test_a_day_opens_its_trades_and_a_trade_its_candles(notebook):
-    explorer = explore(notebook.run(f"{FILLS}%barb journal $fills"))
-    click(explorer.locator(".barb-live-chart"), 2, shows="Wed", height=0.4)
+    outputs = notebook.run(f"{FILLS}%barb journal $fills")
+    expect(outputs.get_by_role("button", name="Explore")).to_be_visible()
+    click(outputs.locator(".js-plotly-plot").nth(1), 2, shows="Wed", height=0.4)
+    explorer = outputs.locator(".barb-explorer")
     expect(explorer).to_contain_text("Wed 2024-06-05")
     times = ["2024-06-05 10:00", "2024-06-05 11:00"]
     expect(explorer.locator("tbody td:first-child")).to_have_text(times)

@@ -134,6 +134,33 @@ U0000000,AAA,BUY,100,50,-1,20250114,USD,STK
 U0000000,AAA,SELL,-100,51,-1,20250114,USD,STK""",
         None, [("AAA", "long", 100, 100, 2)], "2025-01-14 00:00",
     ),
+    "flex with a date too": (
+        """Symbol,AssetClass,DateTime,TradeDate,Quantity,TradePrice,IBCommission,ClosePrice
+MNQ JUN20'25 @CME,FUT,20250114;093206,20250114,1,21000,-0.5,21050
+MNQM25_FUT_CME,FUT,20250114;100000,20250114,-1,21010,-0.5,21050""",
+        NY, [("MNQ", "long", 1, 20, 1)], "2025-01-14 09:32:06",
+    ),
+    "fees by any name, their total, and a dividend": (
+        """Date,Action,Symbol,Quantity,Price,Fees & Comm,Reg Fee,Total fees,Net after fees
+01/21/2025,Sell,AAA,10,$230.00,$1.00,$0.06,$1.06,$2298.94
+01/15/2025,Qualified Dividend,AAA,,,,,,$2.50
+01/14/2025,Buy,AAA,10,$225.00,$1.00,,$1.00,-$2251.00""",
+        None, [("AAA", "long", 10, 50, 2.06)], "2025-01-14 00:00",
+    ),
+    "a cost that is what was paid": (
+        """pair,time,type,price,cost,fee,vol
+ETHUSDT,2025-01-14 15:00:00,buy,3000,1500,2.4,0.5
+ETHUSDT,2025-01-14 16:00:00,sell,3100,1550,2.5,0.5""",
+        "UTC", [("ETHUSDT", "long", 0.5, 50, 4.9)], "2025-01-14 10:00",
+    ),
+    "a bond beside another future": (
+        """Instrument,Action,Quantity,Price,Time,Commission
+MNQ 06-25,Buy,1,19000.25,2025-04-28 09:00,1
+ZN 06-25,Buy,1,110'165,2025-04-28 09:01,1
+ZN 06-25,Sell,1,110'20,2025-04-28 09:02,1
+MNQ 06-25,Sell,1,19001.25,2025-04-28 09:03,1""",
+        NY, [("ZN", "long", 1, 109.375, 2), ("MNQ", "long", 1, 2, 2)], "2025-04-28 09:01",
+    ),
     "activity": (
         """Account Information,Header,Field Name,Field Value
 Account Information,Data,Account,U7654321

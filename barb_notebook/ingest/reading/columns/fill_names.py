@@ -18,8 +18,8 @@ _NAMES = {
     "pos marché, acción, mercado pos, pos mercado, ação, tipo, действие, тип",
     "quantity": "filled qty, qty filled, filled quantity, fill qty, qty done, filled, executed, paired qty, "
     "size qty, position size qty, closing quantity, quantity, qty, size, contracts, shares, lots, volume, "
-    "units, menge, anzahl, volumen, quantité, qté, cantidad, cant, quantidade, qtd, quantità, количество, "
-    "объём",
+    "vol, units, menge, anzahl, volumen, quantité, qté, cantidad, cant, quantidade, qtd, quantità, "
+    "количество, объём",
     "price": "avg fill price, avg price, average price, fill price, filled price, exec price, price done, "
     "execution price, t price, trade price, price, preis, kurs, prix, precio, preço, prezzo, цена",
     "time": "fill time, filled time, exec time, execution time, executed at, filled at, date/time, "
@@ -64,9 +64,8 @@ _NAMES = {
 }
 # All of these that a file has are added up.
 _COSTS = (
-    "commission, commissions, comm, comm/fee, comm in, ib commission, commissions & fees, fee, fees, "
-    "cost, costs, misc fees, clearing fee, exchange fee, ip fee, nfa fee, ecn fee, sec fee, taf, taxes, "
-    "kommission, provision, gebühren, frais, comisión, comissão, commissione, комиссия"
+    "commission, commissions, comm, comm/fee, comm in, ib commission, commissions & fees, fee, fees, cost, "
+    "costs, taf, taxes, kommission, provision, gebühren, frais, comisión, comissão, commissione, комиссия"
 )
 _UNITS = re.compile(r"(?i)\(.*?\)|\[.*?\]|\b(?:USD[TC]?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR|UTC|GMT)\b")
 _ONLY_A_TRADERS = {"account", "cost", "status", "effect", "position", "profit", "net_profit", "fee_rate"}
@@ -87,6 +86,13 @@ def known_key(name: str) -> str:
     return key if (key := name_key(name)) in KNOWN else name_key(_UNITS.sub("", name))
 
 
+def _is_a_fee(name: str) -> bool:
+    """`Exchange Fees` and `Fees & Comm` are, and `Net after fees` and `Fee currency` are not."""
+    words = " ".join(words_of(_UNITS.sub("", name[:80])))
+    is_other = re.search(r"\b(net|gross|p ?n?l|profit|price|amount|cum|after|before|incl|excl|with)", words)
+    return bool(re.fullmatch(r"(\w+ ){1,2}(fees?|comm|commissions?)", words)) and not is_other
+
+
 def fill_columns(names: list[str]) -> dict[str, list[int]]:
     """For each role, the columns that may hold it, the likeliest first."""
     keys = list(map(known_key, names))
@@ -94,7 +100,7 @@ def fill_columns(names: list[str]) -> dict[str, list[int]]:
         role: [place for alias in aliases if alias in keys for place, key in enumerate(keys) if key == alias]
         for role, aliases in NAMES.items()
     }
-    found["cost"] = [place for place, key in enumerate(keys) if key in COSTS]
+    found["cost"] = [place for place, key in enumerate(keys) if key in COSTS or _is_a_fee(names[place])]
     # MetaTrader has one name for the entry's column and the exit's.
     for role in ("time", "price"):
         is_twice = len(twice := found[role]) == 2 and keys[twice[0]] == keys[twice[1]]
