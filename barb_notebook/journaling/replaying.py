@@ -42,14 +42,10 @@ class Replay:
         sweep: Mapping[str, Any] | None,
         params: Mapping[str, Any] | None,
     ) -> None:
-        if not ledger.on_bars.tapes:
-            raise BarbError(
-                "what_if needs the bars of what was traded. Pass store or market to barb.journal."
-            )
+        if not (tapes := ledger.on_bars.tapes):
+            raise BarbError("what_if needs the bars of what was traded. Pass barb.journal a store or market.")
         self.ledger = ledger
-        self._replayers = {
-            tape: Replayer(tape.setting, exits, sweep, params) for tape in ledger.on_bars.tapes
-        }
+        self._replayers = {tape: Replayer(tape.setting, exits, sweep, params) for tape in tapes}
         self._first = next(iter(self._replayers.values()))
         self.swept, self.is_sweep = self._first.swept, bool(self._first.swept)
         if len(self._first.combinations) * len(ledger.rows) > _MOST_REPLAYS:
@@ -67,27 +63,17 @@ class Replay:
         return pd.DataFrame(rows).astype(dict.fromkeys(_SCORES, float))
 
     def run(self, row: int) -> Replayed:
-        ledger, rows = self.ledger, self.ledger.rows
-        real = pd.DataFrame(
-            {
-                "position": rows["position"],
-                "entry": rows["entry_row"],
-                "exit": rows["exit_row"],
-                "side": rows["side"],
-                "quantity": rows["quantity"],
-                "time": ledger.times[rows["exit_row"]],
-                "date": ledger.dates_at(rows["exit_row"]),
-                "price": rows["exit_price"],
-                "reason": _AS_TRADED,
-            }
-        )
+        ledger, on_bars, entered = self.ledger, self.ledger.on_bars, self.ledger.entered
+        columns = {name: ledger.rows[name] for name in ("position", "side", "quantity")}
+        columns |= {name: ledger.fills[name][ledger.left] for name in ("time", "date", "price")}
+        real = pd.DataFrame(columns).assign(entry=entered, exit=ledger.left, reason=_AS_TRADED)
         keeps_exits = not self._first.ends_every_trade(row)
+        can_be = on_bars.is_placed if keeps_exits else on_bars.rows[entered] >= 0
+        if "shares" in ledger.fills:  # what was held through a split is not in its bars' own shares
+            can_be = can_be & (ledger.fills["shares"][entered] == 1)
         is_replayed, parts, passed = np.zeros(len(real), bool), [], set[int]()
-        for tape, fills in ledger.on_bars.tapes.items():
-            is_placed = np.isin(real["entry"], fills) & (ledger.on_bars.rows[real["entry"]] >= 0)
-            is_placed &= (ledger.on_bars.rows[real["exit"]] >= 0) | (not keeps_exits)
-            if "shares" in ledger.fills:  # what was held through a split is not in its bars' own shares
-                is_placed &= ledger.fills["shares"][real["entry"]] == 1
+        for place, tape in enumerate(on_bars.tapes):
+            is_placed = can_be & (on_bars.tape_at[entered] == place)
             own = real[is_placed]
             # Parts of one entry that really left apart are one again.
             units = np.arange(len(own)) if keeps_exits else pd.factorize(own["entry"])[0]
@@ -105,9 +91,8 @@ class Replay:
         ]
         notes = [one for one in notes if one.facts["count"]]
         prices, values = (ledger.fills[name][exits["entry"]] for name in ("price", "point_value"))
-        gross = np.bincount(
-            exits["position"], exits["side"] * (exits["price"] - prices) * exits["quantity"] * values
-        )
+        made = exits["side"] * (exits["price"] - prices) * exits["quantity"] * values
+        gross = np.bincount(exits["position"], made)
         return Replayed(exits, gross - ledger.money_costs, _RULES[keeps_exits], notes)
 
     def _exits(
@@ -115,16 +100,11 @@ class Replay:
     ) -> tuple[pd.DataFrame, np.ndarray]:
         """With which of the entries they answer for. One inside a bar is replayed from the next."""
         ledger, bars, fills = self.ledger, tape.bars, entries["entry"].to_numpy()
-        sides, paid, spreads = (
-            entries["side"].to_numpy(),
-            ledger.fills["price"][fills],
-            ledger.on_bars.spreads[fills],
-        )
-        opened = bars.utc[ledger.on_bars.rows[fills]].astype(np.int64) * MINUTE
-        firsts = ledger.on_bars.rows[fills] + ((ledger.times[fills] > opened) | bars.is_daily)
-        lasts = (
-            ledger.on_bars.rows[entries["exit"]] - 1 if keeps_exits else np.full(len(fills), len(bars) - 1)
-        )
+        sides, paid = entries["side"].to_numpy(), ledger.fills["price"][fills]
+        rows, spreads = ledger.on_bars.rows, ledger.on_bars.spreads[fills]
+        opened = bars.utc[rows[fills]].astype(np.int64) * MINUTE
+        firsts = rows[fills] + ((ledger.times[fills] > opened) | bars.is_daily)
+        lasts = rows[entries["exit"]] - 1 if keeps_exits else np.full(len(fills), len(bars) - 1)
         is_brief = firsts > lasts
         # One that is too brief is entered all the same, for its levels.
         units, trades = self._replayers[tape].run(
@@ -135,29 +115,16 @@ class Replay:
         # Rolls and splits are in the points, which a price in the entry's own terms then gives back.
         replayed = paid[units] + sides[units] * (trades["pnl"] + trades["roll_costs"])
         # A real exit beyond a level must have passed it.
-        real, stop, target = (
-            sides[units] * one
-            for one in (
-                exits["price"].to_numpy(),
-                trades["stop_price"] + spreads[units],
-                trades["target_price"] + spreads[units],
-            )
-        )
-        is_stopped, is_met = (
-            is_real & np.isfinite(stop) & (real < stop),
-            is_real & np.isfinite(target) & (real > target),
-        )
+        stop, target = (trades[name] + spreads[units] for name in ("stop_price", "target_price"))
+        real = exits["price"].to_numpy()
+        is_stopped = is_real & np.isfinite(stop) & (sides[units] * (real - stop) < 0)
+        is_met = is_real & np.isfinite(target) & (sides[units] * (real - target) > 0)
         days = bars.days.dates[np.searchsorted(bars.days.starts, trades["exit_row"], side="right") - 1]
-        times = np.maximum(
-            bars.utc[trades["exit_row"]].astype(np.int64) * MINUTE + bars.is_daily * 720 * MINUTE,
-            ledger.times[fills][units],
-        )
+        times = (bars.utc[trades["exit_row"]].astype(np.int64) + bars.is_daily * 720) * MINUTE
         reasons = [EXIT_REASONS.index("stop"), EXIT_REASONS.index("take_profit"), _AS_TRADED]
         exits = exits.assign(
-            price=np.select(
-                [is_stopped, is_met, is_real], [sides[units] * one for one in (stop, target, real)], replayed
-            ).round(9),
-            time=np.where(is_real, exits["time"], times),
+            price=np.select([is_stopped, is_met, is_real], [stop, target, real], replayed).round(9),
+            time=np.where(is_real, exits["time"], np.maximum(times, ledger.times[fills][units])),
             date=np.where(is_real, exits["date"], days),
             reason=np.select([is_stopped, is_met, is_real], reasons, trades["reason"]),
         )
@@ -174,26 +141,18 @@ class Replay:
         costs = fills["cost"][:count] * np.abs(sizes / fills["quantity"][:count])
         for name in ("time", "date", "price"):
             fills[name][count:] = exits[name]
-        fills["quantity"], fills["cost"] = (
-            np.append(sizes, -signed),
-            np.append(costs, each[positions] * np.abs(signed)),
-        )
+        fills["quantity"] = np.append(sizes, -signed)
+        fills["cost"] = np.append(costs, each[positions] * np.abs(signed))
         fills["reason"] = np.append(np.zeros(count, int), exits["reason"])
         fills["profit"][:] = np.nan
         if "shares" in fills:  # a real exit keeps its own
-            fills["shares"][count:] = np.where(
-                exits["reason"] == _AS_TRADED, record.fills["shares"][exits["exit"]], 1.0
-            )
+            shares = record.fills["shares"][exits["exit"]]
+            fills["shares"][count:] = np.where(exits["reason"] == _AS_TRADED, shares, 1.0)
         order = np.argsort(fills["time"], kind="stable")
         places = np.argsort(order)
         left = places[count:]
         ends = pd.Series(left).groupby(positions).transform("max").to_numpy()
-        rows = np.lexsort((left, ends))
-        matched = (
-            np.unique(ends, return_inverse=True)[1][rows],
-            places[entry_of][rows],
-            left[rows],
-            signed[rows],
-        )
+        rows, numbers = np.lexsort((left, ends)), np.unique(ends, return_inverse=True)[1]
+        matched = numbers[rows], places[entry_of][rows], left[rows], signed[rows]
         notes = [one for one in record.notes if one.code == "usual_fees"]
         return JournalLedger(replace(record, fills=taken(fills, order), notes=notes), ledger.capital, matched)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,8 +38,9 @@ class Journal(Trading):
     ledger: JournalLedger
 
     def __init__(self, ledger: JournalLedger, notes: Iterable[Note] = ()) -> None:
-        record, dates = ledger.record, ledger.dates
-        symbols = Counter[str]()
+        self._trades, shown = trade_frames(ledger)
+        self._positions = FrameTable(shown)
+        record, dates, symbols = ledger.record, ledger.dates, Counter[str]()
         for contract, count in zip(record.contracts, ledger.counts.tolist(), strict=True):
             symbols[contract.symbol] += count
         context = Context(
@@ -49,8 +51,6 @@ class Journal(Trading):
             tick_size=min(filter(None, (one.instrument.tick_size for one in record.contracts)), default=None),
         )
         self.accounts = dict(zip(ledger.aliases[1:], record.accounts[1:], strict=True))
-        self._trades, shown = trade_frames(ledger)
-        self._positions = FrameTable(shown)
         super().__init__(Scorecard(ledger), context, [*record.notes, *notes, *_open(ledger), *ledger.notes()])
 
     @property
@@ -61,11 +61,9 @@ class Journal(Trading):
     @kept
     def metrics(self) -> dict[str, Any]:
         """Shares run from 0 to 1, and `_pct` figures are percent. An undefined one is None."""
-        scores = self.performance
-        side_by_side(
-            len(self.ledger.times), lambda: scores["max_drawdown"], lambda: scores["max_drawdown_money"]
-        )
-        return scores.all()
+        slowest = (partial(self.performance.of, [name]) for name in ("max_drawdown", "max_drawdown_money"))
+        side_by_side(len(self.ledger.times), *slowest)
+        return self.performance.all()
 
     @kept
     def fills(self) -> pd.DataFrame:
@@ -133,26 +131,19 @@ class Journal(Trading):
         return self.positions
 
     def _heading(self) -> parts.Heading:
-        return parts.Heading(
-            "Journal", self.context, [counted(len(self.accounts), "account")] * (len(self.accounts) > 1)
-        )
+        accounts = [counted(len(self.accounts), "account")] * (len(self.accounts) > 1)
+        return parts.Heading("Journal", self.context, accounts)
 
     def _breakdowns(self) -> Iterator[parts.Part]:
-        days = self.by_day
-        yield parts.Section(
-            "Calendar", [parts.Chart(lambda _: views.calendar(days, whole=False))], to=parts.CARD
-        )
+        calendar = views.calendar(self.by_day, whole=False)
+        yield parts.Section("Calendar", [parts.Chart(lambda _: calendar)], to=parts.CARD)
         yield from views.breakdowns(self.ledger, self.positions)
         if len(self.by_year) > 1:
             yield self._years()
 
     def _brief_columns(self) -> list[str]:
-        trades, shown = self._positions.rows(), super()._brief_columns()
-        return [
-            n
-            for n in shown
-            if n not in ("contract", "minutes_held") and (n != "account" or trades[n].nunique() > 1)
-        ]
+        silent = ["contract", "minutes_held", *["account"] * (self._trades["account"].nunique() < 2)]
+        return [name for name in super()._brief_columns() if name not in silent]
 
     def _view(self, style: Style) -> View:
         return views.days_view(self.ledger, self.by_day, self.sheet, style.points)
@@ -170,12 +161,8 @@ class WhatIf(Journal):
 
     def tiles(self) -> parts.Figures:
         first, *others = super().tiles().figures
-        change = parts.Figure(
-            "Change",
-            _money.signed(self.change),
-            [(f"{_money.signed(self._traded)} as traded")],
-            tone_of(self.change),
-        )
+        traded = [f"{_money.signed(self._traded)} as traded"]
+        change = parts.Figure("Change", _money.signed(self.change), traded, tone_of(self.change))
         return parts.Figures([first, change, *others])
 
     def luck_part(self) -> parts.Finding:
@@ -197,10 +184,9 @@ class WhatIfSweep(Result):
         self._order, best = table.index.tolist(), replay.run(int(table.index[0]))
         self._rule, p = best.rule, _chance(best, traded)
         self._p = p and min(p * len(table), 1.0)  # it is the best of that many
-        names = dict.fromkeys([*replay.swept, "total_money", "change", *table])
-        super().__init__(
-            FrameTable(table[list(names)]), "groups", traded.context, best.notes, keys=replay.swept
-        )
+        table = table[list(dict.fromkeys([*replay.swept, "total_money", "change", *table]))]
+        notes = [*(one for one in traded.notes if one.code == "usual_fees"), *best.notes]
+        super().__init__(FrameTable(table), "groups", traded.context, notes, keys=replay.swept)
 
     @property
     def units(self) -> dict[str, Unit]:
@@ -223,28 +209,17 @@ class WhatIfSweep(Result):
 
     def _describe(self) -> Iterable[parts.Part]:
         changes = self.table.numbers("change")
-        better = (
-            f"{int((changes > 0).sum()):,} of {counted(len(changes), 'combination')} beat the "
-            f"{_money.signed(self._total)} that was made."
-        )
+        better = f"{int((changes > 0).sum()):,} of {counted(len(changes), 'combination')}"
+        verdict = _verdict(changes[0], self._p, "The best one's", ", allowing for all that were tried")
         yield parts.Heading("What if", self.context)
-        yield parts.Finding([better], "heading")
-        yield parts.Finding(
-            [
-                _verdict(changes[0], self._p, "The best one's", (", allowing for all that were tried")),
-                self._rule,
-            ]
-        )
+        yield parts.Finding([f"{better} beat the {_money.signed(self._total)} that was made."], "heading")
+        yield parts.Finding([verdict, self._rule])
         yield parts.Notes(self.notes)
         yield parts.Table(self.sheet, told=10)
 
     def _view(self, style: Style) -> View:
-        return View(
-            "All combinations",
-            self.sheet,
-            open=lambda row: self.run(row).view(style),
-            hint=("Click a row for its calendar."),
-        )
+        hint = "Click a row for its calendar."
+        return View("All combinations", self.sheet, open=lambda row: self.run(row).view(style), hint=hint)
 
 
 def _open(ledger: JournalLedger) -> Iterator[Note]:
@@ -269,7 +244,5 @@ def _verdict(change: float, p: float | None, whose: str = "The", allowing: str =
         return "These exits made no more than the real ones."
     if p is None:
         return "There are too few trading dates to tell the gain from luck."
-    return (
-        f"{whose} gain on the real exits "
-        f"{'could be luck' if p > SIGNIFICANT else 'is more than luck would give'}{allowing} ({p_text(p)})."
-    )
+    verdict = "could be luck" if p > SIGNIFICANT else "is more than luck would give"
+    return f"{whose} gain on the real exits {verdict}{allowing} ({p_text(p)})."

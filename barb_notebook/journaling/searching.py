@@ -9,7 +9,14 @@ import pandas as pd
 
 from barb_notebook.discover import Discovery
 from barb_notebook.discover.request import DISCOVER_FIELDS, read_request
-from barb_notebook.discover.running import Condition, findings, holds_on, library_conditions, limits
+from barb_notebook.discover.running import (
+    Condition,
+    findings,
+    holds_on,
+    library_conditions,
+    limits,
+    worth_trying,
+)
 from barb_notebook.discover.scoring import score
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.due_bars import last_closed
@@ -27,7 +34,7 @@ from barb_notebook.script.for_graphs import BROKEN, Checker, Scope
 from barb_notebook.stats.clusters import Overlap
 from barb_notebook.wording import counted
 
-_FEWEST_DATES, _FEWEST_TRADES, _FEWEST_ON_A_SIDE = 10, 30, 10
+_FEWEST_DATES, _FEWEST_TRADES = 10, 30
 _MOST_LABELS = 12
 _OF_THE_TRADER = {
     "trades_today == 0": "the day's first trade",
@@ -98,15 +105,9 @@ def search_trades(
             f"There are {counted(len(searched), 'trade')} on {counted(len(traded), 'date')} to search. It "
             f"takes {_FEWEST_TRADES} on {_FEWEST_DATES}, with outcomes that differ."
         )
-    counts = holds[:, searched].sum(axis=1)
-    is_tried = (np.minimum(counts, len(searched) - counts) >= _FEWEST_ON_A_SIDE) | [
-        one.is_own for one in conditions
-    ]
-    if not is_tried.any():
-        raise BarbError(
-            "No condition holds for enough of these trades. Give some of your own, or more trades."
-        )
-    conditions, holds = [conditions[n] for n in np.flatnonzero(is_tried)], holds[is_tried]
+    conditions, holds = worth_trying(conditions, holds, searched)
+    if not conditions:
+        raise BarbError("No condition holds for enough of these trades. Give your own, or more trades.")
     # Trades that are open together share their luck.
     ends = np.searchsorted(traded, ledger.dates_at(ledger.exits[chosen[searched]]))
     overlap = Overlap(float(np.mean(ends - dates)), len(traded) / len(searched))

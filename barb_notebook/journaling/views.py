@@ -28,14 +28,9 @@ def by_day(ledger: JournalLedger) -> pd.DataFrame:
 
 
 def _outcomes(money: np.ndarray, keys: pd.Series) -> pd.DataFrame:
-    groups = pd.DataFrame({"total_money": money, "trades": 1, "win_rate": money > 0}).groupby(
-        keys, observed=True
-    )
-    return (
-        groups.agg({"total_money": "sum", "trades": "sum", "win_rate": "mean"})
-        .round({"total_money": 8})
-        .reset_index()
-    )
+    trades = pd.DataFrame({"total_money": money, "trades": 1, "win_rate": money > 0})
+    totals = {"total_money": "sum", "trades": "sum", "win_rate": "mean"}
+    return trades.groupby(keys, observed=True).agg(totals).round({"total_money": 8}).reset_index()
 
 
 def breakdowns(ledger: JournalLedger, trades: pd.DataFrame) -> Iterator[parts.Part]:
@@ -57,10 +52,8 @@ def breakdowns(ledger: JournalLedger, trades: pd.DataFrame) -> Iterator[parts.Pa
         title = f"By {name}"
         if name in ("symbol", "account") and len(rows) > _MOST_GROUPS:
             rows, half = rows.sort_values("total_money", ascending=False), _MOST_GROUPS // 2
-            rows, title = (
-                pd.concat([rows[:half], rows[-half:]]),
-                (f"{title}: the best and worst of {len(rows):,}"),
-            )
+            title += f": the best and worst of {len(rows):,}"
+            rows = pd.concat([rows[:half], rows[-half:]])
         tables.append(breakdown(title, rows.astype({name: object}) if name != "size" else rows))
     for start in range(0, len(tables), 3):
         yield parts.Section("", tables[start : start + 3], "columns")
@@ -69,9 +62,8 @@ def breakdowns(ledger: JournalLedger, trades: pd.DataFrame) -> Iterator[parts.Pa
 def _in_ranges(sizes: pd.Series) -> pd.Categorical:
     codes, _ = pd.factorize(pd.qcut(sizes, 5, duplicates="drop"), sort=True)
     ends = sizes.groupby(codes).agg(["min", "max"])
-    return pd.Categorical.from_codes(
-        codes - codes.min(), [(f"{low:,.8g} to {high:,.8g}") for low, high in ends.to_numpy()]
-    )
+    labels = [f"{low:,.8g} to {high:,.8g}" for low, high in ends.to_numpy()]
+    return pd.Categorical.from_codes(codes - codes.min(), labels)
 
 
 def calendar(days: pd.DataFrame, whole: bool) -> Heatmap | None:
@@ -88,12 +80,9 @@ def calendar(days: pd.DataFrame, whole: bool) -> Heatmap | None:
     if len(mondays) > _WEEKS_ON_A_CARD and not whole:
         caption = f"The last {_WEEKS_ON_A_CARD} of {len(mondays):,} weeks. {caption}"
         mondays, rows = mondays[-_WEEKS_ON_A_CARD:], rows[-_WEEKS_ON_A_CARD:]
-    money = days["total_money"].to_numpy()
-    weeks, names = (
-        np.datetime_as_string(mondays.astype("M8[D]")).tolist(),
-        [name[:3] for name in DAY_NAMES[: rows.shape[1]]],
-    )
-    values, shown = np.where(rows < 0, np.nan, money[rows]), Format()
+    weeks = np.datetime_as_string(mondays.astype("M8[D]")).tolist()
+    names = [name[:3] for name in DAY_NAMES[: rows.shape[1]]]
+    values, shown = np.where(rows < 0, np.nan, days["total_money"].to_numpy()[rows]), Format()
     if len(mondays) > _WEEKS_ON_A_CARD:
         return Heatmap("net", "week", "", weeks, names, values.T, rows.T, shown, caption, 0.0)
     return Heatmap("net", "", "week", names, weeks, values, rows, shown, caption, 0.0, not whole)
@@ -107,11 +96,8 @@ def days_view(ledger: JournalLedger, days: pd.DataFrame, trades: Sheet, points: 
         own = np.flatnonzero(dates == np.datetime64(date, "D"))
         sheet = replace(trades, table=FrameTable(trades.table.rows(own)))
         labels = sheet.table.rows(names=["entry_time"])["entry_time"].dt.strftime("%H:%M:%S")
-        chart = Chart(
-            unique(labels),
-            [Panel([Bars("net", ledger.money[own], None)], title="net", height=170)],
-            rows=np.arange(len(own)),
-        )
+        panel = Panel([Bars("net", ledger.money[own], None)], title="net", height=170)
+        chart = Chart(unique(labels), [panel], rows=np.arange(len(own)))
         return View(
             f"{date:%a %Y-%m-%d}: {Format().signed(total)}",
             sheet,
@@ -120,10 +106,8 @@ def days_view(ledger: JournalLedger, days: pd.DataFrame, trades: Sheet, points: 
             "Click a trade for its candles.",
         )
 
-    sheet = metric_sheet(days, "day", UNITS)
-    return View(
-        "Calendar", sheet, lambda _: calendar(days, whole=True), day_view, ("Click a day for its trades.")
-    )
+    sheet, hint = metric_sheet(days, "day", UNITS), "Click a day for its trades."
+    return View("Calendar", sheet, lambda _: calendar(days, whole=True), day_view, hint)
 
 
 def trade_view(ledger: JournalLedger, place: int, points: int) -> View:

@@ -89,6 +89,7 @@ def test_a_sweep_of_exits(journal):
     for row in sweep.df.itertuples():
         alone = journal.what_if({"stop_loss": row.stop, "trailing_stop": "2 * atr(14)"})
         assert row.total_money == pytest.approx(alone.metrics["total_money"])
+        assert row.max_drawdown_money == pytest.approx(alone.metrics["max_drawdown_money"])
         assert alone.metrics["trades"] == journal.metrics["trades"]
     assert sweep.best.change == pytest.approx(sweep.df["change"].max())
     with pytest.raises(barb.BarbError, match=r"'stoploss' is not an exit\. Did you mean 'stop_loss'"):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
+import barb_widgets
 from tests.journal.samples import invented, market, shared
 
 SIDES = {"long": {"entry": "volume % 7 == 2"}, "short": {"entry": "volume % 4 == 1"}}
@@ -76,6 +77,30 @@ def test_shares_held_for_months_and_through_a_split():
     journal = barb.journal(pd.DataFrame(rows), market=share)
     assert journal.metrics["max_drawdown_money"] == pytest.approx(deepest(40 * (worth[:51] - 100)))
     assert journal.trades["mae"][0] == pytest.approx(100 - worth[:50].min() + 1)
+
+
+def test_excursions_of_lots_that_are_held_for_weeks():
+    some = market().bars.iloc[100::9000]
+    fills = pd.DataFrame(
+        {
+            "time": some.index,
+            "symbol": "NQ",
+            "price": some["open"].to_numpy(),
+            "account": np.arange(len(some)) // 2,
+        }
+    )
+    trades = barb.journal(fills.assign(quantity=np.resize([1, -1], len(some))), market=market()).trades
+    for trade in trades.itertuples():
+        span = market().bars[trade.entry_time : trade.exit_time][:-1]
+        assert trade.mfe == max(span["high"].max(), trade.exit_price) - trade.entry_price
+        assert trade.mae == trade.entry_price - min(span["low"].min(), trade.exit_price)
+    assert len(trades) > 3
+
+
+def test_a_journal_with_nothing_closed():
+    journal = barb.journal(invented(market().bars)[:1].assign(side="sell"), market=market())
+    assert journal.trades.empty and journal.metrics["max_drawdown_money"] == 0
+    assert "Still open" in journal.summary and barb_widgets.bundle(journal)
 
 
 def test_real_bars_with_their_rolls():

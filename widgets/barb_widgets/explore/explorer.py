@@ -10,7 +10,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from barb_notebook.errors import BarbError
+from barb_notebook.errors import message_of
 from barb_notebook.results import Sheet, View
 from barb_notebook.results.charts import Chart
 from barb_widgets import markup
@@ -56,7 +56,7 @@ class Explorer(anywidget.AnyWidget):
         try:
             remark = getattr(self, f"_on_{action}")(value) or ""
         except Exception as error:
-            remark = str(error) if isinstance(error, BarbError) else f"{type(error).__name__}: {error}"
+            remark = message_of(error)
         self._place += action not in ("look", "page", "sort")
         self._show(remark)
 
