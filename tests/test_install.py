@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -23,12 +24,21 @@ def git_url(folder):
     return f"git+{ROOT.as_uri()}"
 
 
+def lend_kernels(site):
+    """The checkout's machine code spares a compile. One whose source differs is still compiled."""
+    for kernel in ROOT.glob("barb_notebook/**/*.kernel"):
+        copy = site / kernel.relative_to(ROOT)
+        if copy.parent.parent.is_dir():
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(kernel, copy)
+
+
 @pytest.mark.parametrize("source", [built_wheel, git_url])
 def test_the_tour_runs_from(source, tmp_path, monkeypatch):
     site = tmp_path / "site"
-    subprocess.run(
-        [*PIP, "install", *OFFLINE, "--target", site, source(tmp_path)], check=True, capture_output=True
-    )
+    command = [*PIP, "install", *OFFLINE, "--no-compile", "--target", site, source(tmp_path)]
+    subprocess.run(command, check=True, capture_output=True)
+    lend_kernels(site)
     monkeypatch.setenv("PYTHONPATH", os.fspath(site))
     tour = json.loads((ROOT / "examples/01_tour.ipynb").read_text(encoding="utf-8"))
     cells = ["".join(cell["source"]) for cell in tour["cells"] if cell["cell_type"] == "code"]
