@@ -3,11 +3,13 @@ import os
 import re
 import signal
 
+import certifi
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 import barb_notebook as barb
+from barb_notebook.runtime.files import write_whole
 from tests.support import ROOT, SHARED, require
 
 os.environ["BARB_CACHE_DIR"] = str(ROOT / ".barb_cache")  # keeps tests out of the user's own cache
@@ -15,6 +17,13 @@ os.environ["XDG_STATE_HOME"] = str(ROOT / ".barb_cache")
 # No test, and no kernel that one starts, may find the user's kept keys or open their keyring.
 os.environ["BARB_CONFIG_DIR"] = str(ROOT / ".barb_cache" / "config")
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin, on the core that another worker needs
+
+# Each new HTTP client reads every trusted certificate, which takes longer than most tests. A bundle
+# may not be empty, so they get one.
+_BUNDLE = ROOT / ".barb_cache" / "one.pem"
+write_whole(_BUNDLE, re.search("(?s)-+BEGIN.*?END CERTIFICATE-+", certifi.contents())[0].encode())
+os.environ["SSL_CERT_FILE"] = str(_BUNDLE)
 
 gc.set_threshold(50_000)  # the default spends much of the run searching the libraries' objects for garbage
 
@@ -95,6 +104,21 @@ def nq(shared):
 @pytest.fixture(scope="session")
 def demo():
     return barb.demo()
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A real Dask cluster of two processes on loopback."""
+    import dask
+    from distributed import Client
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options = {"n_workers": 2, "threads_per_worker": 1, "scheduler_kwargs": {"dashboard": False}}
+    with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
+        Client(set_as_default=False, **loopback, **options) as client,
+    ):
+        yield client
 
 
 @pytest.fixture

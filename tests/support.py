@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -11,13 +12,15 @@ ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 
 _RUN_CELLS = """
-import sys
+import gc, sys
+gc.set_threshold(50_000)
 from IPython.core.interactiveshell import InteractiveShell
 
 shell = InteractiveShell.instance()
 for cell in sys.stdin.read().split("\\0"):
     if not shell.run_cell(cell).success:
         sys.exit(f"This cell failed:\\n{cell}")
+gc.freeze()  # so that the process ends sooner
 """
 
 
@@ -28,6 +31,14 @@ def require(present, reason):
     if os.environ.get("CI"):
         pytest.fail(f"{reason}, and CI must run this test")
     pytest.skip(reason)
+
+
+@cache
+def nyse():
+    """The library's own calendar. Each new one works out two centuries of holidays."""
+    from pandas_market_calendars import get_calendar
+
+    return get_calendar("NYSE")
 
 
 def run_cells(cells, folder):

@@ -1,3 +1,7 @@
+from contextlib import suppress
+from functools import cache
+
+import pydantic
 import pytest
 
 import barb_notebook as barb
@@ -24,8 +28,19 @@ def claude():
         yield server
 
 
+@cache
+def _kept_model(name, body, settings):
+    return pydantic.create_model(name, body=body, __config__=dict(settings))
+
+
 @pytest.fixture
-def gemini():
+def gemini(monkeypatch):
+    # Its SDK builds the same pydantic model again for each streamed event, which is most of a test's time.
+    with suppress(ImportError, AttributeError):
+        monkeypatch.setattr(
+            "google.genai._gaos.utils.serializers.create_model",
+            lambda name, body, __config__: _kept_model(name, body, tuple(__config__.items())),
+        )
     with GeminiServer() as server:
         yield server
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-import pandas_market_calendars
 
 from barb_notebook.agents import Listener
+from tests.support import nyse
 
 # Index futures keep the NYSE's business days, of which 2024 had 252.
 DAYS_OF_2024 = {"session": "RTH", "from": "daily", "period": "2024", "select": "count()"}
@@ -13,7 +13,7 @@ MISSPELT = {"from": "daily", "where": "rsii(close) < 30"}
 
 def daily_bars(seed):
     """A random walk over the NYSE's days of 2024."""
-    days = pandas_market_calendars.get_calendar("NYSE").valid_days("2024-01-01", "2024-12-31", tz=None)
+    days = nyse().valid_days("2024-01-01", "2024-12-31", tz=None)
     close = (100 + np.random.default_rng(seed).normal(size=len(days)).cumsum()).round(2)
     opens = np.r_[100, close[:-1]]
     prices = {"open": opens, "high": np.fmax(opens, close) + 1, "low": np.fmin(opens, close) - 1}

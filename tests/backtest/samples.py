@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from pandas_market_calendars import get_calendar
 
 import barb_notebook as barb
 from barb_notebook.data.events import Roll
 from tests.backtest.reference import EXITS, FILTERS, OPEN_EXITS
+from tests.support import nyse
 
 PRICES = ["open", "high", "low", "close"]
 SESSION = "09:30-10:10"
@@ -207,9 +207,7 @@ def random_remembering(seed):
 def stock_bars(seed, gaps=True):
     """A year and a half of a stock's daily bars, on the days on which New York trades."""
     rng = np.random.default_rng(seed)
-    dates = pd.DatetimeIndex(
-        get_calendar("NYSE").valid_days("2023-01-03", "2024-06-28", tz=None), name="timestamp"
-    )
+    dates = pd.DatetimeIndex(nyse().valid_days("2023-01-03", "2024-06-28", tz=None), name="timestamp")
     close = (100 * np.exp(np.cumsum(rng.normal(0.0005, 0.02, len(dates))))).round(2)
     opened = (np.append(100, close[:-1]) * (1 + gaps * rng.normal(0, 0.005, len(dates)))).round(2)
     high, low = (pick(opened, close) + sign * rng.random(len(dates)).round(2) for pick, sign in _WICKS)

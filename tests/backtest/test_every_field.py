@@ -1,5 +1,7 @@
 """Every field works on a Dask cluster, in the inspector and in the model's tool."""
 
+from functools import cache
+
 import pandas as pd
 import pytest
 
@@ -33,6 +35,12 @@ def run(store, fields, executor=None):
     return runner.backtest(fields, {"n": 3}, executor=executor)
 
 
+@pytest.fixture(scope="module")
+def on_threads(store):
+    """Each case's result, worked out once."""
+    return cache(lambda case, search: run(store, CASES[case] | SEARCHES[search]))
+
+
 def assert_same(ours, theirs):
     if isinstance(theirs, pd.DataFrame | pd.Series):
         pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(theirs), check_exact=True)
@@ -60,12 +68,12 @@ def test_the_samples_use_every_field(block, table):
     # One run on one symbol has no work to share out.
     [(case, search) for case in CASES for search in SEARCHES if search != "once" or "symbols" in CASES[case]],
 )
-def test_a_cluster_gives_what_threads_give(store, client, case, search):
+def test_a_cluster_gives_what_threads_give(store, client, on_threads, case, search):
     def tasks_done():
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     fields, before = CASES[case] | SEARCHES[search], tasks_done()
-    there, here = run(store, fields, client), run(store, fields)
+    there, here = run(store, fields, client), on_threads(case, search)
     assert tasks_done() > before
     assert not getattr(there, "failures", None)
     assert (here.df["trades" if "trades" in here.df else "fills"] > 0).all()
@@ -74,13 +82,13 @@ def test_a_cluster_gives_what_threads_give(store, client, case, search):
 
 @pytest.mark.parametrize("search", ["once", "walk_forward"])
 @pytest.mark.parametrize("case", CASES)
-def test_the_models_tool_and_its_cell_give_what_a_user_gets(store, case, search):
+def test_the_models_tool_and_its_cell_give_what_a_user_gets(store, on_threads, case, search):
     fields = CASES[case] | SEARCHES[search] if SEARCHES[search] else with_n(CASES[case], 3)
     called = run_backtest(STUDIES["backtest"], Markets(store.market("AA"), store)).call(
         {"title": "Scripted", **fields}
     )
     assert not called.failed, called.text
-    expected = run(store, fields)
+    expected = on_threads(case, search) if SEARCHES[search] else run(store, fields)
     assert_same(called.result, expected)
     repeated = (store if "symbols" in fields else store.market("AA")).backtest(called.cell.split("\n", 1)[1])
     assert_same(repeated, expected)
@@ -88,9 +96,9 @@ def test_the_models_tool_and_its_cell_give_what_a_user_gets(store, case, search)
 
 @pytest.mark.parametrize("search", ["once", "walk_forward"])
 @pytest.mark.parametrize("case", CASES)
-def test_the_inspector_shows_every_field(store, case, search):
+def test_the_inspector_shows_every_field(on_threads, case, search):
     fields = CASES[case]
-    inspector = open_inspector(run(store, fields | SEARCHES[search]))
+    inspector = open_inspector(on_threads(case, search))
     assert "The table that you get" in press(inspector, "What the model sees")
     page = press(inspector, "Query")
     written = (
@@ -100,8 +108,8 @@ def test_the_inspector_shows_every_field(store, case, search):
 
 
 @pytest.mark.parametrize("case", [*ON_ONE_SYMBOL, "one account"])
-def test_the_trace_has_the_values_of_every_expression(store, case):
-    strategy, result = CASES[case]["strategy"], run(store, CASES[case])
+def test_the_trace_has_the_values_of_every_expression(on_threads, case):
+    strategy, result = CASES[case]["strategy"], on_threads(case, "once")
     traced = result.run("BB") if "symbols" in CASES[case] else result
     labels = [*strategy, *(f"{side}.{name}" for side in SIDES for name in strategy.get(side, ()))]
     expressions = {

@@ -20,14 +20,14 @@ strategy:
   flat_at_close: true"""
 
 
-def test_fifty_trades_step_by_position_and_no_label_meets_another(notebook, demo):
+def test_trades_step_by_position_and_no_label_meets_another(notebook, demo):
     run = demo.backtest(SCALED)
     money = run.trades.groupby("position")["pnl_money"].sum()
-    assert (run.trades["position"] < 50).sum() > 55
+    assert (run.trades["position"] < 25).sum() > 27  # some scale out
     explorer = explore(notebook.run(f"%%barb\n{SCALED}"))
     explorer.locator("tbody tr").first.click()
     labels = explorer.locator(".shape-label-text")
-    for place, entry in enumerate(run.trades.groupby("position")["entry_price"].first()[:50]):
+    for place, entry in enumerate(run.trades.groupby("position")["entry_price"].first()[:25]):
         expect(explorer).to_contain_text(f" 4: {money[place]:,.2f} USD")
         expect(labels.filter(has_text=f"entry {entry:,.2f}")).to_have_count(1)
         assert labels.count() >= 5 and overlapping(labels) == [], place

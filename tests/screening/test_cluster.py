@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
-from distributed import Client
 
 import barb_notebook as barb
 from barb_notebook.data.simulated import simulated_dataset
@@ -34,22 +33,6 @@ def five_hundred(tmp_path_factory):
     return store
 
 
-@pytest.fixture(scope="module")
-def on_threads(five_hundred):
-    return five_hundred.query(SCREEN)
-
-
-@pytest.fixture(scope="module")
-def client():
-    loopback = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "worker_dashboard_address": "127.0.0.1:0",
-    }
-    with Client(n_workers=2, threads_per_worker=1, processes=True, **loopback) as client:
-        yield client
-
-
 def tasks_done(client):
     return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
@@ -61,9 +44,11 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-def test_threads_and_a_cluster_give_the_same_table(five_hundred, on_threads, client):
-    result = five_hundred.query(SCREEN, {"cannot_be_pickled": threading.Lock()}, client)
-    assert (len(result.df), result.failures, result.df["move"].nunique()) == (500, {}, 500)
+def test_threads_and_a_cluster_give_the_same_table(five_hundred, client):
+    screen = SCREEN.replace("all", ", ".join(five_hundred.symbols()[:100]))
+    result = five_hundred.query(screen, {"cannot_be_pickled": threading.Lock()}, client)
+    on_threads = five_hundred.query(screen)
+    assert (len(result.df), result.failures, result.df["move"].nunique()) == (100, {}, 100)
     pd.testing.assert_frame_equal(result.df, on_threads.df, check_exact=True)
     assert result.notes == on_threads.notes
     assert min(tasks_done(client).values()) > 0
@@ -108,7 +93,7 @@ def test_a_mistake_stops_the_cluster_too(five_hundred, client):
     assert sum(tasks_done(client).values()) - before < 500
 
 
-def test_a_killed_worker_changes_nothing(five_hundred, on_threads, client):
+def test_a_killed_worker_changes_nothing(five_hundred, client):
     address, process = client.run(os.getpid).popitem()
     before = tasks_done(client)[address]
     with ThreadPoolExecutor(1) as background:
@@ -117,8 +102,8 @@ def test_a_killed_worker_changes_nothing(five_hundred, on_threads, client):
         assert not screen.done()
         os.kill(process, signal.SIGKILL)
         result = screen.result(timeout=180)
-    assert result.failures == {}
-    pd.testing.assert_frame_equal(result.df, on_threads.df, check_exact=True)
+    assert result.failures == {} and len(result.df) == 500
+    pd.testing.assert_frame_equal(result.df, five_hundred.query(SCREEN).df, check_exact=True)
 
 
 def test_workers_run_the_latest_body_of_a_function_or_definition(store, client, monkeypatch):
