@@ -1,8 +1,9 @@
 """Finding the contract changes of a future that arrives already stitched.
 
-A roll is a jump near the front contract's end that is large beside others of its kind, since a weekend's gap
-is often large and a gap within a session seldom is. True spreads also resemble those of neighbouring
-expiries.
+A jump near the front contract's end is the market's own gap, plus the spread if the series rolled there. The
+market's gap is often large after a weekend, and seldom within a session. A series tends to roll on the same
+day of each cycle, at a spread like the last. So all expiries are judged together, as a hidden Markov chain,
+and a roll that a gap has hidden takes its date and its size from its neighbours.
 """
 
 import math
@@ -17,135 +18,174 @@ from barb_notebook.instruments.clock import date_of
 from barb_notebook.instruments.cycles import Cycle, cycle_of
 from barb_notebook.instruments.instrument import Instrument
 
-# Of the price: for a jump that stands alone, and for one with support.
-_LARGE_SHARE, _LEAST_SHARE = 0.003, 0.001
-# Times the usual jump of its kind.
-_UNMISTAKABLE, _CLEAR, _NOTICEABLE = 20, 4, 1
-_DATES_OF_USUAL = 60
-_QUIETEST = 0.0001
-_MOST_UNLIKE = 1.7
-_NO_ROLL, _IN_DOUBT, _FOUND, _SUPPORTED = range(4)
+# These are shares of the price.
+_QUIETEST, _LEAST_SPREAD, _WORTH_A_DOUBT, _USUAL_SPREAD, _WIDEST_SPREAD = 0.0001, 0.001, 0.003, 0.006, 0.5
+_LEAST_DRIFT = 0.0004  # from one roll's spread to the next
+# These are shares of the spread.
+_DRIFT, _STEP = 0.07, 0.12  # the step is between the spreads that are tried
+_MOST_UNLIKE = 0.5  # a jump that is further from the likeliest spread is much the market's own
+# These are chances before the prices are seen, and then after.
+_ADJUSTED, _CHANGE_OF_SOURCE = 0.35, 0.003
+_LIKELY_DAY, _AT_THE_OPEN, _SAME_TIME_AGAIN = 0.85, 0.8, 0.7
+_FRESH_SPREAD = 0.5  # where it does not follow interest rates
+_SURE, _IN_DOUBT = 0.6, 0.2
+_DATES_OF_USUAL, _LONG_WEEKEND = 60, 4
+_A_SEVENTH_BEYOND = 2.35  # times the scale of the gaps, by the law in `_between`
 
 
-class _Jump(NamedTuple):
-    row: int
-    day: int
-    share: float  # of the price
-    times_usual: float
-    is_likely: bool  # on a day when volume usually moves
+class _Jumps(NamedTuple):
+    """For each day near one expiry, the jump at its open; then for each, its largest later one."""
 
-    def resembles(self, other: "_Jump") -> bool:
-        return 1 / _MOST_UNLIKE < self.share / other.share < _MOST_UNLIKE
+    rows: np.ndarray  # 0 where there is none
+    shares: np.ndarray  # of the price
+    noise: np.ndarray  # the scale of the market's own gaps of that kind; infinite if outside the bars
 
 
 def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], list[Doubt]]:
     """Those to act on, and those that stay in doubt."""
     cycle = cycle_of(instrument)
-    if cycle is None or bars.one_value:
+    if cycle is None or bars.one_value or len(bars.days.dates) < 2:
         return [], []
-    last_days = cycle.last_days(date_of(bars.first_day).year - 1, date_of(bars.last_day).year)
-    jumps = _Jumps(bars)
+    gaps, offsets = _Gaps(bars), np.arange(cycle.possible[0], cycle.possible[1] + 1)
     expiries = [
-        jumps.near(day, cycle)
-        for day in last_days
-        if bars.first_day < day + cycle.possible[1] and day + cycle.possible[0] <= bars.last_day
+        gaps.on(day + offsets)
+        for day in cycle.last_days(date_of(bars.first_day).year - 1, date_of(bars.last_day).year + 1)
+        if bars.first_day < day + offsets[-1] and day + offsets[0] <= bars.last_day
     ]
-    opens, closes, rolls, doubts = bars.columns["open"], bars.columns["close"], [], []
-    for at, own in enumerate(expiries):
-        neighbours = [*expiries[max(at - 2, 0) : at], *expiries[at + 1 : at + 3]]
-        judged = [(_verdict(jump, neighbours, cycle), jump.times_usual, jump) for jump in own]
-        verdict, _, jump = max(judged, default=(_NO_ROLL, 0, None))
-        if jump and verdict != _NO_ROLL:
-            roll = roll_between(
-                closes[jump.row - 1], opens[jump.row], int(bars.utc[jump.row]), jump.day, True
-            )
-            if verdict == _IN_DOUBT:
-                doubts.append(Doubt("rolls", roll.day, roll.gap))
-            else:
-                rolls.append(roll)
-    return rolls, doubts
+    sizes = np.exp(np.arange(math.log(_LEAST_DRIFT / 2), math.log(min(cycle.widest, _WIDEST_SPREAD)), _STEP))
+    spreads, rolls, doubts = np.concatenate([-sizes[::-1], [0], sizes]), [], {}
+    # Where the bars leave out the nights, every open holds a gap of the market's own.
+    tolerance = _MOST_UNLIKE if np.median(np.abs(gaps.at_opens)) < _LEAST_SPREAD else _STEP
+    for jumps, chances in zip(expiries, _chances(expiries, spreads, cycle, offsets), strict=True):
+        chances = chances * (jumps.rows > 0)[:, None]
+        on_row = (jumps.rows == jumps.rows[:, None]) @ chances  # days with no bars share the next open
+        by_row = on_row[:, np.abs(spreads) >= _LEAST_SPREAD].sum(axis=1)
+        at = int(by_row.argmax())
+        row, below = jumps.rows[at], on_row[at].cumsum() - on_row[at] / 2
+        spread = float(np.interp(on_row[at].sum() / 2, below, spreads))
+        is_the_jump = abs(jumps.shares[at] - spread) < tolerance * min(abs(spread), abs(jumps.shares[at]))
+        is_sure = by_row[at] >= _SURE
+        wide = chances[:, np.abs(spreads) >= _WORTH_A_DOUBT].sum()
+        is_large = abs(jumps.shares[at]) >= max(_WORTH_A_DOUBT, 1.5 * jumps.noise[at])
+        is_suggestive = is_large and by_row[at] >= _IN_DOUBT
+        if not (is_sure or is_suggestive or wide >= _SURE):
+            continue
+        old, new = bars.columns["close"][row - 1], bars.columns["open"][row]
+        if not is_the_jump and (is_sure or not is_suggestive):
+            tick = instrument.tick_size or 1e-6
+            new = old + round(spread * abs(old) / tick) * tick
+        day = int(bars.days.dates[np.searchsorted(bars.days.starts, row, "right") - 1])
+        roll = roll_between(old, new, int(bars.utc[row]), day, True)
+        if is_sure:
+            rolls.append(roll)
+        else:
+            doubts[Doubt("rolls", day, roll.gap)] = is_suggestive
+    # A cycle with no jump of its own is in doubt only where other cycles show rolls.
+    return rolls, [doubt for doubt, stands_out in doubts.items() if stands_out or rolls]
 
 
-def _verdict(jump: _Jump, neighbours: list[list[_Jump]], cycle: Cycle) -> int:
-    alike = [[other for other in expiry if jump.resembles(other)] for expiry in neighbours]
-    support = sum(any(other.is_likely or other.times_usual >= _CLEAR for other in found) for found in alike)
-    is_large = abs(jump.share) >= _LARGE_SHARE * (1 if jump.is_likely else 2)
-    is_clear = is_large and jump.times_usual >= _CLEAR
-    if (support >= 2 and (jump.is_likely or is_clear)) or (support and is_clear):
-        return _SUPPORTED
-    # Only a spread that follows interest rates must resemble its neighbours, and only where there are some.
-    stands_alone = cycle.widest == math.inf or len(neighbours) < 2
-    if is_clear and (stands_alone or (jump.is_likely and jump.times_usual >= _UNMISTAKABLE)):
-        return _FOUND
-    return _IN_DOUBT if is_large and jump.is_likely and 2 * jump.times_usual >= _CLEAR else _NO_ROLL
+def _chances(
+    expiries: list[_Jumps], spreads: np.ndarray, cycle: Cycle, offsets: np.ndarray
+) -> list[np.ndarray]:
+    """For each expiry, that it rolled at each jump by each spread. The rest is that it is adjusted."""
+    is_likely = (cycle.likely[0] <= offsets) & (offsets <= cycle.likely[1])
+    days = _LIKELY_DAY * is_likely / is_likely.sum() + (1 - _LIKELY_DAY) / len(offsets)
+    times = np.outer([_AT_THE_OPEN, 1 - _AT_THE_OPEN], days).ravel()
+    edges = np.concatenate([spreads[:1], (spreads[:-1] + spreads[1:]) / 2, spreads[-1:]])
+    fresh = _in_all(_between(edges, _USUAL_SPREAD))
+    moves = _in_all(_between(edges - spreads[:, None], _LEAST_DRIFT + _DRIFT * np.abs(spreads[:, None])))
+    if cycle.widest == math.inf:
+        moves += _FRESH_SPREAD * (fresh - moves)
+    stays, first = (
+        _SAME_TIME_AGAIN * np.eye(len(times)) + (1 - _SAME_TIME_AGAIN) * times,
+        np.outer(times, fresh),
+    )
+    odds = [_odds(jumps, edges) for jumps in expiries]
+    rolled, adjusted, forward = (1 - _ADJUSTED) * first, _ADJUSTED, []
+    for own in odds:
+        total = (rolled := rolled * own).sum() + adjusted
+        forward.append((rolled := rolled / total, adjusted := adjusted / total))
+        rolled, adjusted = (
+            stays.T @ rolled @ moves + _CHANGE_OF_SOURCE * adjusted * first,
+            adjusted + _CHANGE_OF_SOURCE * rolled.sum(),
+        )
+    later, later_if_adjusted, chances = np.ones_like(first), 1.0, []
+    for own, (rolled, adjusted) in zip(odds[::-1], forward[::-1], strict=True):
+        total = (rolled * later).sum() + adjusted * later_if_adjusted
+        chances.append(rolled * later / total)
+        later, later_if_adjusted = later * own / total, later_if_adjusted / total
+        later, later_if_adjusted = (
+            stays @ later @ moves.T + _CHANGE_OF_SOURCE * later_if_adjusted,
+            later_if_adjusted + _CHANGE_OF_SOURCE * (first * later).sum(),
+        )
+    return chances[::-1]
 
 
-class _Jumps:
+def _odds(jumps: _Jumps, edges: np.ndarray) -> np.ndarray:
+    """How much likelier each jump is with each spread in it than with none, which is the middle one."""
+    is_seen = np.isfinite(jumps.noise[:, None])
+    densities = _between(edges - jumps.shares[:, None], np.where(is_seen, jumps.noise[:, None], 1.0))
+    densities = np.maximum(densities / np.diff(edges), 1e-12)  # a bad print lies beyond a float's precision
+    return np.where(is_seen, densities / densities[:, len(edges) // 2 - 1, None], 1.0)
+
+
+def _between(edges: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
+    """The chance between each two, by Student's law with two degrees of freedom, whose tails are heavy."""
+    return np.diff(edges / np.sqrt(2 * scale**2 + edges**2)) / 2
+
+
+def _in_all(weights: np.ndarray) -> np.ndarray:
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+class _Gaps:
     """From each close to the next open, as shares of the price."""
 
     def __init__(self, bars: Bars) -> None:
         self.bars, days = bars, bars.days
         self.at_opens = np.append(0.0, self._shares(days.starts[1:-1]))
-        self.follows_a_break = np.diff(days.opened, prepend=days.opened[0]) > 1
+        self.days_passed = np.diff(days.opened, prepend=days.opened[0])
 
-    def near(self, last_day: int, cycle: Cycle) -> list[_Jump]:
-        """Each date's jump at its open, and its largest later one, where they stand out."""
-        days = self.bars.days
-        first, stop = np.searchsorted(
-            days.dates, [last_day + cycle.possible[0], last_day + cycle.possible[1] + 1]
+    def on(self, dates: np.ndarray) -> _Jumps:
+        bars, days = self.bars, self.bars.days
+        runs = np.searchsorted(days.dates, dates)
+        is_seen, runs = (runs > 0) & (runs < len(days.dates)), runs.clip(1, len(days.dates) - 1)
+        near = slice(max(runs[0] - _DATES_OF_USUAL, 1), runs[-1] + _DATES_OF_USUAL)
+        sizes, after_breaks = np.abs(self.at_opens[near]), self.days_passed[near] > 1
+        nightly, passed = _noise(sizes[~after_breaks]), self.days_passed[runs]
+        noise = np.where(passed > 1, max(nightly, _noise(sizes[after_breaks])), nightly)
+        noise = np.where(passed > _LONG_WEEKEND, np.maximum(noise, _USUAL_SPREAD * np.sqrt(passed)), noise)
+        rows, shares, inside = (
+            np.zeros(len(runs), np.int64),
+            np.zeros(len(runs)),
+            np.full(len(runs), _QUIETEST),
         )
-        runs = np.arange(first, stop)
-        found = [
-            (run, days.starts[run], self.at_opens[run], self._usual_at_open(run))
-            for run in runs
-            if abs(self.at_opens[run]) >= _LEAST_SHARE
-        ]
-        if len(runs) and not self.bars.is_daily:
-            rows = np.arange(days.starts[first], days.starts[stop])
-            shares = self._shares(slice(rows[0], rows[-1] + 1))
-            shares[days.starts[runs] - rows[0]] = 0
-            sizes = np.abs(shares)
-            largest = np.maximum.reduceat(sizes, days.starts[runs] - rows[0])
-            for at in np.flatnonzero(largest >= _LEAST_SHARE):
-                own = slice(*(days.starts[runs[at] : runs[at] + 2] - rows[0]))
-                place = own.start + int(sizes[own].argmax())
-                row, usual = rows[place], _usual(np.delete(largest, at))
-                if self.bars.utc[row] - self.bars.utc[row - 1] >= self.bars.minutes + SHORTEST_HOLE:
-                    usual = max(usual, 4 * self._usual_at_open(runs[at]))  # the market moved on unseen
-                found.append((runs[at], row, shares[place], usual))
-        return [
-            _Jump(
-                int(row),
-                int(days.dates[run]),
-                share,
-                abs(share) / usual,
-                cycle.likely[0] <= days.dates[run] - last_day <= cycle.likely[1],
-            )
-            for run, row, share, usual in found
-            if _NOTICEABLE * usual <= abs(share) <= cycle.widest
-        ]
-
-    def _usual_at_open(self, run: int) -> float:
-        near = np.r_[
-            max(run - _DATES_OF_USUAL, 1) : run, run + 1 : min(run + _DATES_OF_USUAL, len(self.at_opens))
-        ]
-        sizes, after_breaks = np.abs(self.at_opens[near]), self.follows_a_break[near]
-        usual = _usual(sizes[~after_breaks])
-        return max(usual, _usual(sizes[after_breaks])) if self.follows_a_break[run] else usual
+        if not bars.is_daily and len(traded := np.flatnonzero(days.dates[runs] == dates)):
+            for at in traded.tolist():
+                start, stop = days.starts[np.searchsorted(days.dates, [dates[at], dates[at] + 1])].tolist()
+                if len(own := self._shares(slice(start + 1, stop))):
+                    place = int(np.abs(own).argmax())
+                    rows[at], shares[at] = start + 1 + place, own[place]
+            inside[:] = _noise(np.abs(shares[traded]))
+            # Across a hole the market moved on unseen.
+            is_hole = bars.utc[rows] - bars.utc[rows - 1] >= bars.minutes + SHORTEST_HOLE
+            inside = np.where(is_hole, np.maximum(inside, _USUAL_SPREAD), inside)
+        return _Jumps(
+            np.append(days.starts[runs] * is_seen, rows),
+            np.append(self.at_opens[runs], shares),
+            np.append(np.where(is_seen, noise, np.inf), np.where(is_seen | (rows > 0), inside, np.inf)),
+        )
 
     def _shares(self, rows: np.ndarray | slice) -> np.ndarray:
-        opens, closes = self.bars.columns["open"], self.bars.columns["close"]
-        if isinstance(rows, slice):
-            before = (
-                closes[rows.start - 1 : rows.stop - 1]
-                if rows.start
-                else np.append(opens[0], closes[: rows.stop - 1])
-            )
-        else:
-            before = closes[rows - 1]
-        return np.divide(opens[rows] - before, np.abs(before), out=np.zeros(len(before)), where=before != 0)
+        earlier = slice(rows.start - 1, rows.stop - 1) if isinstance(rows, slice) else rows - 1
+        opens, before = self.bars.columns["open"][rows], self.bars.columns["close"][earlier]
+        return np.divide(opens - before, np.abs(before), out=np.zeros(len(before)), where=before != 0)
 
 
-def _usual(sizes: np.ndarray) -> float:
-    """One that about a seventh of them exceed, which leaves room for other rolls among them."""
-    return max(float(np.sort(sizes)[(len(sizes) - 1) * 6 // 7]), _QUIETEST) if len(sizes) else _QUIETEST
+def _noise(sizes: np.ndarray) -> float:
+    """From one that about a seventh of them exceed, which leaves room for other rolls among them."""
+    return (
+        max(float(np.sort(sizes)[(len(sizes) - 1) * 6 // 7]) / _A_SEVENTH_BEYOND, _QUIETEST)
+        if len(sizes)
+        else _QUIETEST
+    )

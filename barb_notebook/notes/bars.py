@@ -16,7 +16,7 @@ CAUTIONS = {
     "incomplete.averaged": "The data has {faults} here. Averages leave out {count:# row} for that, and rows, "
     "totals and extremes leave out none. The notes give the dates.",
     "bad_prices": "These bars include prices that cannot have traded: {where}.",
-    "doubtful_jump": "The price jumps on {dates} as it might for a {kind}, and is left as it is. To settle "
+    "doubtful_jump": "There may be a {kind} on {dates}, which is left in the prices. To settle "
     'it, write {date} = {size:g} or {date} = false under [{section}."{symbol}"] in barb.toml.',
     "period_before_data": "The period starts before the data, which begins on {first_day}.",
     "period_before_data.both": "The period starts before the data and runs past it: there are bars from "

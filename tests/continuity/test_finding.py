@@ -19,12 +19,42 @@ def test_rolls_found_from_fifteen_years_of_prices(shared):
     spreads = pd.Series(
         true["spread"].to_numpy(), (true["first_bar"] + pd.Timedelta(hours=6)).dt.strftime("%Y-%m-%d")
     )
-    assert sizes(loaded(hours, "NQ").dataset.rolls, "gap").sub(spreads, fill_value=0).abs().sum() < 700
+    assert sizes(loaded(hours, "NQ").dataset.rolls, "gap").sub(spreads, fill_value=0).abs().sum() < 400
     later = np.append(true["spread"][::-1].cumsum()[::-1], 0)[
         true["first_bar"].searchsorted(hours.index, "right")
     ]
     hours[PRICES] += later[:, None]
     assert sizes(loaded(hours, "NQ").dataset.rolls, "gap").abs().sum() < 150
+
+
+@pytest.fixture(scope="module")
+def es_minutes(shared):
+    return pd.read_parquet(shared / "data/store/1m/futures/ES.parquet").set_index("timestamp")
+
+
+@pytest.mark.parametrize("last", ["2025-08-28", "2025-06-16 09:00"])
+def test_a_roll_that_a_weekends_gap_hides_is_sized_from_its_neighbours(shared, es_minutes, last):
+    """QQQ never rolls, so what ES gains on it over that weekend is the spread, give or take ten points."""
+    closes = es_minutes["close"].at_time("15:59").rename(pd.Timestamp.normalize)
+    qqq = pd.read_csv(shared / "data/daily/QQQ.csv", index_col=0, parse_dates=True)["Close"]
+    gained = closes["2025-06-16"] - closes["2025-06-13"] * (1 + 0.8 * qqq.pct_change()["2025-06-16"])
+    dataset = loaded(es_minutes[:last], "ES").dataset
+    assert sizes(dataset.rolls, "gap").to_dict() == {
+        "2024-09-16": 57.25,
+        "2024-12-16": 74.25,
+        "2025-03-17": 50,
+        "2025-06-16": pytest.approx(gained, abs=10),
+    }
+    assert not dataset.doubts and len(loaded(es_minutes[:"2025-06-13"], "ES").dataset.rolls) == 3
+
+
+def test_a_roll_is_placed_in_a_hole_or_a_night_and_named_where_too_few_bars_tell(es_minutes):
+    holed = es_minutes.drop(es_minutes["2025-06-12":"2025-06-24"].index)
+    assert 40 < sizes(loaded(holed, "ES").dataset.rolls, "gap")["2025-06-25"] < 70
+    by_day = sizes(loaded(es_minutes.between_time("09:30", "15:59"), "ES").dataset.rolls, "gap")
+    assert list(by_day.index) == ["2024-09-16", "2024-12-16", "2025-03-17", "2025-06-16"]
+    assert by_day.between(45, 75).all()
+    assert sizes(loaded(es_minutes["2025":], "ES").dataset.doubts, "size")["2025-03-17"] == 50
 
 
 @pytest.mark.parametrize("symbol", ["AAPL", "AIG", "IBM", "SPY"])
