@@ -32,6 +32,7 @@ class Dataset:
     dividends: tuple[Dividend, ...] = ()  # those that are still to be paid, and not in the prices
     doubts: tuple[Doubt, ...] = ()
     stated: tuple[Stated, ...] = ()  # at the load
+    upcoming: tuple[Stated, ...] = ()  # the rolls and splits that the user has stated for after the last bar
     # What the prices have had taken out: splits, total, difference or ratio. With none they are left alone.
     adjustment: str | None = None
     origin: Origin | None = None
@@ -64,7 +65,7 @@ class Dataset:
                 return NO_JUMPS
             self._jumps[bars] = (
                 Jumps.of_rolls(bars, rolls) if rolls else Jumps.of_splits(bars, self._splits_for(bars))
-            )
+            ).with_own_prices(bars)
         return self._jumps[bars]
 
     @once
@@ -200,3 +201,13 @@ class Dataset:
         if intraday is None and reserves:
             return replace(cut._led_by(reserves[0]), reserves=reserves[1:])
         return cut
+
+
+@dataclass(frozen=True, eq=False)
+class WithJumps(Dataset):
+    """It stands for many symbols, whose jumps are given."""
+
+    jumps: Jumps = NO_JUMPS
+
+    def jumps_in(self, bars: Bars) -> Jumps:
+        return self.jumps

@@ -36,6 +36,15 @@ def with_events(dataset: Dataset) -> Dataset:
     by_kind = {
         kind: {day: size for (own, day), size in stated.items() if own == kind} for kind in STATED_KINDS
     }
+    if upcoming := tuple(
+        Stated(kind, day, size)
+        for (kind, day), size in stated.items()
+        if size
+        and day > dataset.last_day
+        and kind != "dividends"
+        and STATED_KINDS[kind] == dataset.instrument.kind
+    ):
+        dataset = replace(dataset, upcoming=upcoming)
     if dataset.instrument.kind == "futures":
         return _with_rolls(dataset, by_kind["rolls"])
     return (

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from barb_notebook.data.bars import OHLCV, Bars
-from barb_notebook.data.events import DIVIDEND, Roll, Split
+from barb_notebook.data.events import ADJUSTED_CLOSE, DIVIDEND, Roll, Split
 from barb_notebook.runtime.memo import once
 
 _END_OF_DATE = 2**31 - 1
@@ -17,6 +17,7 @@ _PLAIN = np.log(1.25)  # a smaller split hides among ordinary gaps
 _DATES_COMPARED = 20
 _VOLUME_NOISE = 0.35  # how far the logarithm of a month's usual volume strays from the last month's
 _STRONG_EVIDENCE = 3  # the logarithm of odds of twenty to one
+_NEAR_THE_PRICE = 0.3
 
 
 def moments_of(dates: np.ndarray | int, utc: np.ndarray | int = _END_OF_DATE) -> np.ndarray:
@@ -54,6 +55,7 @@ class Jumps:
     shifts: np.ndarray
     scales: np.ndarray
     volume_scales: np.ndarray
+    own_prices: tuple[str, ...] = ()  # the extra columns that jump with the prices, as a VWAP does
 
     @classmethod
     def of_rolls(cls, bars: Bars, rolls: Sequence[Roll]) -> "Jumps":
@@ -70,6 +72,28 @@ class Jumps:
         in_volume = _jumps_in_volume(bars, runs, ratios, in_prices)
         scales, shares = (later_shares(np.where(shown, ratios, 1.0)) for shown in (in_prices, in_volume))
         return cls(moments_of(days, 0), bars.days.starts[runs], np.zeros(len(scales)), scales, 1 / shares)
+
+    def with_own_prices(self, bars: Bars) -> "Jumps":
+        names = [name for name, rule in bars.extras.items() if rule == "last" and name != ADJUSTED_CLOSE]
+        return replace(self, own_prices=tuple(name for name in names if self._show_in(name, bars)))
+
+    def _show_in(self, name: str, bars: Bars) -> bool:
+        """It lies near the price and has these jumps. A cash index or an average of old bars has not."""
+        known = np.flatnonzero(~np.isnan(bars.columns[name]))
+        places = np.unique(np.searchsorted(known, self.rows))
+        places = places[(places > 0) & (places < len(known))]
+        rows = np.array([known[places - 1], known[places]])
+        own, closes, eras = bars.columns[name][rows], bars.columns["close"][rows], self.eras_of(rows)
+        if not len(places) or np.mean(np.abs(own - closes) < _NEAR_THE_PRICE * np.abs(closes)) < 0.75:
+            return False
+        values = bars.columns[name][known]
+        if np.mean((bars.columns["low"][known] <= values) & (values <= bars.columns["high"][known])) > 0.95:
+            return True
+        with_jumps, without = (
+            np.abs(np.diff(own - prices, axis=0) / np.abs(closes).max(axis=0)).sum()
+            for prices in (closes, (closes - self.shifts[eras]) / self.scales[eras] * self.scales[eras[0]])
+        )
+        return bool(with_jumps < without)
 
     def __len__(self) -> int:
         return len(self.moments)
@@ -108,7 +132,7 @@ class Jumps:
             return out
 
         none = np.zeros(len(self.shifts))
-        terms = dict.fromkeys(OHLCV[:4], (self.scales, self.shifts))
+        terms = dict.fromkeys((*OHLCV[:4], *self.own_prices), (self.scales, self.shifts))
         terms |= {"volume": (self.volume_scales, none), DIVIDEND: (self.scales, none)}
         return {name: moved(name, *terms[name]) for name in terms if name in columns}
 

@@ -21,8 +21,6 @@ from barb_notebook.frames.stretches import Stretches, counted_from, cut_at_lunch
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.runtime.memo import kept_with, once
 
-_RESTATED = (*OHLCV, DIVIDEND)
-
 
 def build_frame(setting: Setting) -> "Frame":
     stretches = setting.stretches
@@ -51,7 +49,10 @@ class Frame(ABC):
     def column(self, name: str) -> np.ndarray:
         """It may share memory with the loaded bars, so never write to it."""
         if name not in self._columns:
-            self._columns[name] = self._in_closing_terms(name, self._build(name))
+            is_shared = name == DIVIDEND and name not in self.bars.extras
+            self._columns[name] = (
+                self._dividends() if is_shared else self._in_closing_terms(name, self._build(name))
+            )
         return self._columns[name]
 
     @once
@@ -61,7 +62,7 @@ class Frame(ABC):
         vars(twin)["_pieces"] = ()
         twin.setting = replace(self.setting, dataset=self.setting.dataset.continuous)
         twin.bars = twin.setting.bars
-        twin._columns = {name: values for name, values in self._columns.items() if name not in _RESTATED}
+        twin._columns = {name: values for name, values in self._columns.items() if name not in self._restated}
         return twin
 
     def moments(self, bars: np.ndarray) -> np.ndarray:
@@ -75,9 +76,23 @@ class Frame(ABC):
         """The first bar that is in the terms of each of these moments, or of a later one."""
         return self.bar_at(rows_from(self.bars, moments))
 
+    @property
+    def _restated(self) -> tuple[str, ...]:
+        return (*OHLCV, DIVIDEND, *self.setting.jumps.own_prices)
+
+    def _dividends(self) -> np.ndarray:
+        """Each stands on the first bar of its ex-date, for one of that bar's shares."""
+        days, jumps, column = self.bars.days, self.setting.jumps, np.zeros(len(self))
+        dates, amounts = np.array(self.setting.dataset.dividends).reshape(-1, 2).T
+        bars = self.bar_at(days.starts[np.searchsorted(days.dates, dates)])
+        is_held = (dates >= self.bars.first_day) & (bars < len(self))
+        bars, amounts = bars[is_held], amounts[is_held]
+        np.add.at(column, bars, (amounts * jumps.scales[jumps.eras_of(self.last_rows_of(bars))]).round(10))
+        return column
+
     def _in_closing_terms(self, name: str, values: np.ndarray) -> np.ndarray:
         """A bar that holds a roll or a split is built again, from pieces in the terms of its last."""
-        if name in _RESTATED and self._pieces:
+        if name in self._restated and self._pieces:
             bars, starts, stops, firsts = self._pieces
             jumps, ends = self.setting.jumps, np.append(firsts[1:], len(starts)).astype(np.int32)
             own = jumps.eras_of(starts)
@@ -86,7 +101,7 @@ class Frame(ABC):
                 jumps.volume_scales if name == "volume" else jumps.scales,
             )
             moved = self._reduced(name, self.bars.columns[name], starts, stops) * (scales[last] / scales[own])
-            moved += (jumps.shifts[last] - jumps.shifts[own]) * (name in OHLCV[:4])
+            moved += (jumps.shifts[last] - jumps.shifts[own]) * (name not in ("volume", DIVIDEND))
             values[bars] = self._reduced(name, moved, firsts, ends)
         return values
 

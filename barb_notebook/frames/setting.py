@@ -9,6 +9,7 @@ import numpy as np
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.checks import rows_across_dates
 from barb_notebook.data.dataset import Dataset
+from barb_notebook.data.events import DIVIDEND
 from barb_notebook.data.jumps import Jumps
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.stretches import Stretches, stretches_of
@@ -56,6 +57,15 @@ class Setting:
     @property
     def jumps(self) -> Jumps:
         return self.dataset.jumps_in(self.bars)
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The columns beside OHLCV. Any bars of a stock have its dividends, whichever brought them."""
+        dataset, own = self.dataset, tuple(self.bars.extras)
+        if DIVIDEND in own or dataset.instrument.kind != "stocks" or dataset.adjustment == "total":
+            return own
+        is_known = dataset.dividends or any(DIVIDEND in bars.extras for bars in dataset.timeframes)
+        return (*own, DIVIDEND) if is_known else own
 
     @once
     def stretches(self) -> Stretches:
@@ -132,7 +142,7 @@ def check_dates(bars: Bars, instrument: Instrument, wanted: str) -> None:
 
 
 def _rests_at_weekends(setting: Setting) -> bool:
-    return len(np.unique(weekday_of(setting.bars.days.dates))) < 7
+    return not np.bincount(weekday_of(setting.bars.days.dates), minlength=7).all()
 
 
 def intraday_bars(dataset: Dataset, needed_by: str) -> Bars:

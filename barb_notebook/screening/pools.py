@@ -7,7 +7,7 @@ from barb_notebook.market import Market
 from barb_notebook.screening.combining import Answers, common_context, common_notes
 from barb_notebook.screening.rows import NotesBySymbol, RowsQuestion, owners_of, stacked_columns
 from barb_notebook.script import Query, QueryResult
-from barb_notebook.script.for_screens import check_pooled_prices, pooled_plan
+from barb_notebook.script.for_screens import pooled_plan
 
 
 class PooledResult(QueryResult):
@@ -16,14 +16,14 @@ class PooledResult(QueryResult):
     def __init__(
         self, as_written: Query, question: RowsQuestion, answers: Answers, find: FindDataset
     ) -> None:
-        asked = answers.rounds[next(iter(answers.parts))]
+        jumps = {symbol: part.jumps for symbol, part in answers.parts.items() if part.jumps is not None}
+        asked = answers.rounds[next(iter(jumps or answers.parts))]
         with asked.in_force():
             plan = replace(question.plan(Market(find(asked.symbol), find)), query=as_written)
-        check_pooled_prices(plan, [symbol for symbol, part in answers.parts.items() if part.has_jumps])
         codes = [code for code, symbol in enumerate(asked.symbols) if symbol in answers.parts]
         parts = [answers.parts[asked.symbols[code]] for code in codes]
         owners, context = owners_of(parts, codes), common_context(answers)
-        super().__init__(pooled_plan(plan, stacked_columns(parts), owners, asked.symbols, context))
+        super().__init__(pooled_plan(plan, stacked_columns(parts), owners, asked.symbols, context, jumps))
         self.notes[:0] = common_notes(answers)
         self.symbols = list(answers.parts)
         self.failures = answers.failures

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from barb_notebook.data.jumps import Jumps
 from barb_notebook.market import Market
 from barb_notebook.notes import Note
 from barb_notebook.results.table import Column
@@ -29,6 +30,7 @@ from barb_notebook.script.for_screens import (
     end_to_end,
     needs_of,
     pooled_columns_read,
+    pooled_eras,
     run_on_panel,
     units_of_plan,
 )
@@ -51,7 +53,7 @@ class RowsPart(Part):
     shape: Shape
     start: int
     stop: int
-    has_jumps: bool
+    jumps: Jumps | None  # if it has any. In a panel they are the whole panel's.
     has_own_notes: bool = True  # in a panel it has only those that all share
 
 
@@ -77,8 +79,9 @@ class RowsQuestion:
         # Copied, because a view would keep all of the symbol's bars in memory.
         columns = {name: scope.column(name) for name in (*self.columns(plan), *marks_in(scope))}
         columns = {name: replace(one, values=one.values.copy()) for name, one in columns.items()}
-        shape, has_jumps = self.shape(plan, columns), plan.setting.dataset.has_jumps
-        return self.part(shape, 0, scope.length, pipeline.context, list(scope.notes), has_jumps)
+        shape = self.shape(plan, columns | pooled_eras(plan, scope))
+        jumps = plan.setting.jumps if self.pools and plan.setting.jumps.move_anything else None
+        return self.part(shape, 0, scope.length, pipeline.context, list(scope.notes), jumps)
 
     def template(self, calendar: Market) -> Template | None:
         plan = self.plan(calendar)
@@ -91,12 +94,18 @@ class RowsQuestion:
         self, plan: Plan, notes: list[Note], panel: Panel, laid: list[Laid]
     ) -> Generator[Offers, Outcomes, list[Part]]:
         scope, bounds = yield from run_on_panel(plan, self.steps, panel)
-        shape = self.shape(plan, {name: scope.column(name) for name in self.columns(plan)})
+        shape = self.shape(
+            plan, {name: scope.column(name) for name in self.columns(plan)} | pooled_eras(plan, scope)
+        )
         counts = [one for one in scope.notes if one.code in ABOUT_ALL_ROWS]  # the first symbol takes these
         shared, parts = [*notes, *(one for one in scope.notes if one not in counts)], list[Part]()
         for one, (start, stop) in zip(laid, pairwise(bounds.tolist()), strict=True):
             own = [*shared, *one.notes, *counts] if one.notes or counts else shared
-            parts.append(part := self.part(shape, start, stop, one.rows.context, own, bool(one.days.jumps)))
+            parts.append(
+                part := self.part(
+                    shape, start, stop, one.rows.context, own, panel.jumps if one.days.jumps else None
+                )
+            )
             part.has_own_notes, counts = False, []
         return parts
 
@@ -125,11 +134,9 @@ class RowsQuestion:
         )
 
     def part(
-        self, shape: Shape, start: int, stop: int, context: Any, notes: list[Note], has_jumps: bool
+        self, shape: Shape, start: int, stop: int, context: Any, notes: list[Note], jumps: Jumps | None
     ) -> RowsPart:
-        part = RowsPart(
-            context=context, notes=notes, shape=shape, start=start, stop=stop, has_jumps=has_jumps
-        )
+        part = RowsPart(context=context, notes=notes, shape=shape, start=start, stop=stop, jumps=jumps)
         if self.pools:
             part.values_held = (stop - start) * (len(shape.columns) + 1)
         else:

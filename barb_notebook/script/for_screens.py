@@ -17,6 +17,6 @@ from barb_notebook.script.panels.needs import Needs, needs_of, needs_of_nodes
 from barb_notebook.script.panels.running import Offers, Outcomes, run_on_panel, values_on_panel
 from barb_notebook.script.partial_rows import PARTIAL
 from barb_notebook.script.running.pipeline import SIZE, Pipeline
-from barb_notebook.script.running.pooling import check_pooled_prices, pooled_columns_read, pooled_plan
+from barb_notebook.script.running.pooling import pooled_columns_read, pooled_eras, pooled_plan
 from barb_notebook.script.units import units_of_plan
 from barb_notebook.script.user_state import UserState

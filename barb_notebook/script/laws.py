@@ -57,7 +57,7 @@ def reads_across(node: NodeBase, scales: bool) -> bool:
 
 def takes_rows_as_they_are(node: NodeBase, scales: bool) -> bool:
     """A comparison of symbols does, and so does an aggregate of moves such as gap()."""
-    if node.across or node.name == "`at":
+    if node.across or node.mixes_symbols or node.name == "`at":
         return True
     if not (node.function and node.function.form == "aggregate"):
         return False

@@ -132,6 +132,7 @@ class NodeBase:
     setting: Setting | None = None
     is_other_symbol: bool = False
     across: str = ""  # if it compares symbols, the key that they all know it by
+    mixes_symbols: bool = False  # in a pool, it reads the rows of other symbols too
     is_restated: bool = False  # it stands in for another node, and allows for rolls and splits already
     stated: Stated | None = None
     facts: Facts = field(init=False)

@@ -81,14 +81,6 @@ def test_symbols_with_different_bars_are_all_read_as_the_longest(frames, tmp_pat
     ].tolist() == [3, 3]
 
 
-def test_a_pool_does_not_take_a_split_for_a_move(shared, tmp_path):
-    store = barb.Store(tmp_path)
-    store.add(market_of(shared / "data/stocks/AAPL.csv", "AAPL"))
-    with pytest.raises(barb.BarbError, match=r"splits of AAPL\. Work it out in a step before the pool"):
-        store.query("symbols: all\npool: true\nselect: min(change_pct(close, by=symbol))")
-    assert store.query("symbols: all\npool: true\nselect: max(streak(green(), by=symbol))").value > 5
-
-
 def test_money_of_several_currencies_is_not_ranked(frames, tmp_path):
     store = store_of(tmp_path, {"NQ": frames["AAA"], "USDJPY": frames["BBB"]}, kind=None)
     with pytest.raises(barb.BarbError, match="cannot rank symbols of several currencies"):

@@ -17,6 +17,7 @@ from barb_notebook.script.checking.expansion import expanded
 from barb_notebook.script.checking.keys import within_keys
 from barb_notebook.script.checking.literals import literal, read_as
 from barb_notebook.script.checking.operators import common_kind, described
+from barb_notebook.script.checking.pool import is_by_symbol
 from barb_notebook.script.graph import BROKEN, Node, Varies
 from barb_notebook.script.invocation import Invocation
 from barb_notebook.script.parameters import OMITTED, Fixed, PerRow, SameAs
@@ -305,6 +306,8 @@ class Caller:
             node = across_symbols(node, checker.place, checker.setting if checker.depth else None)
         elif self.keys:
             node = within_keys(node, function, self.keys)
+        if checker.is_pooled and not (node.pointwise or node.is_aggregate or is_by_symbol(self.keys)):
+            node = replace(node, mixes_symbols=True)
         return checker.graph.add((declared, repr(options), len(self.keys), self.is_across), node)
 
     def _varies(self, args: tuple[Node, ...], per_group: bool) -> Varies:

@@ -12,11 +12,13 @@ from barb_notebook.engine.kinds import Kind
 from barb_notebook.errors import BarbError
 from barb_notebook.frames.setting import Setting
 from barb_notebook.results.table import column_kinds
+from barb_notebook.results.units import Unit
 from barb_notebook.script.checking.literals import Variables
 from barb_notebook.script.checking.operators import Operations
 from barb_notebook.script.checking.remembering import Memory
 from barb_notebook.script.checking.reuse import looking_at_bars, symbols_in_sight
 from barb_notebook.script.graph import BROKEN, Graph, Node
+from barb_notebook.script.laws import usual_for
 from barb_notebook.script.parsing import syntax
 from barb_notebook.script.parsing.problems import Mistake, Problems
 from barb_notebook.script.registry import reread_definitions
@@ -43,9 +45,11 @@ class Environment(ABC):
         on_bars: bool = True,
         depth: int = 0,
         place: str = "",
+        is_pooled: bool = False,
     ) -> None:
         self._setting, self.variables, self.problems = setting, variables, problems
         self.causal, self.on_bars, self.depth, self.place = causal, on_bars, depth, place
+        self.is_pooled = is_pooled
         self.timeframe, self.instrument = setting.timeframe, setting.instrument.unnamed
         self.has_minutes = setting.dataset.intraday is not None
         _, self.symbols = symbols_in_sight(setting)
@@ -56,11 +60,12 @@ class Environment(ABC):
         self.definitions: dict[str, str] = {}
         self.hidden: dict[str, Node] = {}  # what the map's names meant before it
         self.contexts: dict[Hashable, Environment] = {}
-        kinds = column_kinds(setting.timeframe) | dict.fromkeys(setting.bars.extras, Kind.NUMBER)
+        kinds = column_kinds(setting.timeframe) | dict.fromkeys(setting.extras, Kind.NUMBER)
         made = {name: _earlier_column(name, node) for name, node in (earlier or {}).items()}
         # Functions such as range() read these, even where map gives `high` another meaning.
         if on_bars:
-            self.bar_columns = {name: _bar_column(name, kind) for name, kind in kinds.items()}
+            prices = setting.jumps.own_prices
+            self.bar_columns = {name: _bar_column(name, kind, name in prices) for name, kind in kinds.items()}
         else:
             self.bar_columns = {name: node for name, node in made.items() if node.kind is kinds.get(name)}
         self.names = self.bar_columns | made
@@ -154,8 +159,9 @@ class Argument:
         return self._nodes[checker, per_group]
 
 
-def _bar_column(name: str, kind: Kind) -> Node:
-    return Node(name, kind, partial(Scope.bar_column, name=name))
+def _bar_column(name: str, kind: Kind, is_own_price: bool) -> Node:
+    stated = usual_for(Unit.PRICE) if is_own_price else None
+    return Node(name, kind, partial(Scope.bar_column, name=name), stated=stated)
 
 
 def _earlier_column(name: str, made_by: Node) -> Node:

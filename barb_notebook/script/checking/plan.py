@@ -20,7 +20,7 @@ from barb_notebook.results.table import Column
 from barb_notebook.script.checking.checker import Checker, unknown_column
 from barb_notebook.script.checking.choice import choose_bars, with_rolls
 from barb_notebook.script.checking.literals import Variables
-from barb_notebook.script.checking.pool import SYMBOL, check_pooled, pooled_columns
+from barb_notebook.script.checking.pool import SYMBOL, check_pooled, is_by_symbol, pooled_columns
 from barb_notebook.script.checking.reuse import checked_once
 from barb_notebook.script.graph import BROKEN, Node, Varies
 from barb_notebook.script.parsing import syntax
@@ -44,6 +44,7 @@ class StepPlan:
     sort: list[tuple[str, bool]] = field(default_factory=list)
     limit: int | None = None
     columns: list[str] = field(default_factory=list)
+    mixes_symbols: bool = False  # it is pooled, and a group may hold several
 
     @property
     def roots(self) -> list[Node]:
@@ -60,6 +61,7 @@ class GivenRows:
     made_by: list[StepPlan]
     notes: tuple[Note, ...] = ()
     origin: str = "pool"  # what the trace calls the stage that supplies them
+    setting: Setting | None = None  # if its jumps are those of a pool's symbols, which MOMENT picks from
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,9 @@ def _plan_steps(
                 bars = Checker(setting, variables, problems).bar_columns if on_bars else {}
                 made = pooled_columns(made, bars)
                 pooled, on_bars = list(made), False
-        checker = Checker(setting, variables, problems, earlier=made, on_bars=on_bars, place=prefix)
+        checker = Checker(
+            setting, variables, problems, earlier=made, on_bars=on_bars, place=prefix, is_pooled=bool(pooled)
+        )
         steps.append(_StepPlanner(checker, step, prefix, shows_bars=not table).plan())
         if pooled and SYMBOL in made:
             with problems.within(prefix + "pool"):
@@ -171,7 +175,10 @@ class _StepPlanner:
             self._refuse("columns", f"'{shortened(name)}' is listed twice. Keep one.")
         made = {name: node for name, node in made.items() if name in columns or not columns}
         columns = columns or (list(made) if step.aggregates else row_columns)
-        return StepPlan(step, mapped, where, keys, selected, row_columns, made, sort, self._limit(), columns)
+        mixes = checker.is_pooled and not is_by_symbol(keys.values())
+        return StepPlan(
+            step, mapped, where, keys, selected, row_columns, made, sort, self._limit(), columns, mixes
+        )
 
     def _refuse(self, field: str, message: str) -> None:
         self.checker.problems.add(self.prefix + field, message)

@@ -1,6 +1,6 @@
 """What a step with `pool: true` may read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from barb_notebook.engine.kinds import Kind
 from barb_notebook.errors import BarbError
@@ -24,6 +24,10 @@ def pooled_columns(made: Mapping[str, Node], bars: Mapping[str, Node]) -> dict[s
         **made,
         **{name: node for name, node in bars.items() if name not in made},
     }
+
+
+def is_by_symbol(keys: Iterable[Node]) -> bool:
+    return any(is_by_symbol([key.made_by]) if key.made_by else key.text == SYMBOL for key in keys)
 
 
 def check_pooled(roots: Sequence[Node]) -> None:

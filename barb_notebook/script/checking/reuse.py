@@ -36,7 +36,8 @@ def checked_once(
         setting.instrument.unnamed,
         setting.timeframe,
         setting.dataset.intraday is None,
-        *setting.bars.extras,
+        setting.extras,
+        setting.jumps.own_prices,
     )
     key = (question, layout, symbols_in_sight(setting), words_in_force())
     if (known := _checked.get(key)) and variables.read_again(known.variables):

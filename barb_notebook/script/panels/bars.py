@@ -6,8 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from barb_notebook.data.bars import Bars
-from barb_notebook.data.dataset import Dataset
+from barb_notebook.data.dataset import WithJumps
 from barb_notebook.data.jumps import NO_JUMPS, Jumps
 from barb_notebook.frames.frame import Frame
 from barb_notebook.frames.setting import Setting
@@ -34,7 +33,7 @@ class Panel:
         setting, length = self.calendar.setting, int(self.bounds[-1])
         # One bar has no holes. The calendar's own would be taken for places among the panel's rows.
         one_bar = setting.dataset.between(setting.bars.first_day, setting.bars.first_day).daily
-        dataset = _WithJumps(setting.instrument, daily=one_bar, jumps=self.jumps)
+        dataset = WithJumps(setting.instrument, daily=one_bar, jumps=self.jumps)
         frame = _Frame(replace(setting, dataset=dataset), self.columns, self.jumps)
         return Scope.of_frame(cast(Frame, frame), slice(0, length), self.calendar.causal)
 
@@ -53,14 +52,6 @@ def jumps_end_to_end(each: Sequence[OwnJumps], skipped: Sequence[int], bounds: n
     rows = np.array(list(eras)[1:], np.int64)
     shifts, scales, volume_scales = np.array(list(eras.values())).T.copy()
     return Jumps(rows, rows, shifts, scales, volume_scales)
-
-
-@dataclass(frozen=True, eq=False)
-class _WithJumps(Dataset):
-    jumps: Jumps = NO_JUMPS
-
-    def jumps_in(self, bars: Bars) -> Jumps:
-        return self.jumps
 
 
 class _Frame:

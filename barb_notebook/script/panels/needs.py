@@ -34,7 +34,9 @@ def needs_of_nodes(roots: Sequence[Node], setting: Setting) -> Needs | None:
     return Needs(
         {node.text for node in nodes if not node.args},
         any(node.across for node in nodes),
-        not any(law_for(node, scales).value is None and reads_across(node, scales) for node in nodes),
+        # Only a symbol's own bars tell whether an extra column is a price.
+        not any(setting.bars.extras.get(node.text) == "last" and not node.args for node in nodes)
+        and not any(law_for(node, scales).value is None and reads_across(node, scales) for node in nodes),
         {other.instrument.symbol for root in roots for other in root.facts.other_bars},
     )
 

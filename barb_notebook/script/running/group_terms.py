@@ -11,6 +11,7 @@ from barb_notebook.engine.kernels.groups import Groups
 from barb_notebook.engine.kinds import Kind, as_condition
 from barb_notebook.notes import NoteList
 from barb_notebook.script.checking.plan import StepPlan, group_inputs
+from barb_notebook.script.checking.pool import SYMBOL
 from barb_notebook.script.graph import Node, Varies, in_order, per_row
 from barb_notebook.script.invocation import Invocation
 from barb_notebook.script.laws import law_for
@@ -26,18 +27,13 @@ def selected_in_group_terms(step: StepPlan, scope: Scope, is_last: bool) -> dict
     if not meets_jumps(step.roots, scope):
         return step.selected
     scales, last_moment = is_scaled(scope.setting), cache(partial(_last_moment, step, scope))
-    selected, restated = {} if is_last else {MOMENT: last_moment()}, dict[Node, Node]()
+    selected = {} if is_last or step.mixes_symbols else {MOMENT: last_moment()}
+    restated: dict[Node, Node] = {}
     for name, root in step.selected.items():
-        inputs = group_inputs([root], list(step.keys.values()))
-        of_prices = [
-            node
-            for node in inputs
-            if node.is_aggregate
-            and any(a.facts.is_price and law_for(a, scales).value != 0 for a in node.args)
-        ]
-        if not of_prices or (len(of_prices) == 1 and _is_a_traded_price(of_prices[0])):
+        if not (of_prices := aggregates_to_restate(root, step, scales)):
             selected[name] = root
             continue
+        inputs = group_inputs([root], list(step.keys.values()))
         for node in of_prices:
             restated[node] = restated.get(node) or _restated(node, step, scope, last_moment())
         made = {node: restated[node] if node in of_prices else node for node in inputs}
@@ -47,6 +43,17 @@ def selected_in_group_terms(step: StepPlan, scope: Scope, is_last: bool) -> dict
     return selected
 
 
+def aggregates_to_restate(root: Node, step: StepPlan, scales: bool) -> list[Node]:
+    if step.mixes_symbols and step.keys.keys() & {"date", "timestamp"}:
+        return []
+    of_prices = [
+        node
+        for node in group_inputs([root], list(step.keys.values()))
+        if node.is_aggregate and any(a.facts.is_price and law_for(a, scales).value != 0 for a in node.args)
+    ]
+    return [] if len(of_prices) == 1 and _is_a_traded_price(of_prices[0]) else of_prices
+
+
 def _is_a_traded_price(aggregate: Node) -> bool:
     """A lone extreme, first, last, mean or quantile is of the prices as they traded."""
     return aggregate.function is not None and aggregate.function.unit in (Follows.PICK, Follows.SCALE)
@@ -54,7 +61,7 @@ def _is_a_traded_price(aggregate: Node) -> bool:
 
 def _restated(aggregate: Node, step: StepPlan, scope: Scope, last_moment: Node) -> Node:
     law = law_for(aggregate, is_scaled(scope.setting)).value
-    if law is None:
+    if law is None or step.mixes_symbols:
         args = (
             Node(part.text, part.kind, partial(_at_group_end, part, step), is_restated=True)
             for part in aggregate.args
@@ -88,7 +95,10 @@ def _at_group_end(node: Node, step: StepPlan, scope: Scope) -> np.ndarray:
     quiet, rows = replace(scope, notes=NoteList()), np.arange(scope.length)[scope.period]
     if step.where:
         rows = rows[as_condition(values_of(step.where, quiet))[rows] == 1]
-    slots = Groups([values_of(key, quiet)[rows] for key in step.keys.values()], len(rows)).slots
+    keys = [values_of(key, quiet) for key in step.keys.values()]
+    if step.mixes_symbols:  # each symbol's rows go to the terms of its own last
+        keys.append(scope.columns[SYMBOL].values)
+    slots = Groups([key[rows] for key in keys], len(rows)).slots
     lasts = np.zeros(slots.max(initial=0) + 2, np.int64)  # the spare one is for rows with a null key
     np.maximum.at(lasts, slots, rows)
     wanted, moments = np.full(scope.length, -1), np.zeros(scope.length, np.int64)

@@ -69,7 +69,7 @@ class Pipeline:
             self.context, rows = given.context, len(next(iter(given.columns.values())).values)
             self._record(given.origin, given.context.symbol, rows, rows)
             return Scope(
-                self.plan.setting,
+                given.setting or self.plan.setting,
                 rows,
                 slice(0, rows),
                 None,
