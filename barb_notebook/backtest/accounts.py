@@ -9,6 +9,7 @@ import pandas as pd
 
 from barb_notebook.backtest.daily import Daily, Minutes
 from barb_notebook.backtest.evaluation import Trials
+from barb_notebook.backtest.ledger import needs_a_stake
 from barb_notebook.backtest.luck import Luck, luck_of
 from barb_notebook.backtest.monte_carlo import MonteCarlo
 from barb_notebook.backtest.strategy.risk import Simulation, Trial, terms_of
@@ -84,7 +85,14 @@ class Account(Result):
     def doubts(self) -> list[Note]:
         return [one for one in (*self.warnings, *self.notes) if one.code in _PASSED_ON]
 
+    @property
+    def is_unsized(self) -> bool:
+        """Its trades take a whole account of no stated size, so its money is only one share's."""
+        return self.daily.compounds and not self.daily.capital
+
     def in_money(self, needed_by: str) -> Daily:
+        if self.is_unsized:
+            raise needs_a_stake(needed_by, self.context.symbol)
         if np.isnan(self.daily.money[-1]):
             raise BarbError(
                 f"{needed_by} needs money. Define {self.context.symbol}'s point_value in barb.toml."

@@ -40,7 +40,8 @@ def combine(
 ) -> "Combination":
     """Backtests or portfolios as one result in money, each at the sizes that it traded.
 
-    By default `capital` is the sum of theirs, and `evaluation` is the one that they share.
+    By default `capital` is the sum of theirs, and `evaluation` is the one that they share. Stocks with no
+    size share equally what is left of `capital` beside the others' own.
     """
     return Combination(Several("combine", results, names), capital, evaluation, monte_carlo)
 
@@ -51,7 +52,8 @@ class Combination(Account):
     _holds_bars = ("_parts",)
 
     def __init__(self, several: Several, capital: float | None, evaluation: Any, monte_carlo: Any) -> None:
-        dailies, self._parts = [one.in_money("combine") for one in several.results], several.results
+        self._parts, self._stakes = several.results, _stakes(several, Simulation(capital).capital)
+        dailies = several.dailies = list(map(_staked, self._parts, self._stakes))
         if len(several.currencies) > 1:
             raise BarbError(f"These are in {listed(several.currencies)}, and Barb converts no currencies.")
         if evaluation is not None and not isinstance(evaluation, Mapping):
@@ -66,11 +68,15 @@ class Combination(Account):
         self.currency, self.names, self._index = several.currencies[0], several.names, several.index
         self._changes = several.spread([np.diff(one.money, prepend=0.0) for one in dailies])
         self._daily = _added(several, self._changes, self.capital)
-        minutes = [one.minutes() for one in self._parts]
+        minutes = self._minutes_of_each(False)
         self._drawdown = daily_drawdown(together := reduce(add, minutes), several.dates)
         self._metrics = _figures(self._daily, together) | _of_account(self._daily, together)
         if any(several.undecided):
-            ends = several.range_of("total_money").sum(axis=0).tolist()
+            stakes = np.array(self._stakes)[:, None]
+            each = np.where(
+                stakes, several.range_of("return_pct") / 100 * stakes, several.range_of("total_money")
+            )
+            ends = each.sum(axis=0).tolist()
             self._metrics |= dict(zip(range_of("total_money"), ends, strict=True))
         rows = pd.DataFrame(map(_figures, dailies, minutes), dtype=float).astype({"trades": int})
         total = self._metrics["total_money"]
@@ -80,10 +86,8 @@ class Combination(Account):
             notes.append(
                 note("other_dates.combined", shared=int(several.shared.sum()), count=len(several.dates))
             )
-        if singles := [
-            name for name, one in zip(self.names, dailies, strict=True) if one.compounds and not one.capital
-        ]:
-            notes.append(note("one_unit_each", names=singles))
+        if staked := [name for name, stake in zip(self.names, self._stakes, strict=True) if stake]:
+            notes.append(note("stakes", names=staked, stake=max(self._stakes)))
         super().__init__(
             FrameTable(rows[["part", *_COLUMNS]]), "groups", several.context, notes, keys=["part"]
         )
@@ -123,9 +127,14 @@ class Combination(Account):
         return showing.metric_sheet(self.table, "part", self.units)
 
     def minutes(self, as_growth: bool = False, with_extremes: bool = False) -> Minutes:
-        made = reduce(add, (self._parts[n].minutes(False, with_extremes) for n in range(len(self.names))))
-        scale = self.capital if as_growth else 1.0
-        return Minutes(made.moments, made.close / scale, made.low / scale, made.high / scale)
+        made = reduce(add, self._minutes_of_each(with_extremes))
+        return _times(made, 1 / self.capital) if as_growth else made
+
+    def _minutes_of_each(self, with_extremes: bool) -> list[Minutes]:
+        return [
+            _times(self._parts[place].minutes(bool(stake), with_extremes), stake or 1.0)
+            for place, stake in enumerate(self._stakes)
+        ]
 
     def _describe(self) -> Iterable[parts.Part]:
         m, money = self._metrics, showing.money
@@ -192,6 +201,29 @@ class Combination(Account):
             Sheet.of(pd.concat([self.equity, rows], axis=1), noun="date"),
             lambda _: self._chart(style),
         )
+
+
+def _stakes(several: Several, capital: float | None) -> list[float]:
+    """The account that each part with no size is given, and 0 for the others."""
+    unsized = [name for name, one in zip(several.names, several.results, strict=True) if one.is_unsized]
+    taken = sum(one.capital for one in several.dailies)
+    if unsized and (capital or 0) <= taken:
+        beyond = f" above the {taken:,.0f} that the others have" * bool(taken)
+        raise BarbError(
+            f"combine adds up money, and each trade in {listed(unsized)} takes a whole account whose size "
+            f"is not given. Give combine a capital{beyond}, or give the strategy a capital or a size."
+        )
+    return [((capital or 0) - taken) / len(unsized) if one.is_unsized else 0.0 for one in several.results]
+
+
+def _staked(part: Account, stake: float) -> Daily:
+    if not stake or part.daily.growth is None:
+        return part.in_money("combine")
+    return replace(part.daily, money=(part.daily.growth - 1) * stake, capital=stake)
+
+
+def _times(made: Minutes, factor: float) -> Minutes:
+    return Minutes(made.moments, made.close * factor, made.low * factor, made.high * factor)
 
 
 def _added(several: Several, changes: np.ndarray, capital: float) -> Daily:

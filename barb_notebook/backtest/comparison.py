@@ -150,8 +150,7 @@ def _on_one_basis(several: Several) -> tuple[str, np.ndarray]:
     dailies = several.dailies
     if all(one.growth is not None for one in dailies):
         return _RETURNS, several.spread([one.results for one in dailies])
-    # The money of a stock with no size is one share's, so it cannot stand for what was made.
-    has_money = (np.isfinite(one.money[-1]) and (one.capital or not one.compounds) for one in dailies)
+    has_money = (np.isfinite(one.daily.money[-1]) and not one.is_unsized for one in several.results)
     if all(has_money) and len(several.currencies) == 1:
         return _MONEY, several.spread([np.diff(one.money, prepend=0.0) for one in dailies])
     return _RISK, several.spread([one.results / (one.results.std() or 1.0) for one in dailies])

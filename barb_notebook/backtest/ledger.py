@@ -12,6 +12,7 @@ from barb_notebook.backtest.records import AT_CLOSE, END, SESSION_CLOSE, TRADE
 from barb_notebook.backtest.strategy.rules import Rules
 from barb_notebook.backtest.traded_bars import Valuations, Window
 from barb_notebook.engine.kinds import Kind
+from barb_notebook.errors import BarbError
 from barb_notebook.frames.setting import Setting
 from barb_notebook.instruments.calendars import EVERY_DAY
 from barb_notebook.instruments.catalogue import has_point_value
@@ -46,6 +47,13 @@ def is_all_in(rules: Rules, setting: Setting) -> bool:
     """One share is no fair stake over years of prices, so with no size each trade takes the whole account."""
     return (
         setting.instrument.kind != "futures" and not rules.has("size", "capital") and bool(rules.fixed_size)
+    )
+
+
+def needs_a_stake(needed_by: str, symbol: str) -> BarbError:
+    return BarbError(
+        f"{needed_by} is in money, and each trade in {symbol} takes a whole account whose size is not given. "
+        "Give the strategy a capital, as in 'capital: 50000', or a size."
     )
 
 

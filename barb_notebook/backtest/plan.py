@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from barb_notebook.backtest.ledger import has_account, is_all_in
+from barb_notebook.backtest.ledger import has_account, is_all_in, needs_a_stake
 from barb_notebook.backtest.metrics import METRICS, RANKINGS, TOTALS, range_of, sweep_columns
 from barb_notebook.backtest.periods import (
     Calendar,
@@ -65,6 +65,7 @@ _NEED_MONEY = (
     "monte_carlo",
     *IN_MONEY,
 )
+_OF_AN_ACCOUNT = ("order_fee", "max_daily_loss", "evaluation")
 _FOLD_COLUMNS = ("train", "test", "train_score")
 
 
@@ -117,7 +118,8 @@ def plan_backtest(
         tradable(calendar := _calendar(traded_bars), period)
         search = search if query.portfolio else with_folds(search, calendar, variables, problems)
     problems.raise_any()
-    if not has_point_value(setting.instrument):
+    is_unsized = not query.portfolio and any(is_all_in(one, setting) for one in checked.rules)
+    if is_unsized or not has_point_value(setting.instrument):
         written = {
             *query.to_dict(),
             *(name for one in checked.rules for name in one.state_names),
@@ -125,6 +127,8 @@ def plan_backtest(
         }
         for name in sorted(written.intersection(_NEED_MONEY)):
             require_point_value(setting.instrument, name)
+            if is_unsized and name in _OF_AN_ACCOUNT and (name == "evaluation" or checked.rules[0].has(name)):
+                raise needs_a_stake(name, setting.instrument.symbol)
     costs = usual_costs(setting.instrument)
     risk = {} if query.portfolio else {"trial": checked.trial, "simulation": checked.simulation}
     rules = [replace(one, usual_costs=costs, **risk) for one in checked.rules]  # type: ignore[arg-type]

@@ -40,7 +40,7 @@ CAUTIONS = {
     "today's risk is greater. Choose a later period, or a size that follows the account.",
     "other_dates.combined": "These cover different dates, and share {shared:,} of the {count:,}. To see how "
     "they do together, give them one period.",
-    "one_unit_each": "With no size, one unit of {names:list} is added. Give the strategy a size or capital.",
+    "stakes": "With no size, an account of {stake:,.0f} goes into each trade of {names:list}, and compounds.",
 }
 
 DETAILS = {

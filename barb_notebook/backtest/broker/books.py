@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 
 from barb_notebook.backtest import records
 from barb_notebook.backtest.broker.formulas import work_out
+from barb_notebook.backtest.broker.position import pass_all_events
+from barb_notebook.backtest.ledger import is_all_in
 from barb_notebook.backtest.records import BOOK, NEVER, NO_NEXT_BAR, TRADE
 from barb_notebook.backtest.strategy.amounts import AT_THE_OPEN, FOR_THE_DAY, LONG, SHORT, SIDE_NAMES, Amount
 from barb_notebook.backtest.strategy.fields import STRATEGY
@@ -74,6 +76,7 @@ class Books:
         self._held.append(traded_bars)
         self.gained_before[place] = gained
         book["prices"], book["costs"] = traded_bars.prices, rules.costs
+        book["prices"]["whole_units"] &= not is_all_in(rules, traded_bars.setting)
         book["first_bar"], book["last_bar"] = bars.start, bars.stop - 1
         book["bar"] = bars.start - any(side["order"] == AT_THE_OPEN for side in rules.sides)
         book["reads_opens"], book["reads_equity"] = rules.reads_opens, "equity" in rules.state_names
@@ -126,6 +129,12 @@ class Books:
         books, self.is_shared = self.records, True
         books["capital"], books["cash"] = capital, 0.0
         books["floor"] = books["ruin_floor"] = -np.inf
+
+    def carry_across(self, place: int, events: np.ndarray) -> None:
+        """Put a book that has been traded to its end in the terms that follow these events."""
+        if len(events):
+            self.records[place]["next_event"] = self._address(np.append(events, _NO_EVENT))
+            pass_all_events(self.records[place : place + 1])
 
     def ledger(self, place: int) -> np.ndarray:
         """Call this once the book has been traded to its end."""

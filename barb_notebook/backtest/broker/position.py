@@ -30,6 +30,7 @@ from barb_notebook.backtest.records import (
     DAY_HALTED,
     EVENT,
     FILLED,
+    NEVER,
     NO_LEVEL,
     NO_MONEY,
     ON_PATH,
@@ -48,7 +49,7 @@ from barb_notebook.backtest.records import (
     TOO_SMALL,
 )
 from barb_notebook.backtest.strategy.amounts import AT_THE_CLOSE, AT_THE_OPEN, LIMIT_ORDER, MARKET, PLAIN
-from barb_notebook.runtime.compiled import inlined, inner_kernel
+from barb_notebook.runtime.compiled import borrowing_kernel, inlined, inner_kernel
 from barb_notebook.runtime.intrinsics import copy_record, next_record
 
 _EVENT_BYTES = EVENT.itemsize
@@ -242,6 +243,11 @@ def pass_events(book: Record, row: int) -> None:
         while lot.quantity:
             _carry(book, lot, event)
             lot = next_record(lot)
+
+
+@borrowing_kernel
+def pass_all_events(books: np.ndarray) -> None:
+    pass_events(books[0], NEVER - 1)
 
 
 @inner_kernel
