@@ -7,7 +7,6 @@ from barb_notebook.backtest.strategy.rules import Rules, Side
 from barb_notebook.backtest.strategy.state import STATE, joined_by
 from barb_notebook.backtest.traded_bars import TradedBars
 from barb_notebook.engine.kinds import as_condition
-from barb_notebook.frames.frame import Frame
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.script.for_graphs import Evaluator, Node, in_order, per_row
 
@@ -21,7 +20,7 @@ def early_closes(rules: Rules, traded_bars: TradedBars, evaluator: Evaluator) ->
         return _NONE
     sides: dict[int, int] = {}
     for side in rules.sides:
-        found = [_before_holiday_breaks(frame)] if side["flat_at_close"] else []
+        found = [_before_holiday_breaks(traded_bars)] if side["flat_at_close"] else []
         if side["exit"]:
             found += (_missed(one, traded_bars, evaluator) for one in joined_by("or", side["exit"].node))
         for bar in (bar for bars in found for bar in bars.tolist()):
@@ -40,11 +39,11 @@ def reads_only_the_clock(node: Node) -> bool:
     )
 
 
-def _before_holiday_breaks(frame: Frame) -> np.ndarray:
+def _before_holiday_breaks(traded_bars: TradedBars) -> np.ndarray:
     """A holiday's hours are a stretch of their own, under the date of the stretch that follows."""
-    stretches = frame.stretches
+    stretches = traded_bars.frame.stretches
     breaks = (np.diff(stretches.dates) == 0) & (np.diff(stretches.opens) >= MINUTES_PER_DAY)
-    return frame.bar_at(stretches.stops[:-1][breaks] - 1)
+    return traded_bars.frame.bar_at(stretches.stops[np.append(breaks, traded_bars.ends_at_holiday_close)] - 1)
 
 
 def _missed(condition: Node, traded_bars: TradedBars, evaluator: Evaluator) -> np.ndarray:
@@ -66,9 +65,8 @@ def _missed(condition: Node, traded_bars: TradedBars, evaluator: Evaluator) -> n
     seen = np.flatnonzero(is_due >= 0)
     falls_due = seen[1:][np.diff(is_due[seen]) > 0]
     stretches = frame.stretches
-    has_ended = np.append(
-        np.diff(stretches.opens) >= MINUTES_PER_DAY, not traded_bars.prices["last_date_is_cut"]
-    )
+    last_has_ended = traded_bars.ends_at_holiday_close or not traded_bars.prices["last_date_is_cut"]
+    has_ended = np.append(np.diff(stretches.opens) >= MINUTES_PER_DAY, last_has_ended)
     lasts = frame.bar_at(stretches.stops[has_ended] - 1)
     is_missed = times[lasts] < falls_due.max(initial=-1)
     return lasts[is_missed & hold([clause for clause in clauses if clause not in clock])[lasts]]

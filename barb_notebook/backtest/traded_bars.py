@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import multimode
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,13 @@ from barb_notebook.frames.period import Period
 from barb_notebook.frames.resampling import reduce_ranges
 from barb_notebook.frames.setting import Setting
 from barb_notebook.frames.timeframe import DAILY
+from barb_notebook.instruments.calendars import calendar_of
+from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.runtime.memo import kept_with, once
 
 _PRICES_SAMPLED = 64
-_DATES_AROUND = 5
+_DATES_AROUND, _HOLIDAYS_READ = 5, 8
+_US_HOLIDAY_CLOSE = 13 * 60
 _ON_THE_TICK = 0.75  # stocks have a few prints between cents, and prices halved for a split have many
 
 
@@ -76,6 +80,7 @@ class TradedBars:
         prices["bar_count"], prices["is_intraday"] = len(frame), setting.timeframe.is_intraday
         prices["whole_units"] = setting.instrument.kind not in ("crypto", "forex")
         prices["last_bar_is_cut"], prices["last_date_is_cut"] = _cut_short(frame)
+        prices["last_bar_is_cut"] &= not (self.ends_at_holiday_close and setting.timeframe.is_intraday)
         self.seconds += time.perf_counter() - started
         return prices
 
@@ -108,6 +113,27 @@ class TradedBars:
         return kept_with(
             self.setting.dataset, ("cut days", *self.setting.choice), lambda: _cut_days(self.frame)
         )
+
+    @once
+    def holiday_close(self) -> int | None:
+        """If the data ends in a holiday's short session, the local minute at which that is due to end."""
+        stretches, bars, instrument = self.frame.stretches, self.frame.bars, self.setting.instrument
+        if bars.is_daily or not stretches.on_holiday[-1]:
+            return None
+        own = stretches[stretches.on_holiday]
+        days = bars.days.opened[np.searchsorted(bars.days.starts, own.starts, "right") - 1]
+        is_holiday = np.isin(days, list(calendar_of(instrument).holidays(int(days[0]), int(days[-1]))))
+        # No calendar has these hours, so they are those of most of the latest holidays.
+        ends = (bars.local[own.stops - 1] + bars.minutes - days * MINUTES_PER_DAY)[is_holiday][
+            -_HOLIDAYS_READ:-1
+        ]
+        is_american = instrument.kind == "futures" and instrument.zone == "America/New_York"
+        usual = multimode([*ends.tolist(), *[_US_HOLIDAY_CLOSE] * is_american])
+        return int(days[-1]) * MINUTES_PER_DAY + usual[-1] if usual and is_holiday[-1] else None
+
+    @property
+    def ends_at_holiday_close(self) -> bool:
+        return self.holiday_close == int(self.frame.bars.local[-1]) + self.frame.bars.minutes
 
     def values_of(self, name: str, rows: np.ndarray) -> np.ndarray:
         """A price of some loaded rows, which ascend, as `Carry.values`."""

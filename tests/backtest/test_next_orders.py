@@ -243,3 +243,60 @@ def test_an_exit_by_the_clock_is_ordered_for_an_early_close(demo):
     )
     assert listed(before.orders, "reason") == [["sell", "close", 0, 1, "session_close"]]
     assert after.position.empty and after.trades["exit_reason"].iloc[-1] == "session_close"
+
+
+@pytest.mark.parametrize("leaving", [{"flat_at_close": True}, {"exit": "time() >= '15:00'"}])
+@pytest.mark.parametrize("first", ["2024-01-01", "2025-01-13"])
+def test_a_holidays_short_session_is_foreseen(nq, leaving, first):
+    fields = {"from": "1h", "strategy": {"entry": "time() == '09:00'", **leaving}}
+    whole, before, after = (
+        market_of(nq.bars[first:last]).backtest(fields)
+        for last in ("2025-01-22", "2025-01-20 11:59", "2025-01-20 12:59")
+    )
+    left = whole.trades.set_index("exit_time").loc["2025-01-20 12:59"]
+    assert listed(before.orders, "reason") == [["sell", "close", 0, 1, left["exit_reason"]]]
+    assert "13:00" in before.orders["condition"][0]
+    assert after.position.empty and after.trades["exit_reason"].iloc[-1] == left["exit_reason"]
+
+
+def test_an_order_at_the_open_knows_the_next_trading_date(nq):
+    eve = market_of(nq.bars["2025-01-02":"2025-01-17"])
+
+    def run(entry):
+        return eve.backtest(
+            {"session": "RTH", "strategy": {"entry": entry, "order": "open", "exit_bars": 1}, "from": "daily"}
+        )
+
+    assert run("dayname() == 'Monday' and gap() > 0").orders.empty and run("is_event('FOMC')").orders.empty
+    tuesday = run("dayname() == 'Tuesday' and trading_day_of_month() == 12 and gap() > 0")
+    assert tuesday.orders["reason"][0] == "entry" and "next trading date is 2025-01-21" in tuesday.summary
+
+
+def test_orders_before_a_known_roll_are_in_the_new_contract(nq):
+    strategy = {"entry": "date == '2024-12-12'", "stop_loss": 900, "take_profit": 900}
+    bars, fields = nq.bars["2024-06":"2024-12"], {"from": "daily", "strategy": strategy}
+    entry = bars["open"]["2024-12-12 18:00"] + 0.25
+    spread = bars["open"]["2024-12-16 18:00"] - bars["close"]["2024-12-16 16:59"]
+    runs = [
+        market_of(bars[:"2024-12-16 16:59"], rolls={"2024-12-17": spread}).backtest(fields),
+        market_of(bars[:"2024-12-17 10:00"]).backtest(fields),
+        market_of(bars).backtest(fields | {"period": ":2024-12-16"}),
+    ]
+    for run in runs:
+        assert listed(run.orders, "reason") == [
+            ["sell", "market", 0, 1, "roll"],
+            ["buy", "market", 0, 1, "roll"],
+            ["sell", "stop", entry - 900 + spread, 1, "stop"],
+            ["sell", "limit", entry + 900 + spread, 1, "take_profit"],
+        ]
+    assert [run.position["entry_price"][0] for run in runs] == [entry, entry + spread, entry]
+    unknown = market_of(bars[:"2024-12-16 16:59"]).backtest(fields)
+    assert unknown.orders["price"][0] == entry - 900 and "due to roll" in unknown.summary
+
+
+def test_orders_before_a_known_split_are_in_the_new_shares():
+    stock = market_of(daily(RISING).bars, "AAA", kind="stocks", splits={"2024-01-05": 4})
+    held = stock.backtest({"strategy": {"entry": "true", "size": 10, "stop_loss": 5, "commission": 0}})
+    assert listed(held.orders) == [["sell", "stop", 24, 40]]
+    fading = {"entry": "gap() < 0", "order": "open", "size": 10, "exit_target": "prev(close)", "exit_bars": 1}
+    assert stock.backtest({"strategy": fading}).orders["price"][1] == 105 / 4

@@ -31,6 +31,7 @@ from barb_notebook.backtest.strategy.rules import Side
 from barb_notebook.backtest.traded_bars import TradedBars
 from barb_notebook.engine.kinds import as_floats
 from barb_notebook.instruments.calendars import calendar_of
+from barb_notebook.instruments.clock import MINUTES_PER_DAY, clock_text
 from barb_notebook.wording import counted
 
 ONE_BAR, ONCE_FILLED = "1 bar", "once the entry fills"
@@ -63,19 +64,25 @@ class _Entry(NamedTuple):
 
 
 class NextOrders:
-    def __init__(self, book: Any, lots: Any, traded_bars: TradedBars, signals: Signals, bars: slice) -> None:
-        """`lots` are the entries held."""
+    def __init__(
+        self, book: Any, lots: Any, traded_bars: TradedBars, signals: Signals, bars: slice, next_bar: NextBar
+    ) -> None:
+        """`lots` are the entries held. The book has been carried across the next bar's events."""
         self._book, self._lots, self._signals, self._bar = book, lots, signals, bars.stop - 1
-        self._next, self._tick = NextBar(traded_bars.frame, bars), traded_bars.tick_at(self._bar)
-        self._close = float(traded_bars.frame.column("close")[self._bar])
+        self._next, self._tick = next_bar, traded_bars.tick_at(self._bar)
+        self._close = float(traded_bars.frame.column("close")[self._bar]) / next_bar.ratio + next_bar.gap
         self._held = next(
             (side for side in signals.rules.sides if len(lots) and side.sign == book.sign), None
         )
         self._quantity, self._starts_date = float(lots.quantity.sum()), book.date_last_bar <= self._bar
         self._equity = book.cash + lots.quantity @ (book.sign * self._close - lots.entry) * book.point_money
         date, calendar = int(traded_bars.dates[self._bar]), calendar_of(traded_bars.setting.instrument)
+        holiday = None if traded_bars.ends_at_holiday_close else traded_bars.holiday_close
         self._closes_early = bool(
-            traded_bars.prices["last_date_is_cut"] and calendar.early_closes(date, date)
+            traded_bars.prices["last_date_is_cut"] and (holiday or calendar.early_closes(date, date))
+        )
+        self._last_close = "at the session's close" + (
+            f", which on this holiday is at {clock_text(holiday % MINUTES_PER_DAY)}" if holiday else ""
         )
 
     def all(self) -> list[Order]:
@@ -91,8 +98,13 @@ class NextOrders:
         if not (side := self._held):
             return
         if self._book.exit_is_due:
-            yield _leaving(side, "market", self._quantity, "signal")
+            yield _leaving(
+                side, "market", self._quantity, "signal", "in the old contract" * bool(self._next.gap)
+            )
             return
+        if self._next.gap:
+            order = _leaving(side, "market", self._quantity, "roll", "in the old contract")
+            yield from (order, order._replace(action=_ACTIONS[side.sign], condition="in the new contract"))
         for lot in self._lots:
             yield from self._stop_held(side, lot)
             yield from self._targets_held(side, lot)
@@ -150,7 +162,7 @@ class NextOrders:
             yield _leaving(side, "close", quantity, "timeout", *first, "at the bar's close")
             return
         if side["flat_at_close"] or (self._closes_early and leaves_by_the_clock(side)):
-            order = _leaving(side, "close", quantity, "session_close", *first, "at the session's close")
+            order = _leaving(side, "close", quantity, "session_close", *first, self._last_close)
             yield order._replace(good_for="day")
         if side["exit_order"] == AT_THE_CLOSE and self._next.may_hold(side["exit"]):
             yield _leaving(side, "close", quantity, "signal", *first, f"if {side['exit'].text}")

@@ -10,6 +10,7 @@ import pandas as pd
 from barb_notebook.backtest.broker.books import Books, Signals
 from barb_notebook.backtest.broker.position import stop_of, target_of
 from barb_notebook.backtest.showing import UNITS
+from barb_notebook.backtest.standing.next_bar import NextBar
 from barb_notebook.backtest.standing.orders import NextOrders, Order
 from barb_notebook.backtest.strategy.amounts import SIDE_NAMES
 from barb_notebook.backtest.traded_bars import TradedBars
@@ -19,7 +20,7 @@ from barb_notebook.instruments.catalogue import has_point_value
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.results import Sheet, Unit, parts
 from barb_notebook.results.table import Column, frame_of, text_array
-from barb_notebook.wording import counted
+from barb_notebook.wording import counted, listed
 
 Traded = tuple[TradedBars, Signals, slice]
 # Trades the books to their ends. Where a book's flag is true, that includes its last bar's signals.
@@ -44,6 +45,7 @@ class Standing:
     is_current: bool  # the period runs to the last bar
     is_unfinished: bool = False  # a bar has begun since
     tick_size: float | None = None
+    ahead: tuple[str, ...] = ()  # what comes before the next bar, in sentences
 
     @classmethod
     def of_symbols(cls, standings: Mapping[str, "Standing"]) -> "Standing":
@@ -71,7 +73,13 @@ class Standing:
         flags = (
             any(getattr(one, name) for one in current.values()) for name in ("is_current", "is_unfinished")
         )
-        return cls(joined("position"), joined("orders"), latest, *flags)
+        is_current, is_unfinished = flags
+        said: dict[str, list[str]] = {}
+        for symbol, one in current.items():
+            for sentence in one.ahead:
+                said.setdefault(sentence, []).append(symbol)
+        ahead = tuple(f"{listed(symbols)}: {sentence}" for sentence, symbols in said.items())
+        return cls(joined("position"), joined("orders"), latest, is_current, is_unfinished, ahead=ahead)
 
     def parts(self) -> Iterator[parts.Part]:
         if not self.is_current:
@@ -87,6 +95,8 @@ class Standing:
         # A model's text must be the same whenever it is asked for, so it has no age.
         for readers, ago in ((parts.MODEL, ""), (parts.PEOPLE, age)):
             yield parts.Finding([f"{_holding(held)}. {orders}{when}{ago}.{begun}"], "verdict", to=readers)
+        if self.ahead:
+            yield parts.Finding(self.ahead)
         for rows, noun in ((held, "entry"), (self.orders, "order")):
             if len(rows):
                 said = [name for name in rows if (rows[name].notna() & (rows[name] != "")).any()]
@@ -114,13 +124,16 @@ def standings(traded: Sequence[Traded], trade: Trade, gained: float = 0.0) -> li
     then = books_until(finished, [False] * len(cuts)) if any(cuts) else now
     found = []
     for place, ((traded_bars, signals, _), bars) in enumerate(zip(traded, finished, strict=True)):
-        instrument, orders, as_of = traded_bars.setting.instrument, [], None
-        if bars.start < bars.stop:
-            orders = NextOrders(*_book(then, place), traded_bars, signals, bars).all()
-            as_of = close_of(traded_bars, bars.stop - 1)
         position = _position(*_book(now, place), traded_bars, signals)
+        orders, as_of, ahead = [], None, list[str]()
+        if bars.start < bars.stop:
+            next_bar = NextBar(traded_bars, bars, cuts[place])
+            then.carry_across(place, next_bar.events)
+            orders = NextOrders(*_book(then, place), traded_bars, signals, bars, next_bar).all()
+            as_of, ahead = close_of(traded_bars, bars.stop - 1), list(next_bar.sentences() if orders else ())
+        tick = traded_bars.setting.instrument.tick_size
         found.append(
-            Standing(position, orders_table(orders), as_of, ends[place], cuts[place], instrument.tick_size)
+            Standing(position, orders_table(orders), as_of, ends[place], cuts[place], tick, tuple(ahead))
         )
     return found
 
