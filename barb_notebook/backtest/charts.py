@@ -14,6 +14,7 @@ from barb_notebook.backtest.ledger import Ledger
 from barb_notebook.backtest.metrics import Performance
 from barb_notebook.backtest.positions import Positions
 from barb_notebook.backtest.records import EXIT_REASONS
+from barb_notebook.backtest.strategy.state import STATE
 from barb_notebook.data.bars import OHLCV
 from barb_notebook.engine.kinds import Kind
 from barb_notebook.frames.roll_bars import jumps_among, named_jumps
@@ -22,11 +23,14 @@ from barb_notebook.results.charts.model import Chart, Level, Line, Marks, Panel,
 from barb_notebook.results.charts.rows import buckets_of, candle_chart, labels_of, with_lines, with_marks
 from barb_notebook.results.charts.thinning import Buckets, Window
 from barb_notebook.results.formats import Format, value_text
+from barb_notebook.results.layout import Layout
 from barb_notebook.results.sheet import Sheet
 from barb_notebook.results.table import ArrayTable, Column
 from barb_notebook.results.units import Unit
-from barb_notebook.results.view import View
+from barb_notebook.results.view import UnsuitableChart, View
+from barb_notebook.results.views import laid_out
 from barb_notebook.script import Plan, backdrop_sheet, with_finer_bars
+from barb_notebook.script.for_graphs import Evaluator, Scope, per_row
 
 _MOST_MARKED = 150
 _BARS_EITHER_SIDE = 20
@@ -147,6 +151,7 @@ class Trades:
     plan: Plan
     sheet: Sheet  # the positions
     points: int
+    layout: Layout
 
     def view(self) -> View:
         hint = "Click a trade for its candles, levels and indicators."
@@ -160,7 +165,9 @@ class Trades:
         opened = buckets.only_rows(entries)
         rows = np.where(opened < 0, buckets.only_rows(exits), opened)
         panels = equity_panels(self._drawing.curves, buckets, self.sheet.tick_size)
-        return replace(chart, panels=[replace(chart.panels[0], height=210), *panels], rows=rows)
+        return replace(
+            chart, panels=[replace(chart.panels[0], height=210), *chart.panels[1:], *panels], rows=rows
+        )
 
     def equity_chart(self) -> Chart:
         buckets = Buckets.fitting(range(len(self._bars)), self.points)
@@ -182,10 +189,17 @@ class Trades:
         stamp = Kind.TIMESTAMP if frame.setting.timeframe.is_intraday else Kind.DATE
         kinds = {stamp.value: stamp, **dict.fromkeys(OHLCV, Kind.NUMBER)}
         columns = {name: Column(frame.column(name)[rows], kind) for name, kind in kinds.items()}
+        units = {}
+        for name in self.layout.columns:
+            if node := self.run.ledger.rules.mapped.get(name):
+                if STATE.is_read_by(node):
+                    raise UnsuitableChart(f"{name} reads the strategy's state, so it cannot be drawn.")
+                values = per_row(Evaluator(Scope.of_frame(frame, window.extent)).value(node), len(frame))
+                columns[name], units[name] = node.column(values[rows]), node.facts.unit
         bars = Sheet.of(
-            ArrayTable(columns, frame.setting.instrument.zone), None, self.sheet.tick_size, noun="bar"
+            ArrayTable(columns, frame.setting.instrument.zone), units, self.sheet.tick_size, noun="bar"
         )
-        return replace(bars, jumps=jumps_among(named_jumps(frame), rows))
+        return replace(laid_out(bars, self.layout), jumps=jumps_among(named_jumps(frame), rows))
 
     @cached_property
     def _ends(self) -> tuple[np.ndarray, np.ndarray]:

@@ -211,7 +211,7 @@ class Backtest(Trading):
         return self._charts(style).view()
 
     def _charts(self, style: Style) -> Trades:
-        return Trades(self.performance, self.trace.plan, self.sheet, style.points)
+        return Trades(self.performance, self.trace.plan, self.sheet, style.points, style.layout)
 
     def _annotate(
         self, query: Query | str | Mapping[str, Any], params: Mapping[str, Any] | None

@@ -2,6 +2,9 @@ import re
 
 import pytest
 
+import barb_notebook as barb
+import barb_widgets
+from barb_notebook.results import Layout, Style
 from barb_notebook.results.charts.model import Heatmap, Line
 from barb_widgets.cards import Card
 from barb_widgets.explore.paged_table import PagedTable
@@ -81,3 +84,20 @@ def test_a_portfolio_and_its_sweep_have_cards_that_open(store, fields):
     assert card.view().open(0).chart(None).panels
     card, text = card_of(store.backtest(fields | {"sweep": {"n": [5, 20]}, "holdout": "2024"}))
     assert "Out of sample" in text and card.view().open(1).open(0).chart(None).panels
+
+
+def test_a_backtest_draws_the_panes_and_zones_that_were_chosen(demo):
+    mapped = {"mean": "sma(close, 20)", "strength": "rsi(close)", "weak": "strength < 40"}
+    fields = {"from": "daily", "map": mapped, "strategy": {"entry": "weak", "exit": "close > mean"}}
+    run, layout = demo.backtest(fields), Layout.read(["price,mean", "strength"], ["weak", "30:70"])
+    price, strength, *_ = run.view(Style(points=10_000, layout=layout)).chart(None).panels
+    assert [[zone.name for zone in one.zones] for one in (price, strength)] == [["weak"], ["30 to 70"]]
+    closes = demo.query("from: daily\ncolumns: [close]").df["close"]
+    mean = next(one for one in price.series if one.name == "mean")
+    assert mean.values[-1] == pytest.approx(closes[-20:].mean())
+
+    def card(result, *panes):
+        return barb_widgets.bundle(result, panes=panes)["text/html"]
+
+    assert "can be chosen" not in card(run, "strength") and "no column" in card(run, "stregnth")
+    assert "can be chosen" in card(barb.combine(run, run), "strength")

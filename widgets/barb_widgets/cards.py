@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -70,10 +71,15 @@ class Page:
     def __init__(self, reader: parts.Reader, style: Style, rows: int, file_rows: int = 0) -> None:
         self.reader, self.style, self.rows, self._file_rows = reader, style, rows, file_rows
         self._details: list[str] = []
-        self._has_heatmap = False
+        self._has_heatmap = self._is_laid_out = False
 
     def pieces(self, described: Iterable[parts.Part]) -> list[str | AnyChart]:
-        return [*list(self._pieces(described)), markup.details(self._details)]
+        pieces = list(self._pieces(described))
+        if self.style.layout != Layout() and not self._is_laid_out:
+            pieces.append(
+                markup.lines(["This card has no chart whose panes or zones can be chosen."], "warning")
+            )
+        return [*pieces, markup.details(self._details)]
 
     def _pieces(self, described: Iterable[parts.Part]) -> Iterator[str | AnyChart]:
         for part in parts.read_by(self.reader, described):
@@ -115,11 +121,12 @@ class Page:
         if self.style.kind == "none":
             return
         try:
-            chart = part.draw(self.style if part.heeds_kind else Style(points=self.style.points))
+            chart = part.draw(self.style if part.heeds_kind else replace(self.style, kind="auto"))
         except UnsuitableChart as error:
             yield markup.lines([str(error)], "warning")
             self.style = Style(points=self.style.points)
             chart = part.draw(self.style)
+        self._is_laid_out |= part.heeds_kind or _shows(chart, self.style.layout)
         if chart is not None:
             self._has_heatmap = isinstance(chart, Heatmap)
             yield from (chart, markup.caption(chart.caption))
@@ -140,6 +147,13 @@ class Page:
         self._details += ranked(notes, Rank.DETAIL)
         cautions = markup.lines(ranked(notes, Rank.CAUTION), "warning")
         return _left_out(failures) + markup.lines(part.warnings, "warning") + cautions
+
+
+def _shows(chart: AnyChart | None, layout: Layout) -> bool:
+    return any(
+        panel.zones or any(one.name in layout.columns for one in panel.series)
+        for panel in getattr(chart, "panels", ())
+    )
 
 
 def _figures(part: parts.Figures) -> str:
