@@ -5,9 +5,10 @@ import pytest
 from nbconvert.filters import clean_html
 
 from barb_magics.question import read_question
-from barb_notebook.agents import Passage
+from barb_notebook.agents import Chat, Passage
 from barb_widgets.answer.cells import cell_html, reply_cell
 from barb_widgets.answer.markdown import prose_html
+from barb_widgets.inspector.prompts import request_html
 
 
 class Parsed(HTMLParser):
@@ -65,6 +66,11 @@ def test_a_sanitized_export_prints_none_of_an_answers_tags():
     start = text.index("61.7%")
     html = prose_html([Passage(text, ((start, start + 5),))]) + cell_html("%%barb")
     assert Parsed(clean_html(html)).text.split() == Parsed(html).text.split()
+
+
+def test_a_sanitized_export_prints_none_of_a_dry_runs_tags(demo):
+    html = request_html(Chat(demo).dry_run("How often do gaps fill?"))
+    assert "".join(Parsed(clean_html(html)).text.split()) == "".join(Parsed(html).text.split())
 
 
 def test_the_insert_button_carries_the_cell_unchanged():

@@ -90,8 +90,7 @@ def usage_tiles(tokens: Usage, charged: Usage, seconds: float) -> str:
 
 
 def _part(heading: str, about: str, body_html: str, is_open: bool) -> str:
-    summary = f"<summary><b>{escape(heading)}</b> {escape(about)}</summary>"
-    return f'<details class="barb-part"{" open" * is_open}>{summary}{body_html}</details>'
+    return f'<div class="barb-part">{markup.folded(f"{heading}: {about}", body_html, is_open)}</div>'
 
 
 def _message(message: Any) -> str:
