@@ -107,6 +107,8 @@ class Chat:
             raise Interrupted from None
         self._memory.keep(past := turn.as_past(answer, asked.label, cell_id, starts_conversation=new))
         if cell_id:
+            if not any(one.code == "results_changed" for one in turn.notes):  # as this release words them
+                record = replace(record, outputs=saved.outputs_digest(turn.trace))
             with suppress(OSError):  # a new answer already says so
                 slot.note_shown(replace(record, past=past, asked_with=asked.asked_with), asked.access)
         return answer
@@ -216,7 +218,9 @@ class Chat:
             _routes()[asked.agent](turn)
         except (Abandoned, ModelError):
             return None
-        if saved.outputs_digest(turn.trace) != record.outputs:
+        # Earlier releases, which saved no route, worded the same results in other ways.
+        is_reworded = not record.asked_with and turn.figures_hold()
+        if saved.outputs_digest(turn.trace) != record.outputs and not is_reworded:
             turn.notes.add("results_changed")
         if caution:
             listener.restarted(caution)
@@ -246,7 +250,9 @@ class Chat:
         record = saved.SavedTurn(
             turn.question, turn.today, turn.compact, replies, saved.outputs_digest(turn.trace)
         )
-        record = replace(record, place=slot.place, filed_as=slot.name, attached=asked.attached)
+        record = replace(
+            record, place=slot.place, filed_as=slot.name, attached=asked.attached, asked_with=asked.asked_with
+        )
         try:
             slot.save(record, asked.access)
         except OSError as error:

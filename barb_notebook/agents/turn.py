@@ -112,6 +112,12 @@ class Turn:
             self.listener.tool_finished(run)
         return run
 
+    def figures_hold(self) -> bool:
+        """Whether it quotes figures from its results, and they still give every one."""
+        text = "\n".join(part for part in self._parts if isinstance(part, str))
+        asked = [self.question, *(str(run.arguments) for run in self.trace.tools)]
+        return bool(Sources(asked).unverified(text)) and not Sources([*asked, *self.sources]).unverified(text)
+
     def answer(self, earlier: list[PastTurn]) -> Answer:
         # A figure that the model made up does not become the user's by being clicked or quoted back.
         question = without_figures(self.question, (figure for past in earlier for figure in past.doubted))
