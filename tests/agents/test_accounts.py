@@ -34,7 +34,7 @@ def test_a_comparison_names_its_results_by_their_titles(claude, demo):
 
 
 def test_a_symbol_beside_the_results_is_not_ignored(claude, stocks):
-    claude.play(call("combine", symbol="BBB", results=[FADE, FADE | {"symbol": "CCC"}]), "Done.")
+    claude.play(call("combine", symbol="BBB", capital=1e5, results=[FADE, FADE | {"symbol": "CCC"}]), "Done.")
     assert claude.chat(stocks.market("AAA")).ask("Both?").results[0].context.symbol == "BBB, CCC"
 
 
