@@ -64,8 +64,8 @@ def judge_clock(bars: Bars, instrument: Instrument, clock: Clock, has_stamp: boo
     edges = np.searchsorted(bars.local, starts.astype(np.int32))
 
     def sample_of(weeks: np.ndarray) -> Sample:
-        rows = [np.arange(*edges[week : week + 2]) for week in _some_of_each_season(weeks, starts)]
-        return Sample(bars, np.concatenate(rows), hours, clock, has_stamp)
+        rows = [slice(*edges[week : week + 2]) for week in _some_of_each_season(weeks, starts)]
+        return Sample(bars, rows, hours, clock, has_stamp)
 
     weeks = np.flatnonzero(np.diff(edges))
     verdict = _verdict(sample_of(weeks), zones)
@@ -73,8 +73,12 @@ def judge_clock(bars: Bars, instrument: Instrument, clock: Clock, has_stamp: boo
         return verdict
     # Perhaps only a part is wrong, as when exports from two programs were joined.
     step = max(1, 15 // bars.minutes)
-    some = bars.local[::step]
-    closed = np.bincount((some[hours.closed[some % WEEK]] - starts[0]) // WEEK) * step * bars.minutes
+    some = bars.local[::step].copy()
+    closed = (
+        np.bincount((some[hours.closed.take(some - some // WEEK * WEEK)] - starts[0]) // WEEK)
+        * step
+        * bars.minutes
+    )
     odd = np.flatnonzero(closed >= 120)
     if 0 < len(odd) < len(weeks) and (part := _verdict(sample_of(odd), zones)).is_clear:
         days = (

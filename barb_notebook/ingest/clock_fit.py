@@ -11,6 +11,7 @@ from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.hours import eras_between
 from barb_notebook.instruments.instrument import Instrument, Session
+from barb_notebook.runtime.arrays import by_blocks, pooled
 from barb_notebook.runtime.memo import once
 
 WEEK = 7 * MINUTES_PER_DAY
@@ -58,25 +59,34 @@ class _Hours:
 
 
 class Sample:
-    def __init__(self, bars: Bars, rows: np.ndarray, hours: _Hours, clock: Clock, has_stamp: bool) -> None:
+    def __init__(self, bars: Bars, weeks: list[slice], hours: _Hours, clock: Clock, has_stamp: bool) -> None:
         self.hours, self.minutes, self.clock, self.has_stamp = hours, bars.minutes, clock, has_stamp
-        highs, lows, volume = bars.columns["high"], bars.columns["low"], bars.columns["volume"].take(rows)
-        idle = np.flatnonzero(volume == 0)
-        idle = idle[highs[rows[idle]] == lows[rows[idle]]]
-        if 0 < len(idle) < 0.8 * len(rows):  # some sources fill closed hours with flat bars
-            rows, volume = np.delete(rows, idle), np.delete(volume, idle)
-        self.local = bars.local.take(rows)
-        weeks = (self.local - SATURDAY_NOON) // WEEK
-        self._edges = np.r_[0, np.flatnonzero(weeks[1:] != weeks[:-1]) + 1, len(rows)]
-        self.weeks = weeks[self._edges[:-1]].astype(np.int64)
-        self.days = self._weekly(np.unique(rows.searchsorted(bars.days.starts))[:-1])
-        self._gaps = np.diff(bars.utc.take(rows), prepend=np.int32(bars.utc[0] - WEEK)) - bars.minutes
-        # The first bar follows the last, so that a single whole day has a break too.
+        edges, idle = np.cumsum([0, *(week.stop - week.start for week in weeks)]), np.empty(0, int)
+
+        def sampled(values: np.ndarray) -> np.ndarray:
+            joined = np.concatenate([values[week] for week in weeks], out=pooled(edges[-1], values.dtype))
+            return np.delete(joined, idle) if len(idle) else joined
+
+        def ranges() -> np.ndarray:
+            return sampled(bars.columns["high"]) - sampled(bars.columns["low"])
+
+        volume = sampled(bars.columns["volume"])
+        # Some sources fill closed hours with flat bars.
+        if not volume.all() and (is_idle := (volume == 0) & (ranges() == 0)).mean() < 0.8:
+            volume, idle = volume[~is_idle], np.flatnonzero(is_idle)
+        self.local, utc = sampled(bars.local), sampled(bars.utc)
+        self._edges = np.unique(edges - idle.searchsorted(edges))
+        self.weeks = (self.local[self._edges[:-1]].astype(np.int64) - SATURDAY_NOON) // WEEK
+        self.days = self._weekly(np.unique(utc.searchsorted(bars.utc[bars.days.starts[:-1]])))
+        self._gaps = pooled(len(utc), np.int32)
+        self._gaps[0] = WEEK  # the first bar follows the last, so that a single whole day has a break too
+        np.subtract(utc[1:], utc[:-1], out=self._gaps[1:])
+        self._gaps -= bars.minutes
         self.after_break = np.flatnonzero(self._gaps >= _LEAST_BREAK)
-        has_volume = 2 * np.count_nonzero(volume > 0) > len(rows)
-        activity = np.fmax(volume, 0) if has_volume else (highs.take(rows) - lows.take(rows)) ** 2
-        usual = _median(activity[activity > 0])
-        self._activity = activity.clip(max=100 * usual, out=activity)  # a bad print is no rush
+        has_volume = 2 * np.count_nonzero(volume > 0) > len(volume)
+        self._activity = np.fmax(volume, 0, out=volume) if has_volume else ranges() ** 2
+        usual = _usual(self._activity)
+        self._activity.clip(max=100 * usual, out=self._activity)  # a bad print is no rush
         self._activity += 0.05 * usual
         self.beat = _beat(self._activity, self.local, self._gaps, bars.minutes) if has_stamp else 0.0
         self.unmoved = np.zeros(len(self.weeks), int)
@@ -133,12 +143,14 @@ class Sample:
         return min(self._weekly(self.after_break)[weeks].sum(), self.days[weeks].sum())
 
 
-def _median(values: np.ndarray) -> float:
-    """Or 1 of none. NumPy's own takes four times as long."""
-    if not len(values):
+def _usual(activity: np.ndarray) -> float:
+    """The median of those above 0, in a quarter of the time that NumPy's own takes."""
+    if not (count := np.count_nonzero(activity > 0)):
         return 1
-    values.partition(half := len(values) // 2)
-    return values[half] if len(values) % 2 else (values[half] + values[:half].max()) / 2
+    values = pooled(len(activity))
+    values[:] = activity
+    values.partition(middle := len(values) - (count + 1) // 2)
+    return values[middle] if count % 2 else (values[middle] + values[:middle].max()) / 2
 
 
 def _turns(
@@ -162,7 +174,7 @@ def _beat(activity: np.ndarray, local: np.ndarray, gaps: np.ndarray, minutes: in
     """In standard errors, how surely trading picks up a bar off the half hour. Below 0 it picks up on it."""
     if minutes > 5 or 30 % minutes:
         return 0.0
-    on = np.flatnonzero(local[1:-1] // 30 * 30 == local[1:-1]) + 1
+    on = np.flatnonzero(by_blocks(lambda some: some // 30 * 30 == some, local[1:-1])) + 1
     on = on[(gaps[on] == 0) & (gaps[on + 1] == 0)]
     if len(on) < 10:
         return 0.0

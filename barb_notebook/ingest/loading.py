@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +74,9 @@ def symbols_in(
     if origin is None:
         return split_source(source, **options)
     states = {state[0]: state for state in files_at(origin)}
+    having_read = cache(lambda paths: origin.having_read(states_of(paths, states)))  # many may share files
     return [
-        replace(one, read=partial(_remembering, one.read, origin, states_of(one, states)))
+        replace(one, read=partial(_remembering, one.read, having_read(one.paths)))
         for one in split_source(source, **options)
     ]
 
@@ -90,8 +91,8 @@ def files_at(origin: Origin) -> list[FileState]:
     return file_states(path for path in files_and_frames(list(origin.sources)) if isinstance(path, Path))
 
 
-def states_of(symbol: SymbolSource, states: dict[str, FileState]) -> list[FileState]:
-    return list(filter(None, map(states.get, map(os.path.abspath, symbol.paths))))
+def states_of(paths: tuple[Path, ...], states: dict[str, FileState]) -> list[FileState]:
+    return list(filter(None, map(states.get, map(os.path.abspath, paths))))
 
 
 def is_renamed(dataset: Dataset) -> bool:
@@ -100,8 +101,8 @@ def is_renamed(dataset: Dataset) -> bool:
     return any(finding.code == "loaded_as" for finding in findings)
 
 
-def _remembering(read: Callable[[], Dataset], origin: Origin, states: list[FileState]) -> Dataset:
-    return replace(read(), origin=origin.having_read(states))
+def _remembering(read: Callable[[], Dataset], origin: Origin) -> Dataset:
+    return replace(read(), origin=origin)
 
 
 def _refuse_download_options(*values: Any) -> None:

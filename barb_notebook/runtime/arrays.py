@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-_BLOCK = 2**15
+_BLOCK = 2**16
 
 
 def pooled(count: int, dtype: Any = np.float64) -> np.ndarray:

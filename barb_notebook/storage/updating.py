@@ -69,7 +69,7 @@ class _Folder:
             raise BarbError(str(self.error))
         # A symbol's file may have been cleared away once it was read.
         source = self.symbols.get(symbol)
-        return source.read() if source and origin.unread(states_of(source, self.states)) else None
+        return source.read() if source and origin.unread(states_of(source.paths, self.states)) else None
 
 
 class _Update:

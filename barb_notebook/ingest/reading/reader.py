@@ -153,7 +153,7 @@ def _report(dataset: Dataset, sources: list[str], findings: Findings) -> LoadRec
     bars = dataset.finest
     if dataset.intraday and (daily := dataset.daily):
         findings.notes.add("daily_too", count=len(daily), first=bar_text(daily, 0), last=bar_text(daily, -1))
-    if np.isnan(bars.columns["volume"]).all() and not bars.one_value:
+    if np.isnan((volume := bars.columns["volume"])[0]) and np.isnan(volume).all() and not bars.one_value:
         findings.notes.add("no_volume.loaded")
     return LoadRecord(
         symbol=dataset.instrument.symbol,

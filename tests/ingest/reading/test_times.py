@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from barb_notebook import BarbError
+from barb_notebook.ingest.reading import times_in
 from tests.ingest.reading.samples import (
     NEW_YORK,
     assert_bars,
@@ -275,3 +276,12 @@ def test_every_minute_of_a_long_file_is_read_as_written(stamp, tmp_path):
     lines[2000] = lines[2000].replace(":19", ":69").replace("T0919", "T0969")
     with pytest.raises(BarbError, match=r"line 2001 .* not a date or time"):
         load(write(tmp_path, lines), "BTCUSD", tz=NEW_YORK)
+
+
+@pytest.mark.parametrize("form", ["{} {}\u00a0{}.\u00a0m.", "{} {} {}. m.", "{0} {3} {1}", "{0} {4}{1}"])
+@pytest.mark.parametrize("count", [60, 3000])
+def test_windows_spellings_of_am_and_pm(form, count):
+    times = pd.date_range("2025-04-28", periods=count, freq="1537s")
+    halves = [("a", "오전", "上午"), ("p", "오후", "下午")]
+    texts = [form.format(f"{time:%Y-%m-%d}", f"{time:%I:%M:%S}", *halves[time.hour // 12]) for time in times]
+    assert (times_in(texts, "a.csv") == times).all()

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +32,12 @@ _EARLIEST, _LATEST = (np.datetime64(str(year), "us").astype(int) for year in (FI
 _EPOCH_BOUNDS = (10**10, 10**13, 10**16)
 _NANOSECONDS = np.array([10**9, 10**6, 10**3, 1])
 _NUMBER = r"^-?\d+([.,]\d+)?([eE]\+?\d\d?)?$"
+_RESPELLINGS = {
+    r"^(\d{8})[ T](\d\d)(\d\d)$": r"\1 \2:\3",
+    r" ?(?:오전|上午|午前) ?([\d:]+)": r" \1 AM",
+    r" ?(?:오후|下午|午後) ?([\d:]+)": r" \1 PM",
+}
+_MAY_HAVE_A_TIME = "(?is):|[ap]m|.{13}"
 
 
 class UnsettledOrderError(BarbError):
@@ -116,7 +123,7 @@ def _is_numeric(column: Column) -> bool:
 
 def _from_numbers(column: Column, place: Place, dayfirst: bool | None, notes: NoteList) -> Stamps:
     """Epochs, Excel's day counts, or dates written as one run of digits."""
-    numbers = np.concatenate([_floats(piece) for piece in column], out=pooled(sum(map(len, column))))
+    numbers = np.concatenate([_numbers(piece) for piece in column], out=pooled(sum(map(len, column))))
     known = np.isfinite(numbers)
     if not known.any():
         return Stamps(np.full(len(numbers), NO_TIME))
@@ -141,13 +148,14 @@ def _from_numbers(column: Column, place: Place, dayfirst: bool | None, notes: No
     return _from_epochs(numbers, known, usual)
 
 
-def _floats(piece: pa.Array) -> np.ndarray:
+def _numbers(piece: pa.Array) -> np.ndarray:
     if is_text(piece):
         piece = pc.utf8_trim_whitespace(piece)
         piece = pc.replace_substring(
             pc.if_else(pc.match_substring_regex(piece, _NUMBER), piece, None), ",", "."
         )
-    return piece.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    is_plain = piece.type == pa.int64()
+    return (piece if is_plain else piece.cast(pa.float64(), safe=False)).to_numpy(zero_copy_only=False)
 
 
 def _from_epochs(numbers: np.ndarray, known: np.ndarray, usual: float) -> Stamps:
@@ -157,14 +165,14 @@ def _from_epochs(numbers: np.ndarray, known: np.ndarray, usual: float) -> Stamps
         # Binance changed its unit in 2025, so joined files hold two. Nothing there predates 2001.
         scale = _NANOSECONDS[np.searchsorted(_EPOCH_BOUNDS, numbers, side="right")] / 1000
         known &= numbers * scale > 10**15
-    micros = np.rint(np.multiply(numbers, scale, out=numbers), out=numbers)
-    known &= (micros > _EARLIEST) & (micros < _LATEST)
-    micros[~known] = NO_TIME
-    return Stamps(
-        by_blocks(lambda some: some.astype(np.int64), micros),
-        np.broadcast_to(0, len(micros)),
-        are_epochs=True,
-    )
+    micros = by_blocks(_in_microseconds, numbers, np.broadcast_to(scale, len(numbers)), known)
+    return Stamps(micros, np.broadcast_to(0, len(micros)), are_epochs=True)
+
+
+def _in_microseconds(numbers: np.ndarray, scales: np.ndarray, known: np.ndarray) -> np.ndarray:
+    micros = np.rint(numbers * scales)
+    micros[~(known & (micros > _EARLIEST) & (micros < _LATEST))] = NO_TIME
+    return micros.astype(np.int64)
 
 
 def _from_text(column: Column, place: Place, dayfirst: bool | None, notes: NoteList) -> Stamps:
@@ -195,25 +203,33 @@ def _split(piece: pa.Array, joint: str | None) -> list[pa.DictionaryArray]:
         if len(halves.values) == 2 * len(piece):
             return [encoded(pc.list_element(halves, n)) for n in (0, 1)]
     whole = encoded(piece)
+    if not pc.any(pc.match_substring_regex(whole.dictionary, _MAY_HAVE_A_TIME)).as_py():
+        return [whole, pa.DictionaryArray.from_arrays(np.zeros(len(whole), np.int32), [""])]
     texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(whole.dictionary, r"[\s\pZ]", " "))
-    texts = pc.replace_substring_regex(texts, r"^(\d{8})[ T](\d\d)(\d\d)$", r"\1 \2:\3")
+    for pattern, usual in _RESPELLINGS.items():
+        texts = pc.replace_substring_regex(texts, pattern, usual)
     return [encoded(half).take(whole.indices) for half in pc.extract_regex(texts, DATE_THEN_TIME).flatten()]
 
 
 def _from_dates(
     codes: np.ndarray, texts: pa.Array, place: Place, dayfirst: bool | None, notes: NoteList
 ) -> Stamps:
-    spellings = texts_of(texts)
-    readings = [read_date(text[:100]) for text in spellings]
-    days = np.array([reading[:3] for reading in readings], dtype=np.float64).reshape(-1, 3).T
+    spellings = texts.to_numpy(zero_copy_only=False).tolist()
+    readings = np.frombuffer(b"".join(map(_packed_readings, spellings))).reshape(-1, 4).T
+    days, has_short_year = readings[:3], readings[3] > 0
     order, proved = _order(days, spellings, codes, place, dayfirst)
-    short = [n for n, reading in enumerate(readings) if reading.short_year and reading[order] is not None]
-    if short:
-        read_as = np.datetime64(int(days[order, short[0]]), "D")
-        notes.add("short_years", written=spellings[short[0]], read_as=read_as)
     known = ~np.isnan(days[order])
+    for short in np.flatnonzero(has_short_year & known)[:1]:
+        read_as = np.datetime64(int(days[order, short]), "D")
+        notes.add("short_years", written=spellings[short].strip(), read_as=read_as)
     midnights = np.where(known, np.nan_to_num(days[order]).astype(np.int64) * DAY, NO_TIME)
     return Stamps(by_blocks(midnights.take, codes), dayfirst=proved)
+
+
+@lru_cache(maxsize=2**16)
+def _packed_readings(text: str) -> bytes:
+    """Every symbol's daily file has the same dates."""
+    return np.array(read_date(text.strip()[:100]), np.float64).tobytes()
 
 
 def _order(
@@ -227,9 +243,8 @@ def _order(
     proofs = [np.flatnonzero(valid[0] & ~valid[1]), np.flatnonzero(valid[1] & ~valid[0])]
 
     def cite(spelling: int) -> str:
-        return (
-            f"'{spellings[spelling][:40]}' ({place.unit} {place.first_line + np.argmax(codes == spelling)})"
-        )
+        line = place.first_line + np.argmax(codes == spelling)
+        return f"'{spellings[spelling].strip()[:40]}' ({place.unit} {line})"
 
     if dayfirst is not None:
         order = 0 if dayfirst else 1
@@ -260,7 +275,7 @@ def _year_comes_first(days: np.ndarray, valid: np.ndarray, spellings: list[str])
     if not dated.any() or not valid[2, dated].all() or (days[2] == days[0])[dated].all():
         return False
     spans = [np.ptp(days[order, dated]) if valid[order, dated].all() else np.inf for order in range(3)]
-    compact = spellings[int(np.argmax(dated))].isdecimal()
+    compact = spellings[int(np.argmax(dated))].strip().isdecimal()
     return bool(spans[2] <= min(spans[:2]) if compact else 2 * spans[2] < min(spans[:2]))
 
 

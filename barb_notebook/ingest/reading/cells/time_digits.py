@@ -16,6 +16,8 @@ from barb_notebook.runtime.arrays import pooled
 from barb_notebook.runtime.compiled import borrowing_kernel, in_parts, inlined
 
 _FEW_STAMPS = 2000  # are read sooner than the kernel is loaded
+_MANY_DATES = 100_000  # only in so long a column do dates alone repeat enough to gain
+_UNLIKE = 2**62
 _ZERO, _COLON, _POINT, _SPACE = b"0:. "
 _COMPACT = re.compile(r"\d[ T;](\d{6}|\d{9})(?!\d)")
 _BEFORE_A_TIME = tuple(b" Tt_:,;")
@@ -35,17 +37,21 @@ def spellings_of(column: Column, sample: list[str], has_dates: bool) -> Spelling
     widths = {len(match[1]) if match else 0 for match in map(_COMPACT.search, sample)}
     compact = min(widths) if len(widths) == 1 else 0
     ends = np.cumsum([0, *map(len, pieces)])
-    if ends[-1] <= _FEW_STAMPS or not (compact or any(":" in text for text in sample)):
+    has_times = compact or any(":" in text for text in sample)
+    if ends[-1] <= (_FEW_STAMPS if has_times else _MANY_DATES):
         return Spellings(pieces)
     to_add = pooled(ends[-1], np.int64)
 
     def runs_of(n: int) -> tuple[pa.Array, np.ndarray]:
         piece = pieces[n].fill_null("") if pieces[n].null_count else pieces[n]
-        edges, text = (np.frombuffer(memoryview(one).toreadonly(), np.uint8) for one in piece.buffers()[1:])
+        edges, text = (
+            np.frombuffer(memoryview(one or b"").toreadonly(), np.uint8) for one in piece.buffers()[1:]
+        )
         edges = edges[4 * piece.offset :][: 4 * len(piece) + 4].view(np.int32)
         out, added = np.empty(edges[-1] - edges[0], np.uint8), to_add[ends[n] : ends[n + 1]]
         out_edges, lengths = np.empty((2, len(edges)), np.int32)
-        runs = _find_runs(text, edges, has_dates, compact, out, out_edges, lengths, added)
+        units = np.empty(np.diff(edges).max(), np.int64)  # what each character of a stamp counts
+        runs = _find_runs(text, edges, has_dates, compact, out, out_edges, lengths, units, added)
         buffers = out_edges[: runs + 1].tobytes(), out[: out_edges[runs]].tobytes()
         return pa.StringArray.from_buffers(runs, *map(pa.py_buffer, buffers)), lengths[:runs].copy()
 
@@ -63,30 +69,45 @@ def _find_runs(
     out: np.ndarray,
     out_edges: np.ndarray,
     lengths: np.ndarray,
+    units: np.ndarray,
     to_add: np.ndarray,
 ) -> int:
-    runs, last = 0, out[:0]
+    runs, last, before = 0, out[:0], text[:0]
     out_edges[0] = 0
     for row in range(len(to_add)):
         cell = text[edges[row] : edges[row + 1]]
-        spelling = out[out_edges[runs] : out_edges[runs] + len(cell)]
-        for at in range(len(cell)):
-            spelling[at] = cell[at]
-        to_add[row] = _take_time(spelling, has_dates, compact)
-        differs = runs == 0 or len(last) != len(spelling)
-        for at in range(0 if differs else len(last)):
-            if last[at] != spelling[at]:
-                differs = True
-                break
-        if differs:
-            last, lengths[runs], out_edges[runs + 1] = spelling, 0, out_edges[runs] + len(cell)
-            runs += 1
+        later = _time_between(before, cell, units)
+        if row > 0 and later != _UNLIKE:
+            to_add[row] = to_add[row - 1] + later
+        else:
+            spelling = out[out_edges[runs] : out_edges[runs] + len(cell)]
+            for at in range(len(cell)):
+                spelling[at], units[at] = cell[at], 0
+            to_add[row] = _take_time(spelling, units, has_dates, compact)
+            if row == 0 or _time_between(last, spelling, units) != 0:
+                last, lengths[runs], out_edges[runs + 1] = spelling, 0, out_edges[runs] + len(cell)
+                runs += 1
         lengths[runs - 1] += 1
+        before = cell
     return runs
 
 
 @inlined
-def _take_time(cell: np.ndarray, has_dates: bool, compact: int) -> int:
+def _time_between(before: np.ndarray, cell: np.ndarray, units: np.ndarray) -> int:
+    """For stamps that differ only in the digits that have `units`, as most neighbours do."""
+    if len(before) != len(cell):
+        return _UNLIKE
+    later = 0
+    for at in range(len(cell)):
+        if cell[at] != before[at]:
+            if not (units[at] and _fits(cell[at], units[at]) and _is_digit(before[at])):
+                return _UNLIKE
+            later += ((cell[at] - _ZERO) - (before[at] - _ZERO)) * units[at]
+    return later
+
+
+@inlined
+def _take_time(cell: np.ndarray, units: np.ndarray, has_dates: bool, compact: int) -> int:
     """The time is at the first one or two digits before a colon, or the first `compact` digits in a row."""
     digits, at = 0, 0
     for at in range(len(cell)):
@@ -114,19 +135,30 @@ def _take_time(cell: np.ndarray, has_dates: bool, compact: int) -> int:
         first = at + colon
         if first + 2 > len(cell) or (colon and cell[at] != _COLON):
             return taken
-        if not (_ZERO <= cell[first] < _ZERO + 6 and _is_digit(cell[first + 1])):
+        if not (_fits(cell[first], 10 * unit) and _is_digit(cell[first + 1])):
             return taken
-        taken += (10 * (cell[first] - _ZERO) + cell[first + 1] - _ZERO) * unit
-        cell[first], cell[first + 1], at = _ZERO, _ZERO, first + 2
+        taken += _take_digit(cell, units, first, 10 * unit) + _take_digit(cell, units, first + 1, unit)
+        at = first + 2
     # NinjaTrader's ticks have a space before the fraction of a second, and HistData's have nothing.
     if at < len(cell) and (cell[at] == _POINT if colon else cell[at] == _SPACE and len(cell) - at == 8):
         at += 1
     unit = SECOND
     while at < len(cell) and _is_digit(cell[at]):
         unit //= 10
-        taken += (cell[at] - _ZERO) * unit
-        cell[at], at = _ZERO, at + 1
+        taken += _take_digit(cell, units, at, unit)
+        at += 1
     return taken
+
+
+@inlined
+def _take_digit(cell: np.ndarray, units: np.ndarray, at: int, unit: int) -> int:
+    digit, cell[at], units[at] = cell[at] - _ZERO, _ZERO, unit
+    return digit * unit
+
+
+@inlined
+def _fits(byte: int, unit: int) -> bool:
+    return _ZERO <= byte <= _ZERO + (5 if unit in (10 * MINUTE, 10 * SECOND) else 9)
 
 
 @inlined

@@ -1,6 +1,5 @@
 """JSON as a table: the candles or trades that an exchange's or a broker's API returned."""
 
-import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +13,6 @@ from barb_notebook.ingest.reading.columns.one_value import one_value_layout
 from barb_notebook.ingest.reading.columns.sample import SAMPLE_ROWS, Cells
 from barb_notebook.ingest.reading.columns.table import Table, text_columns
 from barb_notebook.ingest.reading.files.decoding import Block
-from barb_notebook.ingest.reading.files.sources import BLOCK_BYTES
 
 _MOST_BYTES = 2**28  # parsed, it takes some fifteen times as much memory
 _DEEPEST = 6
@@ -26,11 +24,17 @@ _Found = tuple[list[str], list[list[Any]]]  # the columns' names, if they have a
 
 def read_json(blocks: Iterator[Block], name: str, symbol: str | None) -> Iterator[Table]:
     """A table for the longest list of rows in the document, or for each ticker that has one."""
-    data = b"".join(itertools.islice(blocks, _MOST_BYTES // BLOCK_BYTES + 2))
+    data = bytearray()
+    for block in blocks:
+        data += block
+        if len(data) > _MOST_BYTES:
+            raise BarbError(
+                f"{name} is over {_MOST_BYTES // 2**20} MiB of JSON. Split it, or export it as CSV."
+            )
     found = list(_tables(_parsed(data, name), key="", depth=0))
     if not found:
         raise NoBarsError(
-            f"{name} is JSON with no list of candles or trades in it. It begins: {data[:80]!r}."
+            f"{name} is JSON with no list of candles or trades in it. It begins: {bytes(data[:80])!r}."
         )
     by_ticker = [entry for entry in found if entry[0].isupper()]
     for key, (names, rows) in by_ticker or [max(found, key=lambda entry: len(entry[1][1]))]:
@@ -41,9 +45,7 @@ def read_json(blocks: Iterator[Block], name: str, symbol: str | None) -> Iterato
         yield Table(name, layout, columns, unit="row", decimal=".")
 
 
-def _parsed(data: bytes, name: str) -> Any:
-    if len(data) > _MOST_BYTES:
-        raise BarbError(f"{name} is over {_MOST_BYTES // 2**20} MiB of JSON. Split it, or export it as CSV.")
+def _parsed(data: bytearray, name: str) -> Any:
     try:
         try:
             return json.loads(data)

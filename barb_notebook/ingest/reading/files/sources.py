@@ -31,7 +31,7 @@ from barb_notebook.wording import did_you_mean
 
 T = TypeVar("T")
 
-_HEAD_BYTES, BLOCK_BYTES = 2**18, 2**23
+_HEAD_BYTES, _BLOCK_BYTES = 2**18, 2**23
 _MOST_LAYERS = 2  # a compressed file inside a zip
 _MOST_FILES = 100_000
 _DOWNLOAD_RECORDS = ("condition.json", "manifest.json", "metadata.json", "symbology.json", "symbology.csv")
@@ -81,7 +81,10 @@ class Opener(Generic[T]):
         self, stream: IO[bytes], name: str, allowance: Allowance, layer: int
     ) -> Iterator[T | NoBarsError]:
         def blocks() -> Iterator[memoryview]:
-            while count := stream.readinto(block := pooled(BLOCK_BYTES, np.uint8).data):  # type: ignore[attr-defined]
+            count = size = _HEAD_BYTES
+            while count == size:
+                block = pooled(size := min(4 * size, _BLOCK_BYTES), np.uint8).data
+                count = stream.readinto(block)  # type: ignore[attr-defined]
                 allowance.use(count if layer else 0)
                 yield block[:count]
 

@@ -29,7 +29,7 @@ from barb_notebook.ingest.reading.options import Options
 from barb_notebook.runtime.extras import optional_library
 
 MOST_ROWS = 200_000_000
-_ROWS_FOR_THREADS = 50_000
+_ROWS_FOR_THREADS, _BYTES_READ_AT_ONCE = 50_000, 2**28
 _DBN_SCHEMAS = ("ohlcv", "trades", "tbbo", "mbp")
 
 
@@ -112,9 +112,12 @@ def _parquet(stream: Any, name: str) -> pa.Table:
         is_sealed(stream)  # a file from a store carries checksums
     except ValueError as error:
         raise OSError(error) from None
-    content = pa.allocate_buffer(stream.seek(0, os.SEEK_END))  # or Arrow's threads would wait on Python's
+    size = stream.seek(0, os.SEEK_END)
     stream.seek(0)
-    file = parquet.ParquetFile(pa.BufferReader(content[: stream.readinto(content)]), pre_buffer=False)
+    if size <= _BYTES_READ_AT_ONCE:  # or Arrow's threads would wait for the GIL at each read
+        content = pa.allocate_buffer(size)
+        stream = pa.BufferReader(content[: stream.readinto(content)])
+    file = parquet.ParquetFile(stream, pre_buffer=False)
     if file.metadata.num_rows > MOST_ROWS:
         raise BarbError(
             f"{name} has {file.metadata.num_rows:,} rows, and the limit is {MOST_ROWS:,}. Split it."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.files.names import choice_among, several_symbols, ticker_of_source
@@ -11,6 +12,7 @@ from barb_notebook.instruments.tickers import is_spread, names_symbol, symbol_of
 from barb_notebook.wording import did_you_mean
 
 _MAIN_SERIES = "EQ"
+_is_spread = lru_cache(maxsize=2**14)(is_spread)  # a file for each date names the same thousands of tickers
 
 
 def pick_symbol(
@@ -84,7 +86,7 @@ def tickers_of(rows: Rows) -> list[str]:
 
 
 def without_spreads(rows: Rows, findings: Findings) -> Rows:
-    if "ticker" not in rows.labels or not any(map(is_spread, rows.labels["ticker"].words)):
+    if "ticker" not in rows.labels or not any(map(_is_spread, rows.labels["ticker"].words)):
         return rows
     spreads = rows.labels["ticker"].where(is_spread)
     if spreads.all():

@@ -174,8 +174,8 @@ def _tell_when_known(rows: Rows, steps: np.ndarray, options: Options, findings: 
 
 
 def _oldest_first(rows: Rows) -> Rows:
-    steps = np.diff(rows.wall[:_SAMPLE])
-    if np.count_nonzero(steps < 0) <= np.count_nonzero(steps > 0):
+    some = rows.wall[:_SAMPLE]
+    if np.count_nonzero(some[1:] < some[:-1]) <= np.count_nonzero(some[1:] > some[:-1]):
         return rows
     return rows.take(np.arange(len(rows))[::-1])
 
