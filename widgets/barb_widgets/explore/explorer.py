@@ -16,7 +16,7 @@ from barb_notebook.results.charts import Chart
 from barb_widgets import markup
 from barb_widgets.charts.figure import CONFIG, figure
 from barb_widgets.explore.moving_figure import can_be_log, moving_figure
-from barb_widgets.explore.visit import Visit
+from barb_widgets.explore.viewport import Viewport
 from barb_widgets.style import stylesheet
 from barb_widgets.toolbar import button, select, text_box, toolbar
 
@@ -36,12 +36,12 @@ class Explorer(anywidget.AnyWidget):
     is_seen = traitlets.Bool().tag(sync=True)  # it has been scrolled into view
 
     def __init__(self, view: View, row: int | None = None) -> None:
-        self._visits = [Visit(view)]
+        self._viewports = [Viewport(view)]
         if row is not None:
             self._on_row(row)
         self._width = 600  # of the plot, in pixels, until the browser says
         self._place = 0  # goes up whenever the kernel, and not the mouse, moves the chart
-        self._drawn = self._visit.chart
+        self._drawn = self._viewport.chart
         # It opens complete, since a page that is still setting the widget up can miss a change.
         super().__init__(head=self._head(""), foot=self._foot(), figure=self._figure(1))
         self.on_msg(self._receive)
@@ -49,7 +49,7 @@ class Explorer(anywidget.AnyWidget):
     @property
     def in_view(self) -> Sheet:
         """The table's rows, as they are narrowed by the chart and sorted."""
-        return self._visit.table.in_view
+        return self._viewport.table.in_view
 
     def act(self, action: str, value: Any = "") -> None:
         """Do what a control asks. A failure shows on the page, since a widget has no cell to report it in."""
@@ -61,12 +61,12 @@ class Explorer(anywidget.AnyWidget):
         self._show(remark)
 
     def close(self) -> None:
-        self._visits, self._drawn = [], None
+        self._viewports, self._drawn = [], None
         super().close()
 
     @property
-    def _visit(self) -> Visit:
-        return self._visits[-1]
+    def _viewport(self) -> Viewport:
+        return self._viewports[-1]
 
     def _receive(self, _: Any, message: dict[str, Any], __: Any) -> None:
         if message["action"] == "plotly":
@@ -79,88 +79,96 @@ class Explorer(anywidget.AnyWidget):
         self.send({"answered": message["action"]})
 
     def _on_look(self, bars: list[int]) -> None:
-        self._visit.look_at(*bars)
+        self._viewport.look_at(*bars)
 
     def _on_all(self, _: str) -> None:
-        self._visit.look_at(self._visit.whole.start, self._visit.whole.stop)
+        self._viewport.look_at(self._viewport.whole.start, self._viewport.whole.stop)
 
     def _on_latest(self, _: str) -> None:
-        self._visit.show_latest()
+        self._viewport.show_latest()
 
     def _on_find(self, text: str) -> str:
-        return self._visit.go_to(text)
+        return self._viewport.go_to(text)
 
     def _on_timeframe(self, name: str) -> None:
-        self._visit.choose_timeframe(name)
+        self._viewport.choose_timeframe(name)
 
     def _on_page(self, page: str) -> None:
-        self._visit.table.turn_to(int(page))
+        self._viewport.table.turn_to(int(page))
 
     def _on_sort(self, column: str) -> None:
-        self._visit.table.sort(int(column))
+        self._viewport.table.sort(int(column))
 
     def _on_row(self, row: str | int) -> None:
-        visit = self._visit
-        if visit.view.open is not None:
-            self._visits.append(Visit(visit.view.open(int(row)), int(row)))
-        elif visit.is_dated and visit.view.bars is None:
-            visit.rest_on(int(row))
+        viewport = self._viewport
+        if viewport.view.open is not None:
+            self._viewports.append(Viewport(viewport.view.open(int(row)), int(row)))
+        elif viewport.is_dated and viewport.view.bars is None:
+            viewport.rest_on(int(row))
 
     def _on_point(self, point: int) -> None:
         """Open the row at a point of the chart. A heatmap's cells are counted row by row."""
-        chart = self._visit.chart
+        chart = self._viewport.chart
         if chart and chart.rows is not None and (row := int(chart.rows.flat[point])) >= 0:
             self._on_row(row)
 
     def _on_bar(self, bar: int) -> None:
         """A click on a chart that pans. A point that joins several bars, and opens no row, is zoomed into."""
-        visit, chart = self._visit, self._visit.chart
+        viewport, chart = self._viewport, self._viewport.chart
         assert isinstance(chart, Chart) and chart.edges is not None
         size = int(chart.edges[1] - chart.edges[0])
-        if (points := chart.points_of(range(bar, bar + 1))) and visit.view.open:
+        if (points := chart.points_of(range(bar, bar + 1))) and viewport.view.open:
             self._on_point(points[0])
-        if size > 1 and self._visit is visit:
-            visit.look_at(bar - _POINTS_AROUND_A_CLICK * size, bar + (_POINTS_AROUND_A_CLICK + 1) * size)
+        if size > 1 and self._viewport is viewport:
+            viewport.look_at(bar - _POINTS_AROUND_A_CLICK * size, bar + (_POINTS_AROUND_A_CLICK + 1) * size)
 
     def _on_back(self, _: str) -> None:
-        if len(self._visits) > 1 and (row := self._visits.pop().row) is not None:
-            self._visit.table.choose(row)
+        if len(self._viewports) > 1 and (row := self._viewports.pop().row) is not None:
+            self._viewport.table.choose(row)
 
     def _on_step(self, step: str) -> None:
-        if (row := self._neighbour(int(step))) is not None and (opened := self._visits[-2].view.open):
-            self._visits[-1] = Visit(opened(row), row)
+        if (row := self._neighbour(int(step))) is not None and (opened := self._viewports[-2].view.open):
+            self._viewports[-1] = Viewport(opened(row), row)
 
     def _neighbour(self, step: int) -> int | None:
-        row = self._visit.row
-        return None if row is None else self._visits[-2].table.neighbour(row, step)
+        row = self._viewport.row
+        return None if row is None else self._viewports[-2].table.neighbour(row, step)
 
     def _show(self, remark: str) -> None:
         with self.hold_sync():
             self.head, self.foot = self._head(remark), self._foot()
-            if self._visit.chart is not self._drawn or self.figure["place"] != self._place:
-                self._drawn, self.figure = self._visit.chart, self._figure(self.figure["number"] + 1)
+            if self._viewport.chart is not self._drawn or self.figure["place"] != self._place:
+                self._drawn, self.figure = self._viewport.chart, self._figure(self.figure["number"] + 1)
 
     def _head(self, remark: str) -> str:
         return self._trail() + self._chart_controls() + markup.lines([remark] * bool(remark), "warning")
 
     def _foot(self) -> str:
-        visit = self._visit
-        said = [visit.chart.caption if visit.chart else "", visit.view.hint, _MOVES * bool(visit.whole)]
-        return markup.caption(" ".join(filter(None, said))) + visit.table.html(bool(visit.view.open))
+        viewport = self._viewport
+        said = [
+            viewport.chart.caption if viewport.chart else "",
+            viewport.view.hint,
+            _MOVES * bool(viewport.whole),
+        ]
+        return markup.caption(" ".join(filter(None, said))) + viewport.table.html(bool(viewport.view.open))
 
     def _figure(self, number: int) -> dict[str, Any]:
-        visit, chart, about = self._visit, self._visit.chart, {"number": number, "place": self._place}
-        if not visit.whole or not isinstance(chart, Chart):
+        viewport, chart, about = (
+            self._viewport,
+            self._viewport.chart,
+            {"number": number, "place": self._place},
+        )
+        if not viewport.whole or not isinstance(chart, Chart):
             return about | (figure(chart) | {"config": CONFIG} if chart else {})
-        spans = {"whole": visit.whole, "window": visit.window}
+        spans = {"whole": viewport.whole, "window": viewport.window}
         ends = {name: [int(bars.start), int(bars.stop)] for name, bars in spans.items()}
-        drawn = moving_figure(chart, visit.window, self._width, visit.bars.tick_size)
-        return drawn | about | ends | {"focus": visit.focus}
+        drawn = moving_figure(chart, viewport.window, self._width, viewport.bars.tick_size)
+        return drawn | about | ends | {"focus": viewport.focus}
 
     def _trail(self) -> str:
-        controls = [markup.title_html("  ›  ".join(visit.view.title for visit in self._visits))]
-        if len(self._visits) > 1:
-            noun = self._visits[-2].view.sheet.noun
+        controls = [markup.title_html("  ›  ".join(viewport.view.title for viewport in self._viewports))]
+        if len(self._viewports) > 1:
+            noun = self._viewports[-2].view.sheet.noun
             controls += [
                 button(f"‹ Previous {noun}", "step", -1, self._neighbour(-1) is not None),
                 button(f"Next {noun} ›", "step", 1, self._neighbour(1) is not None),
@@ -169,13 +177,13 @@ class Explorer(anywidget.AnyWidget):
         return toolbar(*controls)
 
     def _chart_controls(self) -> str:
-        visit, controls = self._visit, []
-        if backdrop := visit.view.backdrop:
+        viewport, controls = self._viewport, []
+        if backdrop := viewport.view.backdrop:
             names = [(timeframe.name, timeframe.name) for timeframe in backdrop.timeframes]
             controls.append(select("Timeframe", "timeframe", names, backdrop.setting.timeframe.name))
-        if visit.is_dated:
+        if viewport.is_dated:
             controls += [text_box("Go to date", "find"), button("Latest", "latest")]
         controls += [button("Show all", "all"), button("Measure", "measure")]
-        if isinstance(visit.chart, Chart) and any(map(can_be_log, visit.chart.panels)):
+        if isinstance(viewport.chart, Chart) and any(map(can_be_log, viewport.chart.panels)):
             controls.append(button("Log scale", "log"))
-        return toolbar(*controls) if visit.whole else ""
+        return toolbar(*controls) if viewport.whole else ""

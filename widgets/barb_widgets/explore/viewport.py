@@ -26,7 +26,7 @@ class _Place(NamedTuple):
     bar: tuple[Backdrop, range] | None  # under the crosshair
 
 
-class Visit:
+class Viewport:
     """`whole` and `window` count the chart's bars. Both are empty if it is not a chart that pans."""
 
     chart: AnyChart | None
