@@ -43,11 +43,14 @@ def has_account(rules: Rules, setting: Setting) -> bool:
     return bool(rules["capital"]) or setting.instrument.kind != "futures"
 
 
+def is_unsized(rules: Rules, setting: Setting) -> bool:
+    """Then its one unit only stands for a stake, and a part of it can be sold."""
+    return setting.instrument.kind != "futures" and not rules.has("size", "capital")
+
+
 def is_all_in(rules: Rules, setting: Setting) -> bool:
     """One share is no fair stake over years of prices, so with no size each trade takes the whole account."""
-    return (
-        setting.instrument.kind != "futures" and not rules.has("size", "capital") and bool(rules.fixed_size)
-    )
+    return is_unsized(rules, setting) and bool(rules.fixed_size)
 
 
 def needs_a_stake(needed_by: str, symbol: str) -> BarbError:

@@ -30,6 +30,7 @@ class Dataset:
     report: LoadRecord | None = None
     splits: tuple[Split, ...] = ()
     dividends: tuple[Dividend, ...] = ()  # those that are still to be paid, and not in the prices
+    has_stated_dividends: bool = False  # so the source's own column of them is out of date
     doubts: tuple[Doubt, ...] = ()
     stated: tuple[Stated, ...] = ()  # at the load
     upcoming: tuple[Stated, ...] = ()  # the rolls and splits that the user has stated for after the last bar

@@ -135,6 +135,7 @@ def _with_splits(dataset: Dataset, stated: Mapping[int, float], paid: Mapping[in
     return replace(
         dataset,
         splits=ordered,
+        has_stated_dividends=bool(paid) and dataset.adjustment != "total",
         dividends=tuple(Dividend(day, amounts[day]) for day in sorted(amounts) if amounts[day]),
         doubts=_unless_left(dataset, (doubt for doubt in doubts if doubt.day not in splits)),
     )

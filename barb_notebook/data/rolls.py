@@ -67,7 +67,7 @@ def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], lis
         is_sure = by_row[at] >= _SURE
         wide = chances[:, np.abs(spreads) >= _WORTH_A_DOUBT].sum()
         is_large = abs(jumps.shares[at]) >= max(_WORTH_A_DOUBT, 1.5 * jumps.noise[at])
-        is_suggestive = is_large and by_row[at] >= _IN_DOUBT
+        is_suggestive = is_large and jumps.shares[at] * spread >= 0 and by_row[at] >= _IN_DOUBT
         if not (is_sure or is_suggestive or wide >= _SURE):
             continue
         old, new = bars.columns["close"][row - 1], bars.columns["open"][row]

@@ -49,7 +49,9 @@ class Frame(ABC):
     def column(self, name: str) -> np.ndarray:
         """It may share memory with the loaded bars, so never write to it."""
         if name not in self._columns:
-            is_shared = name == DIVIDEND and name not in self.bars.extras
+            is_shared = name == DIVIDEND and (
+                name not in self.bars.extras or self.setting.dataset.has_stated_dividends
+            )
             self._columns[name] = (
                 self._dividends() if is_shared else self._in_closing_terms(name, self._build(name))
             )

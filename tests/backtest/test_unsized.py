@@ -22,6 +22,7 @@ def test_scale_out_takes_off_its_share_of_the_account():
     assert run.trades[["quantity", "exit_price"]].to_numpy().tolist() == [[0.5, 110], [0.5, 130]]
     assert run.metrics["return_pct"] == pytest.approx(20)
     assert "nothing_scaled_out" not in {one.code for one in run.warnings}
+    assert stock.backtest({"strategy": strategy | {"pyramid": 2}}).trades["quantity"].tolist() == [0.5, 0.5]
 
 
 def test_combined_stocks_share_the_capital(markets):

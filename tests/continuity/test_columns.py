@@ -144,3 +144,9 @@ def test_intraday_bars_have_the_daily_ones_dividends_and_backtests_pay_them(tabl
     assert run.metrics["total_points"] == pytest.approx(
         4 * days["close"].iloc[-1] - days["open"].iloc[0] + 4 * (days["dividend"] / days["shares"]).sum()
     )
+
+
+def test_the_dividend_column_follows_the_users_corrections(tables):
+    stated = {"2020-08-07": 1.0, "2020-11-06": False}
+    market = loaded(tables["AAPL"].drop(columns="shares"), "AAPL", dividends=stated)
+    assert market.query("period: 2020-08:2020-12\nselect: sum(dividend)").value == 1

@@ -57,6 +57,13 @@ def test_a_roll_is_placed_in_a_hole_or_a_night_and_named_where_too_few_bars_tell
     assert sizes(loaded(es_minutes["2025":], "ES").dataset.doubts, "size")["2025-03-17"] == 50
 
 
+def test_rolls_after_expiry_are_found_in_a_websites_daily_bars(shared):
+    """The last two jumps are of 600 points, since the day before each ends at the morning's settlement."""
+    true = pd.read_csv(shared / "data/long/NQ_rolls.csv")["spread"][-4:]
+    found = sizes(loaded(shared / "data/vendors/investing.csv", "NQ").dataset.rolls, "gap")
+    assert found.tolist() == pytest.approx(true.tolist(), rel=0.2)
+
+
 @pytest.mark.parametrize("symbol", ["AAPL", "AIG", "IBM", "SPY"])
 def test_no_crash_is_taken_for_a_split(shared, symbol):
     table = pd.read_csv(shared / f"data/stocks/{symbol}.csv")

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from barb_notebook.backtest import records
 from barb_notebook.backtest.broker.formulas import work_out
 from barb_notebook.backtest.broker.position import pass_all_events
-from barb_notebook.backtest.ledger import is_all_in
+from barb_notebook.backtest.ledger import is_unsized
 from barb_notebook.backtest.records import BOOK, NEVER, NO_NEXT_BAR, TRADE
 from barb_notebook.backtest.strategy.amounts import AT_THE_OPEN, FOR_THE_DAY, LONG, SHORT, SIDE_NAMES, Amount
 from barb_notebook.backtest.strategy.fields import STRATEGY
@@ -76,7 +76,7 @@ class Books:
         self._held.append(traded_bars)
         self.gained_before[place] = gained
         book["prices"], book["costs"] = traded_bars.prices, rules.costs
-        book["prices"]["whole_units"] &= not is_all_in(rules, traded_bars.setting)
+        book["prices"]["whole_units"] &= not is_unsized(rules, traded_bars.setting)
         book["first_bar"], book["last_bar"] = bars.start, bars.stop - 1
         book["bar"] = bars.start - any(side["order"] == AT_THE_OPEN for side in rules.sides)
         book["reads_opens"], book["reads_equity"] = rules.reads_opens, "equity" in rules.state_names

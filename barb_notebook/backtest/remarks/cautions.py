@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from barb_notebook.backtest.ledger import is_all_in
+from barb_notebook.backtest.ledger import is_unsized
 from barb_notebook.backtest.metrics import Performance
 from barb_notebook.backtest.records import RUIN, SCALE_OUT, SIGNAL_OUTCOMES, TOO_SMALL
 from barb_notebook.backtest.remarks import holds
@@ -112,7 +112,9 @@ def _mistaken_sizes(run: Performance) -> Iterator[Note]:
     ledger = run.ledger
     if (too_small := run.count_outcomes(TOO_SMALL)) > _MANY_TOO_SMALL_SHARE * run["trades"]:
         yield note("size_too_small", count=too_small, trades=run["trades"])
-    is_whole = ledger.window.traded_bars.prices["whole_units"] and not is_all_in(ledger.rules, ledger.setting)
+    is_whole = ledger.window.traded_bars.prices["whole_units"] and not is_unsized(
+        ledger.rules, ledger.setting
+    )
     if ledger.rules.has("scale_out") and is_whole:
         largest = max(step.share for side in ledger.rules.sides for step in side["scale_out"])
         if largest * ledger.quantities.max() < 1 - 1e-9 and not (ledger.rows["reason"] == SCALE_OUT).any():
