@@ -6,23 +6,29 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-_BLOCK = 2**16
+from barb_notebook.runtime.compiled import in_parts
+
+_FEW, _BLOCK = 2**15, 2**17
 
 
 def pooled(count: int, dtype: Any = np.float64) -> np.ndarray:
     """As `np.empty`, from Arrow's pool, which has large pages and reuses what a reader has just freed."""
-    if count <= _BLOCK:
+    if count <= _FEW:
         return np.empty(count, dtype)
     return np.frombuffer(pa.allocate_buffer(int(count) * np.dtype(dtype).itemsize), dtype)
 
 
 def by_blocks(formula: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
-    """An elementwise formula, a block of rows at a time, so that its steps stay in the processor's cache."""
-    first = formula(*(array[:_BLOCK] for array in arrays))
-    if len(arrays[0]) <= _BLOCK:
-        return first
-    out = pooled(len(arrays[0]), first.dtype)
-    out[:_BLOCK] = first
-    for start in range(_BLOCK, len(out), _BLOCK):
-        out[start : start + _BLOCK] = formula(*(array[start : start + _BLOCK] for array in arrays))
+    """An elementwise formula, a block of rows at a time, on every core and with no long temporary arrays."""
+    count = len(arrays[0])
+    if count <= _BLOCK:
+        return formula(*arrays)
+    out = pooled(count, formula(*(array[:1] for array in arrays)).dtype)
+
+    def fill(first: int, stop: int) -> None:
+        for start in range(first, stop, _BLOCK):
+            rows = slice(start, min(start + _BLOCK, stop))
+            out[rows] = formula(*(array[rows] for array in arrays))
+
+    in_parts(fill, count)
     return out
