@@ -68,7 +68,7 @@ def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], lis
         wide = chances[:, np.abs(spreads) >= _WORTH_A_DOUBT].sum()
         is_large = abs(jumps.shares[at]) >= max(_WORTH_A_DOUBT, 1.5 * jumps.noise[at])
         is_suggestive = is_large and jumps.shares[at] * spread >= 0 and by_row[at] >= _IN_DOUBT
-        if not (is_sure or is_suggestive or wide >= _SURE):
+        if not (is_sure or is_suggestive or wide >= _IN_DOUBT):
             continue
         old, new = bars.columns["close"][row - 1], bars.columns["open"][row]
         if not is_the_jump and (is_sure or not is_suggestive):

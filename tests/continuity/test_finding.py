@@ -60,8 +60,9 @@ def test_a_roll_is_placed_in_a_hole_or_a_night_and_named_where_too_few_bars_tell
 def test_rolls_after_expiry_are_found_in_a_websites_daily_bars(shared):
     """The last two jumps are of 600 points, since the day before each ends at the morning's settlement."""
     true = pd.read_csv(shared / "data/long/NQ_rolls.csv")["spread"][-4:]
-    found = sizes(loaded(shared / "data/vendors/investing.csv", "NQ").dataset.rolls, "gap")
-    assert found.tolist() == pytest.approx(true.tolist(), rel=0.2)
+    dataset = loaded(shared / "data/vendors/investing.csv", "NQ").dataset
+    assert sizes(dataset.rolls, "gap").tolist() == pytest.approx(true.tolist(), rel=0.2)
+    assert [date[:7] for date in sizes(dataset.doubts, "size").index] == ["2025-06", "2025-09", "2025-12"]
 
 
 @pytest.mark.parametrize("symbol", ["AAPL", "AIG", "IBM", "SPY"])
