@@ -20,12 +20,12 @@ from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.load_events import announced
 from barb_notebook.results import Context, Described, LoadReport, Style, View, parts
 from barb_notebook.script import (
-    Backdrop,
+    ChartBars,
     Query,
     QueryResult,
     advising,
     annotate,
-    backdrop_view,
+    chart_bars_view,
     plan_query,
     run_query,
 )
@@ -154,7 +154,7 @@ class Market(Described):
         return Market(self.dataset, Beside(markets, self.others), self._reopen)
 
     def view(self, style: Style) -> View:
-        return backdrop_view("Daily bars", Backdrop.plain(self._daily()), style.points)
+        return chart_bars_view("Daily bars", ChartBars.plain(self._daily()), style.points)
 
     def _describe(self) -> Iterable[parts.Part]:
         """The load report over daily candles, in which a misread file is often plain to see."""

@@ -29,7 +29,7 @@ from barb_notebook.results.table import ArrayTable, Column
 from barb_notebook.results.units import Unit
 from barb_notebook.results.view import UnsuitableChart, View
 from barb_notebook.results.views import laid_out
-from barb_notebook.script import Plan, backdrop_sheet, with_finer_bars
+from barb_notebook.script import Plan, chart_bars_sheet, with_finer_bars
 from barb_notebook.script.for_graphs import Evaluator, Scope, per_row
 
 _MOST_MARKED = 150
@@ -225,9 +225,9 @@ class Trades:
 
     def _trade_view(self, place: int) -> View:
         drawing, opener = self._drawing, int(self.run.ledger.openers[place])
-        bars, levels = backdrop_sheet(drawing.backdrop(opener)), drawing.levels(opener)
+        bars, levels = chart_bars_sheet(drawing.chart_bars(opener)), drawing.levels(opener)
         view = position_view(self.run.ledger, place, bars, drawing.bar_at, self.points, levels)
-        return replace(with_finer_bars(view, self.plan.setting, self.points), backdrop=None)
+        return replace(with_finer_bars(view, self.plan.setting, self.points), chart_bars=None)
 
 
 def _line(level: TradeLevel | MovingLevel, bars: Sheet, buckets: Buckets) -> Level | Line:

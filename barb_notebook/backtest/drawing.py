@@ -17,7 +17,7 @@ from barb_notebook.backtest.strategy.state import STATE
 from barb_notebook.engine.kinds import Kind, as_floats
 from barb_notebook.frames.period import Period
 from barb_notebook.results.units import Unit
-from barb_notebook.script import Backdrop, Plan
+from barb_notebook.script import ChartBars, Plan
 from barb_notebook.script.for_graphs import Node, in_order, per_row
 
 Role = Literal["entry", "stop", "target", "exit"]
@@ -96,16 +96,16 @@ class Drawing:
     def bar_at(self, rows: np.ndarray) -> np.ndarray:
         return self._frame.bar_at(rows) - self._first
 
-    def backdrop(self, trade: int) -> Backdrop:
+    def chart_bars(self, trade: int) -> ChartBars:
         """The run's bars, with the indicators and levels that this trade's side reads."""
         run, side = self._side_of(trade)
-        if (side, run.rules) not in self._backdrops:
+        if (side, run.rules) not in self._chart_barss:
             plan, dates = self._plan, self._frame.dates_of(self.run.window.extent)
             step = replace(plan.steps[0], mapped=_indicators(side, run.rules.mapped), where=None)
-            self._backdrops[side, run.rules] = Backdrop(
+            self._chart_barss[side, run.rules] = ChartBars(
                 replace(plan, period=Period(*dates or ()), steps=[step])
             )
-        return self._backdrops[side, run.rules]
+        return self._chart_barss[side, run.rules]
 
     def levels(self, trade: int) -> Iterator[TradeLevel | MovingLevel]:
         """The stops and targets of the entry that this row of the ledger closes."""
@@ -128,7 +128,7 @@ class Drawing:
             yield MovingLevel("moving target", "target", start, targets)
 
     @cached_property
-    def _backdrops(self) -> dict[object, Backdrop]:
+    def _chart_barss(self) -> dict[object, ChartBars]:
         return {}
 
     def _side_of(self, trade: int) -> tuple[StrategyRun, Side]:

@@ -22,7 +22,7 @@ _MOST_DECIMALS = 10
 class Format:
     unit: Unit = Unit.PLAIN
     decimals: int = 2
-    hour_starts: tuple[int, ...] = ()  # as in a `Look`
+    hour_starts: tuple[int, ...] = ()  # as in `ChartHints`
 
     @classmethod
     def fitting(cls, values: Any, unit: Unit = Unit.PLAIN, tick_size: float | None = None) -> "Format":

@@ -11,7 +11,7 @@ from barb_notebook.engine.kinds import Kind
 from barb_notebook.results.formats import NULL, Format, tone_of, unique
 from barb_notebook.results.layout import Layout
 from barb_notebook.results.table import FrameTable, Table
-from barb_notebook.results.units import CALENDAR, Look, Unit, units_by_name
+from barb_notebook.results.units import CALENDAR, ChartHints, Unit, units_by_name
 from barb_notebook.wording import counted, shortened
 
 MOST_COLUMNS = 30
@@ -54,7 +54,7 @@ class Sheet:
     side_columns: Sequence[SideColumn] = ()
     signed: Collection[str] = ()  # the columns of gains and losses, which are coloured
     noun: str = "row"
-    looks: Mapping[str, Look] = field(default_factory=dict)
+    hints: Mapping[str, ChartHints] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)  # shown in place of some columns' names
     is_compact: bool = False  # side columns go into hover text, as they do in any wide table
     leading: Sequence[str] = ()  # columns that are shown first, though a saved file keeps the table's order
@@ -95,7 +95,7 @@ class Sheet:
             values = self.table.rows(sample, [name])[name]
             numbers = values.to_numpy(float, na_value=np.nan) if pd.api.types.is_numeric_dtype(values) else []
             fitted = Format.fitting(numbers, self.unit(name), self.tick_size)
-            self._formats[name] = replace(fitted, hour_starts=self.looks.get(name, Look()).hour_starts)
+            self._formats[name] = replace(fitted, hour_starts=self.hints.get(name, ChartHints()).hour_starts)
         return self._formats[name]
 
     def texts(self, name: str, positions: np.ndarray) -> list[str]:

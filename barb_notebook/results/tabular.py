@@ -12,7 +12,7 @@ from barb_notebook.notes import Note
 from barb_notebook.results.context import Context
 from barb_notebook.results.sheet import Sheet
 from barb_notebook.results.table import Table
-from barb_notebook.results.units import Look, Unit, units_by_name
+from barb_notebook.results.units import ChartHints, Unit, units_by_name
 from barb_notebook.results.verdicts import group_name, row_verdict, verdict
 from barb_notebook.stats.intervals import Estimate
 
@@ -61,13 +61,13 @@ class Tabular:
         return units_by_name(self.table.names)
 
     @property
-    def looks(self) -> dict[str, Look]:
+    def hints(self) -> dict[str, ChartHints]:
         """The guide lines and the like with which some columns are drawn."""
         return {}
 
     def sheet_of(self, rows: Table) -> Sheet:
         """Its own table, or other rows that have its columns."""
-        return Sheet(rows, units_by_name(rows.names) | self.units, self.context.tick_size, looks=self.looks)
+        return Sheet(rows, units_by_name(rows.names) | self.units, self.context.tick_size, hints=self.hints)
 
     @property
     def row_counts(self) -> np.ndarray | None:
@@ -108,7 +108,7 @@ class Tabular:
             return None
 
         def name_of(row: int) -> str:
-            return group_name(dict(zip(self.keys, rows.iloc[row], strict=False)), self.units, self.looks)
+            return group_name(dict(zip(self.keys, rows.iloc[row], strict=False)), self.units, self.hints)
 
         return verdict(rows, name_of, self.estimates[column])
 

@@ -29,7 +29,7 @@ _BY_NAME = BAR_UNITS | {"year": Unit.YEAR, "quarter": Unit.QUARTER, "month": Uni
 
 
 @dataclass(frozen=True)
-class Look:
+class ChartHints:
     """How traders expect an indicator to be drawn."""
 
     guides: tuple[float, ...] = ()

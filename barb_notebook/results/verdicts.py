@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from barb_notebook.results.formats import Format, value_text
-from barb_notebook.results.units import Look, Unit
+from barb_notebook.results.units import ChartHints, Unit
 from barb_notebook.stats.intervals import Estimate
 from barb_notebook.wording import listed
 
@@ -56,7 +56,7 @@ def verdict(rows: pd.DataFrame, name_of: Callable[[int], str], estimate: Estimat
     return " ".join(said)
 
 
-def group_name(keys: Mapping[str, Any], units: Mapping[str, Unit], looks: Mapping[str, Look]) -> str:
+def group_name(keys: Mapping[str, Any], units: Mapping[str, Unit], hints: Mapping[str, ChartHints]) -> str:
     """What to call a group in a sentence. A weekday, month or hour goes by its name, as it does on a card."""
 
     def named(key: str, value: Any) -> str:
@@ -64,7 +64,7 @@ def group_name(keys: Mapping[str, Any], units: Mapping[str, Unit], looks: Mappin
         if isinstance(value, str):
             return value
         if unit is Unit.HOUR:
-            return Format(unit, hour_starts=looks.get(key, Look()).hour_starts)(value)
+            return Format(unit, hour_starts=hints.get(key, ChartHints()).hour_starts)(value)
         if names := _NAMES.get(unit):
             return names[int(value)] if value in range(len(names)) else value_text(value)
         return f"{key} = {value_text(value)}"

@@ -37,5 +37,5 @@ class View:
     positions: np.ndarray | None = None  # the one of those bars on which each row of the sheet lies
     opening: range | None = None  # the bars in view at first
     focus: int | None = None  # the bar that the crosshair rests on at first
-    backdrop: Any = None  # the same bars as a `script.Backdrop`, which offers other timeframes
+    chart_bars: Any = None  # the same bars as a `script.ChartBars`, which offers other timeframes
     overlaid: Callable[["View"], "View"] | None = None  # puts its profile or levels on such a timeframe

@@ -25,7 +25,7 @@ from barb_notebook.results.charts.thinning import Window
 from barb_notebook.results.layout import Layout
 from barb_notebook.results.sheet import MOST_COLUMNS, Sheet
 from barb_notebook.results.tabular import Tabular
-from barb_notebook.results.units import CALENDAR, Look, Unit
+from barb_notebook.results.units import CALENDAR, ChartHints, Unit
 from barb_notebook.results.view import Draw, Style, UnsuitableChart, View
 from barb_notebook.wording import did_you_mean, listed, shortened
 
@@ -190,6 +190,6 @@ def _label_columns(sheet: Sheet) -> list[str]:
 def _inputs(result: Tabular, behind: Sheet) -> list[str]:
     """The columns that a result's figures were made from."""
     measures = measures_of(behind)
-    inputs = (one for name in result.table.names for one in result.looks.get(name, Look()).made_from)
+    inputs = (one for name in result.table.names for one in result.hints.get(name, ChartHints()).made_from)
     others = measures_of(behind, [*result.keys, *OHLCV]) or [name for name in measures if name == "close"]
     return [name for name in dict.fromkeys(inputs) if name in measures] or others

@@ -20,8 +20,8 @@ from barb_notebook.script.registry import (
     taken_names_in,
 )
 from barb_notebook.script.running.answers import QueryResult, run_query
-from barb_notebook.script.running.backdrop import Backdrop
-from barb_notebook.script.running.bar_views import backdrop_sheet, backdrop_view, with_finer_bars
+from barb_notebook.script.running.bar_views import chart_bars_sheet, chart_bars_view, with_finer_bars
+from barb_notebook.script.running.chart_bars import ChartBars
 from barb_notebook.script.running.parts import Parts
 from barb_notebook.script.running.pipeline import Stage
 from barb_notebook.script.running.trace import Explanation, Trace

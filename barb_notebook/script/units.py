@@ -1,4 +1,4 @@
-"""The units and looks of a plan's columns, by name."""
+"""The units and chart hints of a plan's columns, by name."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 
 from barb_notebook.frames.frame import build_frame
 from barb_notebook.frames.setting import Setting
-from barb_notebook.results.units import BAR_UNITS, Look, Unit
+from barb_notebook.results.units import BAR_UNITS, ChartHints, Unit
 from barb_notebook.script.checking.plan import Plan, group_inputs
 from barb_notebook.script.graph import Node
 
@@ -21,20 +21,20 @@ def units_of_plan(plan: Plan) -> dict[str, Unit]:
     return units
 
 
-def looks_of_plan(plan: Plan) -> dict[str, Look]:
+def hints_of_plan(plan: Plan) -> dict[str, ChartHints]:
     """What a chart needs to know of each column, beyond its unit."""
     made = {name: node for step in plan.steps for name, node in (step.mapped | step.selected).items()}
     made = {part.text: part for part in aggregated(list(made.values()))} | made
     names = {node: name for step in plan.steps for name, node in step.mapped.items()}
-    looks = {}
+    hints = {}
     for name, node in made.items():
-        own = Look(node.function.guides, node.function.as_bars) if node.function else Look()
+        own = ChartHints(node.function.guides, node.function.as_bars) if node.function else ChartHints()
         inputs = tuple(names.get(part, part.text) for part in aggregated([node.made_by or node]))
-        looks[name] = replace(own, symbols=_symbols(node, plan.setting.instrument.symbol), made_from=inputs)
+        hints[name] = replace(own, symbols=_symbols(node, plan.setting.instrument.symbol), made_from=inputs)
     for name, node in (made | {name: key for step in plan.steps for name, key in step.keys.items()}).items():
         if node.facts.unit is Unit.HOUR and not plan.given:
-            looks[name] = Look(hour_starts=_hour_starts(node, plan.setting))
-    return looks
+            hints[name] = ChartHints(hour_starts=_hour_starts(node, plan.setting))
+    return hints
 
 
 def aggregated(roots: list[Node]) -> list[Node]:

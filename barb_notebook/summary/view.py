@@ -11,7 +11,7 @@ from barb_notebook.notes import note
 from barb_notebook.results import Sheet, Style, View, kept, parts
 from barb_notebook.results.charts import Chart
 from barb_notebook.results.charts.thinning import Buckets, Window
-from barb_notebook.script import Backdrop, built_ins_first, run_query
+from barb_notebook.script import ChartBars, built_ins_first, run_query
 from barb_notebook.summary import card
 from barb_notebook.summary.conflicts import conflict_formulas
 from barb_notebook.summary.formulas import READINGS
@@ -54,7 +54,7 @@ class Summary(Snapshot):
     @kept
     def sheet(self) -> Sheet:
         last = slice(len(self.result.table) - len(self.table), len(self.result.table))
-        jumps = jumps_among(Backdrop(self.result.plan).jumps, last)
+        jumps = jumps_among(ChartBars(self.result.plan).jumps, last)
         return replace(Sheet.of(self.table, card.UNITS, self.context.tick_size, noun="bar"), jumps=jumps)
 
     def _describe(self) -> Iterable[parts.Part]:

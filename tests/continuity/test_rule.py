@@ -6,7 +6,7 @@ import pytest
 
 import barb_notebook as barb
 from barb_notebook.reports import list_reports
-from barb_notebook.script import Backdrop, all_functions
+from barb_notebook.script import ChartBars, all_functions
 from barb_notebook.script.registry import REQUIRED
 from tests.continuity.samples import jumped
 
@@ -227,4 +227,4 @@ def test_the_inspector_shows_a_restated_value_beside_the_traded_one(nq):
         traded := nq.bars["close"]["2024-12-16 16:14"],
         traded + 300.5,
     )
-    assert Backdrop(result.plan).jumps == {11: "roll of +300.5"}
+    assert ChartBars(result.plan).jumps == {11: "roll of +300.5"}

@@ -6,7 +6,7 @@ import pytest
 
 import barb_notebook as barb
 from barb_notebook.frames.timeframe import parse_timeframe
-from barb_notebook.script import Backdrop, recall
+from barb_notebook.script import ChartBars, recall
 
 pytestmark = pytest.mark.usefixtures("own_registry")
 HOURS = "session: RTH\nfrom: 1h\n"
@@ -81,12 +81,12 @@ def test_explore_on_other_bars_keeps_the_meaning_or_leaves_the_column_out(future
     result, daily = futures.query(HOURS + "map: {w: wide, s: sma(close, 2)}"), parse_timeframe("daily")
     own = futures.query(HOURS + "map: {a: above(close)}")
     change_everything(notebook)
-    bars = Backdrop(result.plan).on(daily).table.rows()
+    bars = ChartBars(result.plan).on(daily).table.rows()
     assert bars["w"].tolist() == (bars["high"] - bars["low"] > 15).tolist()
     np.testing.assert_allclose(bars["s"], bars["close"].rolling(2).mean())
-    assert Backdrop(own.plan).table.rows()["a"].tolist() == own.df["a"].tolist()
+    assert ChartBars(own.plan).table.rows()["a"].tolist() == own.df["a"].tolist()
     with pytest.raises(barb.BarbError, match="no longer gives"):
-        _ = Backdrop(own.plan).on(daily).table
+        _ = ChartBars(own.plan).on(daily).table
 
 
 def test_values_too_large_to_keep_are_checked(futures, notebook, monkeypatch):

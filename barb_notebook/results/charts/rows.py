@@ -28,7 +28,7 @@ from barb_notebook.results.charts.zones import with_zones
 from barb_notebook.results.formats import Format
 from barb_notebook.results.layout import CANDLES
 from barb_notebook.results.sheet import MOST_COLUMNS, Sheet
-from barb_notebook.results.units import CALENDAR, PRICES, Look, Unit
+from barb_notebook.results.units import CALENDAR, PRICES, ChartHints, Unit
 from barb_notebook.wording import counted, shortened
 
 MOST_SERIES = 6
@@ -252,17 +252,17 @@ def _chart(
 def _line_panel(
     sheet: Sheet, group: Sequence[str], names: Sequence[str], buckets: Buckets, height: int
 ) -> Panel:
-    looks = {name: sheet.looks.get(name, Look()) for name in group}
+    hints = {name: sheet.hints.get(name, ChartHints()) for name in group}
     series = [
         Bars(name, buckets.last(sheet.table.numbers(name)), None)
-        if look.as_bars
+        if hint.as_bars
         else replace(
             buckets.line(name, sheet.table.numbers(name), _colour(names, name)),
             breaks=_breaks(sheet, name, buckets),
         )
-        for name, look in looks.items()
+        for name, hint in hints.items()
     ]
-    guides = sorted({guide for look in looks.values() for guide in look.guides})
+    guides = sorted({guide for hint in hints.values() for guide in hint.guides})
     return replace(_panel(sheet, series, height), levels=[Level("", guide, MUTED) for guide in guides])
 
 
@@ -278,7 +278,7 @@ def _first_few(sheet: Sheet, names: Sequence[str]) -> list[str]:
 
 
 def _symbols(sheet: Sheet, name: str) -> tuple[str, ...]:
-    return sheet.looks.get(name, Look()).symbols
+    return sheet.hints.get(name, ChartHints()).symbols
 
 
 def _breaks(sheet: Sheet, name: str, buckets: Buckets) -> list[int]:

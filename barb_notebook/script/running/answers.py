@@ -17,7 +17,7 @@ from barb_notebook.results import Result, Style, kept, parts
 from barb_notebook.results.formats import unique
 from barb_notebook.results.table import Column, Table
 from barb_notebook.results.tabular import Shape
-from barb_notebook.results.units import Look, Unit
+from barb_notebook.results.units import ChartHints, Unit
 from barb_notebook.results.views import Views
 from barb_notebook.script.checking.plan import Plan, StepPlan, group_inputs, plan_query
 from barb_notebook.script.graph import Node
@@ -32,7 +32,7 @@ from barb_notebook.script.running.filtering import Filtered
 from barb_notebook.script.running.other_rows import without_filters
 from barb_notebook.script.running.pipeline import SIZE, SLOT, Pipeline, made_columns, table_of
 from barb_notebook.script.running.trace import Trace
-from barb_notebook.script.units import looks_of_plan, units_of_plan
+from barb_notebook.script.units import hints_of_plan, units_of_plan
 from barb_notebook.stats.fans import Fan
 from barb_notebook.stats.intervals import Estimate
 
@@ -83,8 +83,8 @@ class QueryResult(Result):
         return units_of_plan(self.plan)
 
     @kept
-    def looks(self) -> dict[str, Look]:
-        return looks_of_plan(self.plan)
+    def hints(self) -> dict[str, ChartHints]:
+        return hints_of_plan(self.plan)
 
     @property
     def row_counts(self) -> np.ndarray | None:

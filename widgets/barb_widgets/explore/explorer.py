@@ -178,9 +178,9 @@ class Explorer(anywidget.AnyWidget):
 
     def _chart_controls(self) -> str:
         viewport, controls = self._viewport, []
-        if backdrop := viewport.view.backdrop:
-            names = [(timeframe.name, timeframe.name) for timeframe in backdrop.timeframes]
-            controls.append(select("Timeframe", "timeframe", names, backdrop.setting.timeframe.name))
+        if chart_bars := viewport.view.chart_bars:
+            names = [(timeframe.name, timeframe.name) for timeframe in chart_bars.timeframes]
+            controls.append(select("Timeframe", "timeframe", names, chart_bars.setting.timeframe.name))
         if viewport.is_dated:
             controls += [text_box("Go to date", "find"), button("Latest", "latest")]
         controls += [button("Show all", "all"), button("Measure", "measure")]

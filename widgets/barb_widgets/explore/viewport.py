@@ -9,7 +9,7 @@ from barb_notebook.errors import BarbError
 from barb_notebook.instruments import MINUTES_PER_DAY
 from barb_notebook.results import Sheet, View, find_bar
 from barb_notebook.results.charts import AnyChart, Buckets, Chart, Times, stamp_of
-from barb_notebook.script import Backdrop, backdrop_view
+from barb_notebook.script import ChartBars, chart_bars_view
 from barb_widgets.explore.paged_table import PagedTable
 
 _MOST_UNJOINED = MINUTES_PER_DAY  # so that any one session fits
@@ -21,9 +21,9 @@ _MOST_STILL_POINTS = 60
 
 
 class _Place(NamedTuple):
-    backdrop: Backdrop
+    chart_bars: ChartBars
     window: range
-    bar: tuple[Backdrop, range] | None  # under the crosshair
+    bar: tuple[ChartBars, range] | None  # under the crosshair
 
 
 class Viewport:
@@ -75,35 +75,35 @@ class Viewport:
 
     def go_to(self, text: str) -> str:
         """Gives a remark if no bar holds that moment."""
-        stamp, backdrop = stamp_of(self.bars), self.view.backdrop
+        stamp, chart_bars = stamp_of(self.bars), self.view.chart_bars
         assert stamp is not None
-        found = find_bar(self.bars.table, stamp, text, backdrop.setting.timeframe if backdrop else None)
+        found = find_bar(self.bars.table, stamp, text, chart_bars.setting.timeframe if chart_bars else None)
         self.rest_on(found.row)
         return found.remark
 
     def choose_timeframe(self, name: str) -> None:
         """Keep to the dates in view, or to those around the place if they would be too many bars."""
-        shown, home = self.view.backdrop, self._home.backdrop
+        shown, home = self.view.chart_bars, self._home.chart_bars
         assert shown is not None and home is not None
         chosen = home.on(next(timeframe for timeframe in shown.timeframes if timeframe.name == name))
         place = self._place(shown)
-        if not (bars := chosen.same_bars(place.backdrop, place.window)):
+        if not (bars := chosen.same_bars(place.chart_bars, place.window)):
             raise BarbError(f"No {name} bars are loaded for the dates in view. Move to other dates first.")
         focus = None
         if place.bar and (inside := chosen.same_bars(place.bar[0], place.bar[1])):
             focus = inside.start
         if len(bars) > _MOST_UNJOINED:
-            is_latest = place.window.stop == place.backdrop.count
+            is_latest = place.window.stop == place.chart_bars.count
             middle = focus if focus is not None else bars.stop if is_latest else bars[len(bars) // 2]
             bars = range(middle - _USUAL_BARS // 2, middle + _USUAL_BARS // 2)
-        spare = max(_FEWEST_BARS - len(bars), 0) // 2 * (chosen is not place.backdrop)
-        view = self._home if chosen is home else backdrop_view(self._home.title, chosen, _USUAL_BARS)
+        spare = max(_FEWEST_BARS - len(bars), 0) // 2 * (chosen is not place.chart_bars)
+        view = self._home if chosen is home else chart_bars_view(self._home.title, chosen, _USUAL_BARS)
         if chosen is not home and self._home.overlaid:
             view = self._home.overlaid(view)
         self._enter(replace(view, focus=focus), range(bars.start - spare, bars.stop + spare))
         self._arrival = place, self.window, focus
 
-    def _place(self, shown: Backdrop) -> _Place:
+    def _place(self, shown: ChartBars) -> _Place:
         """What has not been moved since the last change of timeframe is still known as finely as before."""
         bar = None
         if self.focus is not None and self.focus in self.window:
@@ -126,7 +126,7 @@ class Viewport:
     def _enter(self, view: View, window: range | None) -> None:
         self.view, self.table, self.focus = view, PagedTable(view.sheet), view.focus
         self.chart = None
-        if len(self.bars) and (window or view.bars is not None or view.backdrop):
+        if len(self.bars) and (window or view.bars is not None or view.chart_bars):
             self.whole = range(len(self.bars))
         else:
             self.chart = view.chart(None)

@@ -18,12 +18,12 @@ from barb_notebook.frames.setting import Setting, check_timeframe, finest_timefr
 from barb_notebook.frames.timeframe import DAILY, Timeframe, parse_timeframe
 from barb_notebook.results.layout import Layout
 from barb_notebook.results.table import Table
-from barb_notebook.results.units import PRICES, Look, Unit
+from barb_notebook.results.units import PRICES, ChartHints, Unit
 from barb_notebook.script.checking.plan import Plan, plan_query
 from barb_notebook.script.graph import Node, Varies
 from barb_notebook.script.parsing.query import Query, Step
 from barb_notebook.script.running.pipeline import Pipeline, table_of
-from barb_notebook.script.units import looks_of_plan, units_of_plan
+from barb_notebook.script.units import hints_of_plan, units_of_plan
 
 _USUAL_TIMEFRAMES = ("1m", "5m", "15m", "30m", "1h", "4h", "daily", "weekly", "monthly")
 _ROWS_WITH_NO_TICK = 100  # at least
@@ -33,7 +33,7 @@ _ANCHORED |= {f"session_{price}": 0 for price in PRICES}
 
 
 @dataclass(frozen=True, eq=False)
-class Backdrop:
+class ChartBars:
     """Bars are counted from the period's first. Nothing is worked out until `table` is read."""
 
     plan: Plan
@@ -41,12 +41,12 @@ class Backdrop:
     is_redone: bool = False  # on another timeframe than the query's
     layout: Layout = field(default_factory=Layout)
     # Those that are in use, so that stepping from one day to the next works nothing out again.
-    _others: WeakValueDictionary[Timeframe, "Backdrop"] = field(
+    _others: WeakValueDictionary[Timeframe, "ChartBars"] = field(
         default_factory=WeakValueDictionary, repr=False
     )
 
     @classmethod
-    def plain(cls, setting: Setting) -> "Backdrop":
+    def plain(cls, setting: Setting) -> "ChartBars":
         """All of a setting's bars, with no indicator."""
         query = Query(session=setting.session.name if setting.session else None)
         return cls(replace(plan_query(setting.dataset, query), setting=setting))
@@ -72,8 +72,8 @@ class Backdrop:
         return units_of_plan(self._unfiltered)
 
     @property
-    def looks(self) -> dict[str, Look]:
-        return looks_of_plan(self._unfiltered)
+    def hints(self) -> dict[str, ChartHints]:
+        return hints_of_plan(self._unfiltered)
 
     @property
     def indicators(self) -> list[str]:
@@ -122,7 +122,7 @@ class Backdrop:
         usual = filter(self._can_make, map(parse_timeframe, _USUAL_TIMEFRAMES))
         return sorted({*own, *usual}, key=lambda timeframe: timeframe.minutes)
 
-    def on(self, timeframe: Timeframe) -> "Backdrop":
+    def on(self, timeframe: Timeframe) -> "ChartBars":
         """The same session and period in other bars, with each indicator worked out again on them."""
         if timeframe == self.setting.timeframe:
             return self
@@ -137,7 +137,7 @@ class Backdrop:
                 kept, plan = trial, self._replanned(timeframe, trial)
             except BarbError:
                 left_out += [name for name, _ in part.map]
-        return self._others.setdefault(timeframe, Backdrop(plan, tuple(left_out), True, self.layout))
+        return self._others.setdefault(timeframe, ChartBars(plan, tuple(left_out), True, self.layout))
 
     @property
     def has_finer_bars(self) -> bool:
@@ -147,7 +147,7 @@ class Backdrop:
             not timeframe.is_intraday and self.setting.dataset.intraday is not None
         )
 
-    def inside(self, bar: int) -> "tuple[Backdrop, range] | None":
+    def inside(self, bar: int) -> "tuple[ChartBars, range] | None":
         """A week's days or a day's finest bars, if they are loaded, and which of them make this bar."""
         if not self.has_finer_bars:
             return None
@@ -157,7 +157,7 @@ class Backdrop:
         bars = finer.same_bars(self, range(bar, bar + 1))
         return (finer, bars) if bars else None
 
-    def same_bars(self, other: "Backdrop", bars: range) -> range:
+    def same_bars(self, other: "ChartBars", bars: range) -> range:
         """The bars here that overlap those of another timeframe."""
         if self.setting.timeframe.is_intraday and other.setting.timeframe.is_intraday:
             opens = other._stamps[bars.start] - self.setting.timeframe.minutes + 1
