@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from barb_notebook.backtest import EXIT_REASONS
 from barb_notebook.ingest.reading.columns.extras import tidy_name
-from barb_notebook.journaling.fills import side_by_side
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.tables import Block
 
@@ -32,13 +31,6 @@ def _text(codes: np.ndarray, labels: Sequence[str | None]) -> Any:
 
 def trade_frames(ledger: JournalLedger) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each position: with the accounts' real names, and with their aliases."""
-    (columns, hidden), _ = side_by_side(len(ledger.times), lambda: _columns(ledger), lambda: ledger.doubtful)
-    columns |= {name: ledger.by_position(ledger.rows[name], np.maximum) for name in ("mae", "mfe")}
-    frame = pd.DataFrame(columns, copy=False)
-    return frame, frame.assign(**hidden)
-
-
-def _columns(ledger: JournalLedger) -> tuple[dict[str, Any], dict[str, Any]]:
     rows, entered, left = ledger.rows, ledger.times[ledger.entries], ledger.times[ledger.exits]
     names = _names(ledger, ledger.entries)
     amounts = {
@@ -56,7 +48,7 @@ def _columns(ledger: JournalLedger) -> tuple[dict[str, Any], dict[str, Any]]:
         "exit_time": ledger.stamps(left),
         "quantity": ledger.quantities.round(9),
         **{name: values.round(9) + 0.0 for name, values in amounts.items()},
-        **dict.fromkeys(("mae", "mfe")),
+        **{name: ledger.by_position(rows[name], np.maximum) for name in ("mae", "mfe")},
         "contract": names["contract"],
         "position": np.arange(len(left)),
         "minutes_held": (left - entered) / 6e7,
@@ -73,7 +65,8 @@ def _columns(ledger: JournalLedger) -> tuple[dict[str, Any], dict[str, Any]]:
         hidden |= {} if shown is values else {name: shown.to_pandas().array}
     if "reason" in ledger.fills:
         columns["exit_reason"] = _text(ledger.fills["reason"][ledger.exits], REASONS)
-    return columns, hidden
+    frame = pd.DataFrame(columns, copy=False)
+    return frame, frame.assign(**hidden)
 
 
 def fill_frame(ledger: JournalLedger, places: np.ndarray) -> pd.DataFrame:

@@ -44,16 +44,8 @@ class JournalLedger(Positions):
         _, self.entered, self.left, _ = matched = matched or self._paired()
         self.rows, self.point_money = _rows_of(fills, matched), fills["point_value"][self.entered]
         self._check_profits()
-
-    @once
-    def on_bars(self) -> OnBars:
-        return OnBars(self.record, self.entered, self.left)
-
-    @once
-    def doubtful(self) -> np.ndarray:
-        """Gives the rows their mae and mfe. These are the ones that may have gone further."""
-        self.rows["mae"], self.rows["mfe"], doubtful = self.on_bars.excursions()
-        return doubtful
+        self.on_bars = OnBars(record, self.entered, self.left)
+        self.rows["mae"], self.rows["mfe"], self._doubtful = self.on_bars.excursions()
 
     @once
     def dates(self) -> np.ndarray:
@@ -114,8 +106,10 @@ class JournalLedger(Positions):
         is_off = (on_bars.tape_at[self.entered] >= 0) & np.isnan(self.rows["mae"])
         if is_off.any():
             yield note("off_the_bars", count=int(self.by_position(is_off, np.logical_or).sum()))
-        if self.doubtful.any():
-            yield note("excursions_at_least", count=int(self.by_position(self.doubtful, np.logical_or).sum()))
+        if self._doubtful.any():
+            yield note(
+                "excursions_at_least", count=int(self.by_position(self._doubtful, np.logical_or).sum())
+            )
         for tape, own in on_bars.tapes.items():
             if tape.dataset.lender:
                 yield note("parents_bars", symbol=tape.dataset.instrument.symbol, parent=tape.dataset.lender)

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +10,10 @@ import pyarrow.compute as pc
 
 from barb_notebook.ingest.reading.cells.number_text import bare, numbers_of
 from barb_notebook.ingest.reading.cells.text import distinct
+from barb_notebook.runtime.compiled import kernel
 
 _IN_32NDS = re.compile(r"([89]\d|1\d\d)'([0-2]\d|3[01])([0-35-8]?)")  # a bond's 110'165
-_TO_ONES, _TO_A_POINT = bytes.maketrans(b"23456789", b"11111111"), bytes.maketrans(b",", b".")
+_MOST_SHAPES = 1024
 
 
 def without_units(texts: pa.Array) -> pa.Array:
@@ -20,29 +22,35 @@ def without_units(texts: pa.Array) -> pa.Array:
 
 
 def numbers_in(cells: pa.Array, decimal: str, are_prices: bool) -> np.ndarray:
-    """`($165.04)` and `($372.09)` have one shape, `($111.01)`. Only the shapes are read in full."""
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):
-            cells.slice(0, 100).cast(pa.float64())  # so that text fails at once
-            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-    ends, data = _buffers(cells)
-    text = data[ends[0] : ends[-1]].tobytes()
-    codes, shapes = distinct([_strings(ends - ends[0], text.translate(_TO_ONES))])
-    read = numbers_of(without_units(shapes), decimal, are_prices)
-    digits = pc.replace_substring_regex(shapes, f"[^01{decimal}]", "")
-    is_plain = np.isfinite(read) & (np.abs(read) == numbers_of(digits, decimal, False))
-    others = bytes(set(range(256)) - set(f"0123456789{decimal}".encode()))
-    ends = np.append(0, np.cumsum(pc.binary_length(digits).to_numpy()[codes]))
-    plain = _strings(ends, text.translate(_TO_A_POINT, others), is_plain[codes]).cast(pa.float64())
-    values = np.copysign(plain.to_numpy(zero_copy_only=False), read[codes])
+    """`($165.04)` and `($372.59)` have one shape. If the first, read in full, is just what its digits say,
+    so are the others.
+    """
+    ends, text = _buffers(cells)
+    codes, firsts, values = (
+        np.empty(len(cells), np.int64),
+        np.empty(_MOST_SHAPES, np.int64),
+        np.empty(len(cells)),
+    )
+    count = _find_shapes(text, ends, ord(decimal), codes, firsts, values)
+    shapes = cells.take(firsts[:count])
+    read = np.append(_read(shapes, decimal, are_prices), np.inf)
+    is_plain = np.abs(read) == np.append(values[firsts[:count]], np.nan)
+    values *= np.where(is_plain, np.copysign(1.0, read), np.nan)[codes]
     if (odd := (~is_plain & ~np.isnan(read))[codes]).any():
         codes, texts = distinct([cells.filter(odd)])
-        read = numbers_of(without_units(texts), decimal, are_prices)
+        read = _read(texts, decimal, are_prices)
         for n in np.flatnonzero(np.isinf(read) & are_prices):
             if m := _IN_32NDS.fullmatch(texts[n].as_py().strip()):  # the last digit is eighths of a 32nd
                 read[n] = int(m[1]) + (int(m[2]) + "01235678".find(m[3]) / 8) / 32
         values[odd] = read[codes]
     return values
+
+
+def _read(texts: pa.Array, decimal: str, are_prices: bool) -> np.ndarray:
+    with suppress(pa.ArrowInvalid):
+        if decimal == ".":
+            return texts.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    return numbers_of(without_units(texts), decimal, are_prices)
 
 
 def starts_with_a_digit(cells: pa.Array) -> np.ndarray:
@@ -54,11 +62,32 @@ def starts_with_a_digit(cells: pa.Array) -> np.ndarray:
 
 
 def _buffers(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    _, ends, data = cells.buffers()
-    return np.frombuffer(ends, np.int32)[cells.offset :][: len(cells) + 1], np.frombuffer(data, np.uint8)
+    ends, data = (np.frombuffer(memoryview(one).toreadonly(), np.uint8) for one in cells.buffers()[1:])
+    return ends[4 * cells.offset :][: 4 * len(cells) + 4].view(np.int32), data
 
 
-def _strings(ends: np.ndarray, text: bytes, is_valid: np.ndarray | None = None) -> pa.Array:
-    valid = None if is_valid is None else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
-    offsets = pa.py_buffer(ends.astype(np.int32))
-    return pa.StringArray.from_buffers(len(ends) - 1, offsets, pa.py_buffer(text), valid)
+@kernel
+def _find_shapes(
+    text: np.ndarray, ends: np.ndarray, mark: int, codes: np.ndarray, firsts: np.ndarray, values: np.ndarray
+) -> int:
+    """Writes what each cell's digits say, its shape or -1, and each shape's first row. Gives their count."""
+    keys, found, count = np.zeros(4 * len(firsts), np.uint64), np.full(4 * len(firsts), -1), 0
+    for row in range(len(codes)):
+        key, digits, scale, step = np.uint64(0), 0.0, 1.0, 1.0
+        for at in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
+            byte: Any = np.int64(text[at])
+            if 48 <= byte <= 57:
+                digits, scale = digits * 10 + (byte - 48), scale * step
+                byte = 49 if digits else 48  # `0,123` is no thousand
+            step = 10.0 if byte == mark else step
+            key = (key ^ np.uint64(byte)) * np.uint64(0x100000001B3) + np.uint64(1)
+            if byte | 32 == 101 and at + 1 < ends[row + 1] and text[at + 1] < 58:  # an exponent
+                scale = np.inf
+        slot = np.int64(key >> np.uint64(20)) & (len(keys) - 1)
+        while found[slot] >= 0 and keys[slot] != key:
+            slot = (slot + 1) & (len(keys) - 1)
+        is_exact = digits < 2.0**53 and scale < 1e22
+        if is_exact and found[slot] < 0 and count < len(firsts):
+            keys[slot], found[slot], firsts[count], count = key, count, row, count + 1
+        codes[row], values[row] = found[slot] if is_exact else -1, digits / scale
+    return count

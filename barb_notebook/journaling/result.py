@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from barb_notebook.backtest import UNITS, Account, Scorecard, Trading, luck_of, 
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.journaling import views
-from barb_notebook.journaling.fills import side_by_side
 from barb_notebook.journaling.frames import fill_frame, open_frame, trade_frames
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.pairing import Pairing, pair
@@ -57,13 +55,6 @@ class Journal(Trading):
     def trades(self) -> pd.DataFrame:
         """A row for each position, in the order in which they ended. `pnl`, `mae` and `mfe` are points."""
         return self._trades.copy(deep=pd.__version__ < "3")  # pandas 3 copies what is written to
-
-    @kept
-    def metrics(self) -> dict[str, Any]:
-        """Shares run from 0 to 1, and `_pct` figures are percent. An undefined one is None."""
-        slowest = (partial(self.performance.of, [name]) for name in ("max_drawdown", "max_drawdown_money"))
-        side_by_side(len(self.ledger.times), *slowest)
-        return self.performance.all()
 
     @kept
     def fills(self) -> pd.DataFrame:

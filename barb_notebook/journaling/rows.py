@@ -15,7 +15,7 @@ from barb_notebook.ingest.reading.cells.text import Place, texts_of, words_of
 from barb_notebook.ingest.reading.columns.fill_names import known_key, name_key
 from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
-from barb_notebook.journaling.fills import Fills, side_by_side
+from barb_notebook.journaling.fills import Fills
 from barb_notebook.journaling.numbers import starts_with_a_digit
 from barb_notebook.journaling.tables import PRICES, Block, lists_open_trades
 from barb_notebook.notes import NoteList
@@ -192,9 +192,8 @@ class _Reader:
         self.zone: Zone | None = None
         self.proved: bool | None = None
         ends = ("buy_time", "sell_time") if "buy_price" in block.roles else ("entry_time", "exit_time")
-        roles = ends if block.shape == "matched" else ("time",)
+        self.roles = roles = ends if block.shape == "matched" else ("time",)
         self.places = [block.place(role, role.replace("time", "date")) or 0 for role in roles]
-        self.stamps, _ = side_by_side(len(block), lambda: self._read_stamps(roles), block.read_ahead)
 
     def as_written(self, side: int | None) -> Fills:
         block, is_matched = self.block, self.block.shape == "matched"
@@ -321,16 +320,16 @@ class _Reader:
         return self.block.each(None if all(map(str.isdecimal, self.block.sample(place))) else place, held)
 
     def _times(self, *needed: bool | np.ndarray) -> list[np.ndarray]:
-        columns = np.split(self.stamps, len(needed))
+        columns = np.split(self._read_stamps(), len(needed))
         for column, place, is_needed in zip(columns, self.places, needed, strict=True):
             if (bad := (column == NO_TIME) & is_needed).any():
                 self.block.refuse(bad, place, "a date and time")
         return columns
 
-    def _read_stamps(self, roles: tuple[str, ...]) -> np.ndarray:
+    def _read_stamps(self) -> np.ndarray:
         """They are read as one column, since any date may prove the order of them all."""
         block, places = self.block, self.places
-        pieces = [self._stamps(role, place) for role, place in zip(roles, places, strict=True)]
+        pieces = [self._stamps(role, place) for role, place in zip(self.roles, places, strict=True)]
         first = next((text for text in texts_of(pieces[0].slice(0, 20)) if text), "")
         usual = (
             True if re.match(r"\d\d?\.\d\d?\.\d{4}", first) else False if block.keys & _MONTH_FIRST else None

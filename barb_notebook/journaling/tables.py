@@ -43,7 +43,6 @@ class Block:
     def __post_init__(self) -> None:
         self.roles, self.keys = fill_columns(self.names), set(map(known_key, self.names))
         self.shape, self._words = shape_of(self.roles), dict[int, tuple[np.ndarray, pa.Array]]()
-        self._numbers: dict[int, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -57,7 +56,7 @@ class Block:
         if chosen.dtype == bool and chosen.all():
             return self
         part = object.__new__(Block)
-        vars(part).update(vars(self), rows=self.rows[chosen], _words={}, _numbers={})
+        vars(part).update(vars(self), rows=self.rows[chosen], _words={})
         vars(part).pop("_places", None)
         return part
 
@@ -101,26 +100,14 @@ class Block:
         """NaN where a cell is blank. One that is no number stops the reading, or is infinite."""
         if place is None:
             return np.full(len(self), np.nan)
-        values = self._numbers[place] if place in self._numbers else self._read(place)
-        if strict and (bad := np.isinf(values) | (np.isnan(values) & needed)).any():
-            self.refuse(bad, place, "a number")
-        return values
-
-    def read_ahead(self) -> None:
-        """The columns that any reading needs."""
-        for role in (*PRICES, *_MONEY[:3], "quantity"):
-            if role in self.roles:
-                self.numbers(self.place(role), strict=False)
-        for role in ("symbol", "account"):
-            self.words(self.place(role))
-
-    def _read(self, place: int) -> np.ndarray:
         cells, are_prices = self.cells(place), any(place in self.roles.get(role, ()) for role in PRICES)
         values = numbers_in(cells, self.mark(), are_prices)
         # A spreadsheet rewrites plain numbers in its own way, and leaves `$0.52` as it was.
         if np.isinf(values).any() and (own := decimal_mark(without_units(cells.unique()))):
             values = min(values, numbers_in(cells, own, are_prices), key=lambda read: np.isinf(read).sum())
-        return self._numbers.setdefault(place, values)
+        if strict and (bad := np.isinf(values) | (np.isnan(values) & needed)).any():
+            self.refuse(bad, place, "a number")
+        return values
 
     def mark(self) -> str:
         """The decimal mark, which the prices or else the money prove."""
