@@ -32,7 +32,7 @@ def invented(markets: list[barb.Market], count: int) -> tuple[pd.DataFrame, pd.D
         }
         parts.append(pd.DataFrame(fills).assign(root=market.symbol))
     fills = pd.concat(parts, ignore_index=True)
-    trades = fills[fills["exit"] != fills.index].join(fills[["time", "price"]], "exit", rsuffix="_out")
+    trades = fills[fills["exit"] != fills.index].join(fills[["time", "price"]].add_suffix("_out"), "exit")
     trades["gross"] = (trades["price_out"] - trades["price"]) * trades["size"] * trades["root"].map(POINT)
     return fills.sort_values("time"), trades.sort_values("time_out")
 
