@@ -31,7 +31,7 @@ from barb_notebook.wording import did_you_mean
 
 T = TypeVar("T")
 
-_HEAD_BYTES, _BLOCK_BYTES = 2**18, 2**22
+_HEAD_BYTES, _BLOCK_BYTES = 2**18, 2**23
 _MOST_LAYERS = 2  # a compressed file inside a zip
 _MOST_FILES = 100_000
 _DOWNLOAD_RECORDS = ("condition.json", "manifest.json", "metadata.json", "symbology.json", "symbology.csv")
