@@ -15,7 +15,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 from barb_magics.cli.lab import lab_command
 
-PATIENCE = 180  # seconds; a first run compiles kernels, and CI shares two cores
+PATIENCE = 90  # seconds; a first run compiles kernels, and CI shares two cores
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _CHROMIUM_FLAGS = [
     "--disable-gpu",

@@ -20,6 +20,12 @@ def server(lab, notebook):
     keys.unlink()
 
 
+@pytest.fixture(autouse=True)
+def no_replies_left_over(server):
+    """After a failure they would answer the next test's questions, and each would wait out its time."""
+    server.script.clear()
+
+
 def button(within, name):
     return within.get_by_role("button", name=name)
 
