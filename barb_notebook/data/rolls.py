@@ -20,6 +20,7 @@ from barb_notebook.instruments.instrument import Instrument
 
 # These are shares of the price.
 _QUIETEST, _LEAST_SPREAD, _WORTH_A_DOUBT, _USUAL_SPREAD, _WIDEST_SPREAD = 0.0001, 0.001, 0.003, 0.006, 0.5
+_WIDE_WEEKEND_GAP = 0.003
 _LEAST_DRIFT = 0.0004  # from one roll's spread to the next
 # These are shares of the spread.
 _DRIFT, _STEP = 0.07, 0.12  # the step is between the spreads that are tried
@@ -29,7 +30,7 @@ _ADJUSTED, _CHANGE_OF_SOURCE = 0.35, 0.003
 _LIKELY_DAY, _AT_THE_OPEN, _SAME_TIME_AGAIN = 0.85, 0.8, 0.7
 _FRESH_SPREAD = 0.5  # where it does not follow interest rates
 _SURE, _IN_DOUBT = 0.6, 0.2
-_DATES_OF_USUAL, _LONG_WEEKEND = 60, 4
+_DATES_OF_USUAL, _LONG_WEEKEND, _FEWEST_WEEKENDS = 60, 4, 10
 _A_SEVENTH_BEYOND = 2.35  # times the scale of the gaps, by the law in `_between`
 
 
@@ -153,7 +154,10 @@ class _Gaps:
         near = slice(max(runs[0] - _DATES_OF_USUAL, 1), runs[-1] + _DATES_OF_USUAL)
         sizes, after_breaks = np.abs(self.at_opens[near]), self.days_passed[near] > 1
         nightly, passed = _noise(sizes[~after_breaks]), self.days_passed[runs]
-        noise = np.where(passed > 1, max(nightly, _noise(sizes[after_breaks])), nightly)
+        weekly = sizes[after_breaks]
+        if len(weekly) < _FEWEST_WEEKENDS:  # the only one's gap may be the roll itself
+            weekly = np.append(weekly, [_WIDE_WEEKEND_GAP] * 2)
+        noise = np.where(passed > 1, max(nightly, _noise(weekly)), nightly)
         noise = np.where(passed > _LONG_WEEKEND, np.maximum(noise, _USUAL_SPREAD * np.sqrt(passed)), noise)
         rows, shares, inside = (
             np.zeros(len(runs), np.int64),

@@ -57,6 +57,12 @@ def test_a_roll_is_placed_in_a_hole_or_a_night_and_named_where_too_few_bars_tell
     assert sizes(loaded(es_minutes["2025":], "ES").dataset.doubts, "size")["2025-03-17"] == 50
 
 
+@pytest.mark.parametrize("days", [("2024-03-04", "2024-03-15"), ("2024-03-07", "2024-03-12")])
+def test_a_roll_over_the_only_weekend_of_a_short_file(nq, days):
+    rolls = loaded(nq.bars[slice(*days)], "NQ").dataset.rolls
+    assert sizes(rolls, "gap").to_dict() == {"2024-03-11": pytest.approx(245, abs=1)}
+
+
 def test_rolls_after_expiry_are_found_in_a_websites_daily_bars(shared):
     """The last two jumps are of 600 points, since the day before each ends at the morning's settlement."""
     true = pd.read_csv(shared / "data/long/NQ_rolls.csv")["spread"][-4:]
