@@ -8,7 +8,7 @@ import numpy as np
 
 from barb_notebook.data.bars import OHLCV
 from barb_notebook.data.events import DIVIDEND
-from barb_notebook.data.jumps import moments_at, rows_from
+from barb_notebook.data.jumps import Jumps, moments_at, rows_from
 from barb_notebook.frames.resampling import (
     cut_into_buckets,
     gather,
@@ -57,6 +57,10 @@ class Frame(ABC):
             )
         return self._columns[name]
 
+    @property
+    def jumps(self) -> Jumps:
+        return self.setting.jumps
+
     @once
     def continuous(self) -> "Frame":
         """The same bars in the latest contract or shares."""
@@ -80,11 +84,11 @@ class Frame(ABC):
 
     @property
     def _restated(self) -> tuple[str, ...]:
-        return (*OHLCV, DIVIDEND, *self.setting.jumps.own_prices)
+        return (*OHLCV, DIVIDEND, *self.jumps.own_prices)
 
     def _dividends(self) -> np.ndarray:
         """Each stands on the first bar of its ex-date, for one of that bar's shares."""
-        days, jumps, column = self.bars.days, self.setting.jumps, np.zeros(len(self))
+        days, jumps, column = self.bars.days, self.jumps, np.zeros(len(self))
         dates, amounts = np.array(self.setting.dataset.dividends).reshape(-1, 2).T
         bars = self.bar_at(days.starts[np.searchsorted(days.dates, dates)])
         is_held = (dates >= self.bars.first_day) & (bars < len(self))
@@ -96,7 +100,7 @@ class Frame(ABC):
         """A bar that holds a roll or a split is built again, from pieces in the terms of its last."""
         if name in self._restated and self._pieces:
             bars, starts, stops, firsts = self._pieces
-            jumps, ends = self.setting.jumps, np.append(firsts[1:], len(starts)).astype(np.int32)
+            jumps, ends = self.jumps, np.append(firsts[1:], len(starts)).astype(np.int32)
             own = jumps.eras_of(starts)
             last, scales = (
                 np.repeat(own[ends - 1], ends - firsts),
@@ -110,7 +114,7 @@ class Frame(ABC):
     @once
     def _pieces(self) -> tuple[np.ndarray, ...]:
         """The bars that hold a jump, their spans cut at each, and the first of those pieces in each bar."""
-        jumps = self.setting.jumps
+        jumps = self.jumps
         if not jumps.move_anything or isinstance(self, RowFrame | LoadedDays):
             return ()
         (starts, stops), bars = self.spans, self.bar_at(jumps.rows)
@@ -322,13 +326,8 @@ class DateFrame(Frame):
     @once
     def bounds(self) -> np.ndarray:
         setting = self.setting
-        return kept_with(
-            self.bars, ("bounds", setting.instrument, setting.session, setting.timeframe), self._bounds
-        )
-
-    def _bounds(self) -> np.ndarray:
-        keys, _ = self.setting.timeframe.days_around(self.stretches.dates)
-        return np.append(np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1)), len(keys))
+        key = ("bounds", setting.instrument, setting.session, setting.timeframe)
+        return kept_with(self.bars, key, lambda: setting.timeframe.bounds_in(self.stretches.dates))
 
     @property
     def last_rows(self) -> np.ndarray:
@@ -361,8 +360,10 @@ class DateFrame(Frame):
     def _build(self, name: str) -> np.ndarray:
         if name == "date":
             return self.stretches.dates[self.bounds[:-1]].astype(np.int32)
-        per_span = self._reduced(name, self.bars.columns[name], *self.spans)
-        return self._reduced(name, per_span, *self._spans_of_bars)
+        return self._reduced(name, self._per_span(name), *self._spans_of_bars)
+
+    def _per_span(self, name: str) -> np.ndarray:
+        return self._reduced(name, self.bars.columns[name], *self.spans)
 
 
 class LoadedDays(DateFrame):

@@ -38,6 +38,15 @@ def partial_ends(setting: Setting) -> tuple[bool, bool]:
     return kept_with(setting.bars, ("ends", setting.instrument, *setting.choice), lambda: _ends(setting))
 
 
+def ends_among_dates(setting: Setting, first_day: int, last_day: int) -> tuple[bool, bool]:
+    """The same, as far as the first and the last trading date show it."""
+    if not setting.timeframe.spans_dates:
+        return False, False
+    (opens_on, _), (_, closes_on) = setting.timeframe.days_around(np.array([first_day, last_day]))
+    due_days = calendar_of(setting.instrument).due_days
+    return len(due_days(opens_on, first_day - 1)) > 0, len(due_days(last_day + 1, closes_on)) > 0
+
+
 def ends_inside_a_bar(setting: Setting) -> bool:
     """Of intraday bars."""
     bars, last = setting.bars, setting.stretches[-1:]
@@ -125,15 +134,7 @@ def _ends(setting: Setting) -> tuple[bool, bool]:
     bars, stretches = setting.bars, setting.stretches
     if not len(stretches):
         return False, False
-    starts_late = ends_early = False
-    if setting.timeframe.spans_dates:
-        first, last = stretches.dates[[0, -1]].tolist()
-        (opens_on, _), (_, closes_on) = setting.timeframe.days_around(np.array([first, last]))
-        due_days = calendar_of(setting.instrument).due_days
-        starts_late, ends_early = (
-            len(due_days(opens_on, first - 1)) > 0,
-            len(due_days(last + 1, closes_on)) > 0,
-        )
+    starts_late, ends_early = ends_among_dates(setting, *stretches.dates[[0, -1]].tolist())
     if not bars.is_daily:
         # Many files hold only part of each day, so the neighbouring days show what a whole one is.
         head, tail = stretches[: _NEIGHBOURS + 1], stretches[-_NEIGHBOURS - 1 :]

@@ -53,6 +53,11 @@ class Timeframe:
         month = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) // length * length
         return _first_day_of(month), _first_day_of(month + length) - 1
 
+    def bounds_in(self, dates: np.ndarray) -> np.ndarray:
+        """Where each bar begins among these ascending dates, and then their count."""
+        keys, _ = self.days_around(dates)
+        return np.append(np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1)), len(keys))
+
 
 DAILY = Timeframe("daily", MINUTES_PER_DAY)
 # `week`, `month`, `quarter` and `year`, as levels and anchors name them.

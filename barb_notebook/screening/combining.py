@@ -18,7 +18,7 @@ STAND_IN = "The market"  # a made-up symbol on which to try a question
 _SYMBOLS_NAMED = 5
 _MOST_NOTES = 12
 # What these say of one symbol matters only as a total.
-_COUNTS_OF_ROWS = ("null_condition", "null_values", "null_key")
+_COUNTS_OF_ROWS = ("null_condition", "null_values", "null_key", "left_out")
 ABOUT_ALL_ROWS = (*_COUNTS_OF_ROWS, "no_rows")
 # A load's warnings about all of history. The question's own notes name those in its period.
 _OF_ANY_DATE = ("missing_days", "holes.loaded", "spikes", "high_below_low", "zero_price", "negative_price")
@@ -95,6 +95,8 @@ def common_notes(answers: Answers) -> list[Note]:
 def _total(code: str, call: str, count: int) -> Note:
     if code == "null_values":
         return note("null_values", call=call, count=count)
+    if code == "left_out":
+        return note("left_out", count=count, dates="")
     return note("null_key", count=count) if code == "null_key" else note("null_condition", count=count)
 
 

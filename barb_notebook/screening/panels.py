@@ -1,17 +1,20 @@
 """Choosing the symbols that can be laid end to end, and reading only what a query needs of them."""
 
 import operator
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.dataset import Dataset
+from barb_notebook.data.events import DIVIDEND
 from barb_notebook.data.holes import holes_of
 from barb_notebook.errors import BarbError
+from barb_notebook.frames.partial import ends_among_dates
 from barb_notebook.frames.period import Period
 from barb_notebook.frames.setting import FindDataset
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, date_of
@@ -21,12 +24,20 @@ from barb_notebook.results.context import Context
 from barb_notebook.screening.combining import STAND_IN
 from barb_notebook.screening.tasks import Part
 from barb_notebook.script.for_graphs import Scope
-from barb_notebook.script.for_screens import Needs, Offers, Outcomes, Panel, Round, jumps_end_to_end
+from barb_notebook.script.for_screens import (
+    Needs,
+    Offers,
+    Outcomes,
+    Panel,
+    Round,
+    jumps_end_to_end,
+)
 from barb_notebook.storage.cache import Days, Source
 
 _ROWS_IN_A_PANEL = 1_000_000
 _MOST_ROWS_WAITING = 40_000_000  # in panels that wait for a comparison
 _FAULTY_ASKED_ALONE = 12  # so that the card can quote their notes
+OF_PARTIAL_ENDS = ("first_partial", "last_bar_unfinished")  # notes that are each symbol's own
 
 
 class OutOfPeriod(BarbError):
@@ -34,7 +45,7 @@ class OutOfPeriod(BarbError):
 
 
 class _Rows(NamedTuple):
-    """Of one symbol's own: those that are read, and those that are reported."""
+    """Of one symbol's own bars: those that are read, and those that are reported."""
 
     first: int
     start: int
@@ -42,6 +53,13 @@ class _Rows(NamedTuple):
     end: int
     days_read: tuple[int, int]
     context: Context
+    edges: range | np.ndarray  # where each bar that is read begins among its days, and then the end
+    partial: tuple[bool, bool]  # whether the first, and the last, that is read is so
+    notes: list[Note]
+
+    @property
+    def day_count(self) -> int:
+        return int(self.edges[-1] - self.edges[0])
 
 
 class Laid(NamedTuple):
@@ -74,7 +92,7 @@ class Group:
 
     template: Template
     members: dict[str, Laid] = field(default_factory=dict)
-    length: int = 0
+    length: int = 0  # in days
 
     def run(self) -> Generator[Offers, Outcomes, dict[str, Part]]:
         parts = yield from self.template.answer(self._panel(), list(self.members.values()))
@@ -82,19 +100,30 @@ class Group:
 
     def _panel(self) -> Panel:
         _, each, rows, _ = zip(*self.members.values(), strict=True)
+        calendar, places = self.template.calendar, np.cumsum([0, *(one.day_count for one in rows)])
+        days = self._days(each, rows, places)
+        jumps = jumps_end_to_end([one.jumps for one in each], [one.edges[0] for one in rows], places)
         firsts, starts, stops, ends = np.array([one[:4] for one in rows]).T
-        bounds, dates = np.append(0, np.cumsum(ends - firsts)), np.empty(self.length, np.int32)
-        read = {
-            name: np.empty(self.length) for name in each[0].offsets if name in self.template.needs.columns
-        }
-        for days, one, (start, stop) in zip(each, rows, pairwise(bounds.tolist()), strict=True):
-            dates[start:stop] = days.dates[one.first : one.end]
-            if read and not days.read_into({name: out[start:stop] for name, out in read.items()}, one.first):
-                raise BarbError("Its cached bars have changed.")
-        jumps = jumps_end_to_end([days.jumps for days in each], firsts.tolist(), bounds)
+        bounds = np.append(0, np.cumsum(ends - firsts))
         reported = starts + bounds[:-1] - firsts, stops + bounds[:-1] - firsts
-        columns = read | {"date": dates}
-        return Panel(list(self.members), columns, bounds, *reported, jumps, self.template.calendar)
+        panel = Panel(list(self.members), days, bounds, *reported, jumps, calendar)
+        if not calendar.setting.timeframe.spans_dates:
+            return panel
+        edges = (one.edges[:-1] + (at - one.edges[0]) for one, at in zip(rows, places, strict=False))
+        panel = panel.in_longer_bars(np.concatenate([*edges, places[-1:]]))
+        if not self.template.needs.averages:
+            return panel
+        first_and_last = np.column_stack([bounds[:-1], bounds[1:] - 1])
+        return replace(panel, partial=first_and_last[np.array([one.partial for one in rows])])
+
+    def _days(self, each: Sequence[Days], rows: Sequence[_Rows], places: np.ndarray) -> dict[str, np.ndarray]:
+        dates, needed = np.empty(self.length, np.int32), self.template.needs.columns
+        read = {name: np.empty(self.length) for name in each[0].offsets if name in needed}
+        for days, one, (start, stop) in zip(each, rows, pairwise(places.tolist()), strict=True):
+            dates[start:stop] = days.dates[(first := int(one.edges[0])) : one.edges[-1]]
+            if read and not days.read_into({name: out[start:stop] for name, out in read.items()}, first):
+                raise BarbError("Its cached bars have changed.")
+        return read | {"date": dates}
 
 
 def in_panels(
@@ -148,7 +177,7 @@ def _split(
     for source, days in held:
         symbol, dates = source.symbol, days.dates
         if id(dates) not in known:
-            known[id(dates)] = _rows_of(dates, *period.within(int(dates[0]), int(dates[-1])), needs, context)
+            known[id(dates)] = _rows_of(dates, template, context)
         if (rows := known[id(dates)]) is None:
             if operator.gt(*period.within(int(dates[0]), int(dates[-1]))):
                 span = f"1d bars from {date_of(dates[0])} to {date_of(dates[-1])}"
@@ -156,7 +185,12 @@ def _split(
             continue
         if symbol in needs.others or days.is_unusual or (days.jumps and not needs.takes_jumps):
             continue
-        own = [Note(text, code, Rank(rank)) for text, code, rank in days.warnings]
+        if days.has_stated_dividends and DIVIDEND in needs.columns:  # its column is not the last word
+            continue
+        # Another symbol's last bar counts as finished for one whose own ends sooner.
+        if needs.others and rows.partial[1] and dates[-1] < calendar.bars.bars.last_day:
+            continue
+        own = [*rows.notes, *(Note(text, code, Rank(rank)) for text, code, rank in days.warnings)]
         if days.holes or days.doubts:
             first, last = rows.days_read
             if needs.averages and any(first <= day <= last for day in days.holes):
@@ -166,7 +200,7 @@ def _split(
                     continue
                 own.append(note("faults_too"))
         group.members[symbol] = Laid(source, days, rows, own)
-        group.length += rows.end - rows.first
+        group.length += rows.day_count
         if group.length >= _ROWS_IN_A_PANEL:
             yield group
             group = Group(template)
@@ -174,14 +208,24 @@ def _split(
         yield group
 
 
-def _rows_of(
-    dates: np.ndarray, first_day: int, last_day: int, needs: Needs, context: Context
-) -> _Rows | None:
+def _rows_of(dates: np.ndarray, template: Template, context: Context) -> _Rows | None:
+    needs, setting, (begins, ends) = template.needs, template.calendar.setting, dates[[0, -1]].tolist()
+    first_day, last_day = template.period.within(begins, ends)
     start, stop = dates.searchsorted(np.array([first_day, last_day + 1], dates.dtype)).tolist()
     if start >= stop:
         return None
-    context = replace(context, first_date=date_of(dates[start]), last_date=date_of(dates[stop - 1]))
+    edges: Any = (
+        setting.timeframe.bounds_in(dates) if setting.timeframe.spans_dates else range(len(dates) + 1)
+    )
+    start, stop, count = bisect_right(edges, start) - 1, bisect_left(edges, stop), len(edges) - 1
+    context = replace(
+        context, first_date=date_of(dates[edges[start]]), last_date=date_of(dates[edges[stop] - 1])
+    )
+    starts_late, ends_early = ends_among_dates(setting, begins, ends)
+    notes = [note("first_partial", whole="bar", begins=date_of(begins))] if starts_late and not start else []
+    notes += [note("last_bar_unfinished", ends=date_of(ends))] if ends_early and stop == count else []
     start = max(start, stop - needs.last_rows) if needs.last_rows else start
-    first, end = int(max(start - needs.back, 0)), int(min(stop + needs.ahead, len(dates)))
-    days_read = min(first_day, int(dates[first])), max(last_day, int(dates[end - 1]))
-    return _Rows(first, start, stop, end, days_read, context)
+    first, end = int(max(start - needs.back, 0)), int(min(stop + needs.ahead, count))
+    days_read = min(first_day, int(dates[edges[first]])), max(last_day, int(dates[edges[end] - 1]))
+    partial = starts_late and not first, ends_early and end == count
+    return _Rows(first, start, stop, end, days_read, context, edges[first : end + 1], partial, notes)

@@ -46,7 +46,8 @@ class _Question:
             return None
         plan = self.plan(calendar)
         alike = Member.alike(plan)
-        if (needs := needs_of_nodes(alike.roots, alike.calendar.setting)) is None:
+        setting = alike.calendar.setting
+        if setting.timeframe.spans_dates or (needs := needs_of_nodes(alike.roots, setting)) is None:
             return None
         needs.columns.update(_PRICES)
         return Template(alike.calendar, plan.search.period, needs, partial(_on_panel, alike))

@@ -14,7 +14,7 @@ from barb_notebook.notes import Note
 from barb_notebook.results.table import Column
 from barb_notebook.results.units import Unit
 from barb_notebook.screening.combining import ABOUT_ALL_ROWS
-from barb_notebook.screening.panels import Laid, Template
+from barb_notebook.screening.panels import OF_PARTIAL_ENDS, Laid, Template
 from barb_notebook.screening.tasks import Part
 from barb_notebook.script import Plan, Query, plan_query
 from barb_notebook.script.for_graphs import Scope
@@ -87,16 +87,16 @@ class RowsQuestion:
         plan = self.plan(calendar)
         if (needs := needs_of(plan, self.steps, self.columns(plan))) is None:
             return None
-        notes = [one for one in Pipeline(plan).run(self.steps).notes if one.code not in ABOUT_ALL_ROWS]
+        own = (*ABOUT_ALL_ROWS, *OF_PARTIAL_ENDS)
+        notes = [one for one in Pipeline(plan).run(self.steps).notes if one.code not in own]
         return Template(Pipeline(plan).run(0), plan.period, needs, partial(self._on_panel, plan, notes))
 
     def _on_panel(
         self, plan: Plan, notes: list[Note], panel: Panel, laid: list[Laid]
     ) -> Generator[Offers, Outcomes, list[Part]]:
         scope, bounds = yield from run_on_panel(plan, self.steps, panel)
-        shape = self.shape(
-            plan, {name: scope.column(name) for name in self.columns(plan)} | pooled_eras(plan, scope)
-        )
+        columns = {name: scope.column(name) for name in (*self.columns(plan), *marks_in(scope))}
+        shape = self.shape(plan, columns | pooled_eras(plan, scope))
         counts = [one for one in scope.notes if one.code in ABOUT_ALL_ROWS]  # the first symbol takes these
         shared, parts = [*notes, *(one for one in scope.notes if one not in counts)], list[Part]()
         for one, (start, stop) in zip(laid, pairwise(bounds.tolist()), strict=True):

@@ -286,7 +286,7 @@ def stamps_of(scope: Scope) -> np.ndarray:
     if timeframe.is_intraday:
         return scope.bar_column("timestamp").astype(np.int32)
     dates = scope.bar_column("date")
-    return (timeframe.days_around(dates)[0] if timeframe.spans_dates else dates).astype(np.int32)
+    return (timeframe.days_around(dates)[0] if timeframe.spans_dates else dates).astype(np.int32, copy=False)
 
 
 def _under(root: Node) -> list[Node]:

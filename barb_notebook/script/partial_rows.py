@@ -25,6 +25,7 @@ from barb_notebook.script.scope import Scope
 # A step hands on which of its rows these are, and under this and a column's name, which they are for that
 # column. No column of the user's can have a backtick in its name.
 PARTIAL = "`partial"
+OWNER = "`owner"  # tells apart the symbols of a panel, since no row reads another symbol's
 
 
 def partial_rows(scope: Scope, nodes: Iterable[NodeBase | None], also: Iterable[Read] = ()) -> np.ndarray:
@@ -73,6 +74,17 @@ def handed_on(
     return {name: rows for name, rows in found.items() if len(rows) or name in scope.columns}
 
 
+def marks_on(
+    kept: Rows, scope: Scope, where: NodeBase | None, made: Mapping[str, NodeBase]
+) -> dict[str, Column]:
+    """Those hidden columns, for a step that keeps rows."""
+    count = len(range(scope.length)[kept]) if isinstance(kept, slice) else len(kept)
+    return {
+        name: marking(places_among(kept, rows, scope.length), count)
+        for name, rows in handed_on(scope, [where], made).items()
+    }
+
+
 def marking(places: np.ndarray, length: int) -> Column:
     marks = np.zeros(length, np.int8)
     marks[places] = 1
@@ -82,13 +94,20 @@ def marking(places: np.ndarray, length: int) -> Column:
 def _rows_reading(read: Read, scope: Scope) -> Iterator[np.ndarray]:
     offsets = {read.latest, *(offset for offset in (-1, 0, 1) if read.earliest <= offset <= read.latest)}
     if len(rows := _partial_in(read, scope)):
-        yield from (rows - offset for offset in offsets)
+        yield from (_rows_that_read(rows, offset, scope) for offset in offsets)
     if read.source == "bars" and scope.is_whole_history and offsets != {0}:
         _, _, after, missing = flaws_of(scope.setting)
         for offset in offsets - {0} if len(after) else ():  # the rows whose bar is one of those missing
             counts = np.minimum(missing, abs(offset))
             starts = after - offset - counts * (offset < 0)
             yield rows_in(starts, starts + counts)
+
+
+def _rows_that_read(rows: np.ndarray, offset: int, scope: Scope) -> np.ndarray:
+    readers = rows - offset
+    if (owners := scope.columns.get(OWNER)) is None:
+        return readers
+    return readers[owners.values.take(readers, mode="clip") == owners.values[rows]]
 
 
 def _partial_in(read: Read, scope: Scope) -> np.ndarray:

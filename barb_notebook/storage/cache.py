@@ -58,6 +58,7 @@ class Days(NamedTuple):
     layout: bytes  # equal for symbols whose questions are checked alike
     jumps: tuple[list[Any], ...]  # the `rows`, `shifts`, `scales` and `volume_scales` of its Jumps, if any
     has_events: bool  # a roll, a split or a dividend
+    has_stated_dividends: bool
     holes: tuple[int, ...]  # the dates that it lacks
     doubts: tuple[int, ...]  # those of its impossible prices and doubtful jumps
     is_unusual: bool  # it has prices that a percentage cannot be taken of
@@ -226,6 +227,7 @@ def _days_of(dataset: Dataset, offsets: Mapping[int, int]) -> tuple[Any, ...]:
         _layout(instrument.unnamed, dataset.simulated, bool(np.isnan(bars.columns["volume"]).all())),
         tuple(values.tolist() for values in moves),
         bool(len(jumps) or dataset.dividends),
+        dataset.has_stated_dividends,
         tuple(holes_of(bars, instrument).dates.tolist()),
         (*dates[bad_prices(bars, instrument).rows].tolist(), *(int(one.day) for one in dataset.doubts)),
         bool(is_moved),

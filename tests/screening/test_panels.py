@@ -140,6 +140,7 @@ NUMBERS = st.recursive(
     max_leaves=3,
 ).flatmap(lambda text: st.sampled_from([text, f"sma({text}, 3)", f"({text}) - prev(close)"]))
 PERIODS = st.sampled_from([None, "2023", "2024-06-26:", "2023-06-20:2023-07-05", "2024-03:", "2024-01-01"])
+BARS = st.sampled_from([None, None, "weekly", "weekly", "monthly"])
 TOTALS = [
     "count()",
     "mean(x)",
@@ -158,22 +159,24 @@ LATER = [
 ]
 
 
-@settings(max_examples=60)
+@settings(max_examples=80)
 @given(
+    bars=BARS,
     x=NUMBERS,
     period=PERIODS,
     where=st.sampled_from([None, "x > prev(x)", "close > 210", "close > sma(close, 10)"]),
     first=st.sampled_from([("date desc", 1), ("date desc", 3), ("x", 2), ("volume desc, x", 4), (None, 2)]),
     later=st.sampled_from([None, *LATER]),
 )
-def test_rows(store, markets, x, period, where, first, later):
-    step = {"period": period, "map": {"x": x}, "where": where}
+def test_rows(store, markets, bars, x, period, where, first, later):
+    step = {"from": bars, "period": period, "map": {"x": x}, "where": where}
     steps = [step | {"sort": first[0], "limit": first[1]}, later] if later else [step]
     assert_as_alone(store, markets, {"steps": steps})
 
 
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(
+    bars=BARS,
     x=NUMBERS,
     period=PERIODS,
     where=st.sampled_from([None, "x > prev(x)", "close > 210"]),
@@ -181,9 +184,16 @@ def test_rows(store, markets, x, period, where, first, later):
     totals=st.lists(st.sampled_from(TOTALS), min_size=1, max_size=2, unique=True),
     later=st.sampled_from([None, {"map": {"y": "change(t0)"}}, {"select": "max(t0)"}]),
 )
-def test_groups(store, markets, x, period, where, key, totals, later):
+def test_groups(store, markets, bars, x, period, where, key, totals, later):
     select = {f"t{at}": total for at, total in enumerate(totals)}
-    step = {"period": period, "map": {"x": x}, "where": where, "group_by": key, "select": select}
+    step = {
+        "from": bars,
+        "period": period,
+        "map": {"x": x},
+        "where": where,
+        "group_by": key,
+        "select": select,
+    }
     assert_as_alone(store, markets, {"steps": [step, later] if later else [step]}, exact=False)
 
 
@@ -193,9 +203,9 @@ STEPS = [{}, {"where": "top(volume, 3)"}, {"pool": True, "group_by": "date", "se
 
 
 @settings(max_examples=30)
-@given(x=NUMBERS, period=PERIODS, form=st.sampled_from(COMPARED), later=st.sampled_from(STEPS))
-def test_comparisons_and_pools(store, x, period, form, later):
-    step = {"period": period or "last_9", "map": {"x": form.format(f"({x})")}}
+@given(bars=BARS, x=NUMBERS, period=PERIODS, form=st.sampled_from(COMPARED), later=st.sampled_from(STEPS))
+def test_comparisons_and_pools(store, bars, x, period, form, later):
+    step = {"from": bars, "period": period or "last_9", "map": {"x": form.format(f"({x})")}}
     query = {"symbols": "all", "steps": [step, later] if later else [step]}
     with ThreadPoolExecutor(1) as apart:
         found, expected = store.query(query), store.query(query, executor=apart)
@@ -210,6 +220,7 @@ def test_comparisons_and_pools(store, x, period, form, later):
         ("period: last_1\nwhere: rsi(close, 14) < 50 and close > sma(close, 20)", {"DD", "EE", "ES", "NQ"}),
         ("period: 2023-05\nmap:\n  x: change_pct(close, 5) - of('SPY', change_pct(close, 5))", {"FF", "SPY"}),
         ("period: 2023-05\nselect: mean(change(log(close)))", {"CC", "DD", "ES", "NQ", "FF"}),
+        ("from: weekly\nperiod: 2023\nselect: mean(change_pct(close))", {"EE", "ES", "NQ", "FF"}),
     ],
 )
 def test_ordinary_questions_are_laid_end_to_end(store, laid, query, alone):
@@ -218,9 +229,14 @@ def test_ordinary_questions_are_laid_end_to_end(store, laid, query, alone):
 
 
 @pytest.mark.parametrize("period", [None, "2023-06:"])
-@pytest.mark.parametrize("x", ["gap()", "of('EE', gap())", "of('SPY', high_of('week'))", "next(close, 2)"])
-def test_averages_leave_out_what_each_symbol_would(store, markets, x, period):
-    step = {"period": period, "map": {"x": x}}
+@pytest.mark.parametrize(
+    ("bars", "x"),
+    [(None, x) for x in ("gap()", "of('EE', gap())", "of('SPY', high_of('week'))", "next(close, 2)")]
+    + [("weekly", x) for x in ("gap()", "coalesce(prev(low), 0)", "coalesce(next(low), 0)", "cummax(low)")]
+    + [("monthly", "range()")],
+)
+def test_averages_leave_out_what_each_symbol_would(store, markets, bars, x, period):
+    step = {"from": bars, "period": period, "map": {"x": x}}
     assert_as_alone(store, markets, step | {"select": "mean(x), count()"}, exact=False)
     assert_as_alone(store, markets, {"steps": [step, {"select": "std(x)"}]}, exact=False)
     for pooled in ({"select": "mean(x)"}, {"map": {"y": "x - mean(x)"}}):
@@ -241,6 +257,24 @@ def test_a_date_that_all_lack_is_left_out_only_where_it_is_read(tmp_path):
         steps = [{"period": year, "map": {"x": "change(close)"}}, {"pool": True, "select": "mean(x)"}]
         pooled = store.query({"symbols": "all", "steps": steps})
         assert pooled.value == pytest.approx(changes.loc[year].mean().mean())
+
+
+def test_weeks_are_those_of_pandas_and_each_symbol_has_its_own_partial_ends(store, laid):
+    result = store.query("symbols: AA, BB, CC, DD\nfrom: weekly\nselect: mean(range()), max(volume)")
+    weeks = walk(1, 90).resample("W").agg({"high": "max", "low": "min", "volume": "sum"})
+    expected = [(weeks["high"] - weeks["low"])[1:-1].mean(), weeks["volume"].max()]
+    assert result.df.iloc[1, 1:].tolist() == pytest.approx(expected) and len(laid) == 4
+    with ThreadPoolExecutor(1) as apart:
+        assert sorted(result.notes) == sorted(
+            store.query({"symbols": laid, **result.query.to_dict()}, executor=apart).notes
+        )
+
+
+def test_a_corrected_dividend_stands_over_its_column(tmp_path):
+    store, paid = barb.Store(tmp_path), walk(0).assign(dividend=(np.arange(len(DATES)) == 30) * 5.0)
+    store.add(barb.load(paid, symbol="X", kind="stocks"))
+    store.add(barb.load(paid, symbol="Y", kind="stocks", dividends={DATES[30].date(): 0.5}))
+    assert store.query("symbols: all\nselect: sum(dividend)").df.iloc[:, 1].tolist() == [5, 0.5]
 
 
 def test_a_column_that_reads_itself(store, markets):

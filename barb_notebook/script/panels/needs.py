@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from barb_notebook.frames.partial import flaws_of
 from barb_notebook.frames.setting import Setting
-from barb_notebook.frames.timeframe import DAILY
 from barb_notebook.script.across import compares_only_in_period
 from barb_notebook.script.checking.plan import Plan, StepPlan, group_inputs
 from barb_notebook.script.graph import Node, Varies, in_order
@@ -29,7 +28,7 @@ class Needs(NamedTuple):
 def needs_of_nodes(roots: Sequence[Node], setting: Setting) -> Needs | None:
     """None if no panel will do."""
     nodes, scales = in_order(roots), is_scaled(setting)
-    if setting.timeframe != DAILY or not all(_runs_in_panel(node, scales) for node in nodes):
+    if setting.timeframe.is_intraday or not all(_runs_in_panel(node, setting) for node in nodes):
         return None
     return Needs(
         {node.text for node in nodes if not node.args},
@@ -69,14 +68,16 @@ def hangs_on_date(node: Node) -> bool:
     return bool(node.function and node.function.by_date and not node.pointwise and is_of_date)
 
 
-def _runs_in_panel(node: Node, scales: bool) -> bool:
+def _runs_in_panel(node: Node, setting: Setting) -> bool:
     function = node.function
     if node.is_constant or node.across or node.pointwise:
         return True
     if hangs_on_date(node):
         # Which of another symbol's timeframes is read hangs on the dates of the one that asks.
         has_choice = any(len(other.dataset.timeframes) > 1 for other in node.facts.other_bars)
-        return law_for(node, scales).value == 0 and not has_choice
+        # A week's date is its first with a bar, which not all the symbols share.
+        is_shared = node.is_other_symbol or not setting.timeframe.spans_dates
+        return law_for(node, is_scaled(setting)).value == 0 and is_shared and not has_choice
     if function is None:
         return not (node.args or node.name or node.inner)
     if not isinstance(node.compute, Invocation) or function.is_custom or node.varies is Varies.BY_PERIOD:

@@ -12,6 +12,7 @@ from barb_notebook.engine.blocks.ranges import repeated
 from barb_notebook.engine.blocks.streams import Stream
 from barb_notebook.engine.kernels.elementwise import choose
 from barb_notebook.engine.kinds import Kind
+from barb_notebook.script.across import stamps_of
 from barb_notebook.script.checking.keys import within_keys
 from barb_notebook.script.checking.pool import SYMBOL
 from barb_notebook.script.graph import Node, in_order
@@ -67,8 +68,9 @@ class BySymbol:
             return _standing_for(node, lambda _: np.repeat(codes, np.diff(self.bounds)))
         if hangs_on_date(node):
             calendar = self.panel.calendar
-            table = partial(by_date, values_of(node, calendar), calendar.bar_column("date"))
-            return _standing_for(node, lambda scope: table(scope.column("date").values))
+            table = partial(by_date, values_of(node, calendar), stamps_of(calendar))
+            stamps = calendar.setting.timeframe.days_around
+            return _standing_for(node, lambda scope: table(stamps(scope.column("date").values)[0]))
         args = tuple(self.made[part] for part in node.args)
         plain = node if args == node.args else replace(node, args=args)
         if node.function is None or node.pointwise or node.is_aggregate:

@@ -13,12 +13,13 @@ from barb_notebook.engine.kernels.sorting import sort_order
 from barb_notebook.engine.kinds import Kind, nulls_of, pick
 from barb_notebook.frames.alignment import closing_times
 from barb_notebook.results.table import Column, Rows
-from barb_notebook.script.across import Comparison, Offer, Settled, Timetable, end_to_end
+from barb_notebook.script.across import Comparison, Offer, Settled, Timetable, end_to_end, stamps_of
 from barb_notebook.script.checking.plan import Plan, StepPlan, group_inputs
 from barb_notebook.script.graph import Node, in_order, per_row
 from barb_notebook.script.laws import law_for
 from barb_notebook.script.panels.bars import Panel
 from barb_notebook.script.panels.nodes import BySymbol, by_date
+from barb_notebook.script.partial_rows import OWNER, marks_on
 from barb_notebook.script.running.aggregating import Aggregation
 from barb_notebook.script.running.evaluator import Evaluator
 from barb_notebook.script.running.filtering import Filtered
@@ -45,7 +46,7 @@ def run_on_panel(plan: Plan, count: int, panel: Panel) -> Generator[Offers, Outc
         if step.step.aggregates:
             scope, bounds = _grouped(step, scope, by_symbol, is_last)
         else:
-            scope, bounds = _rows(step, scope, by_symbol)
+            scope, bounds = _rows(step, scope, by_symbol, is_last)
         # The last step's rows are sorted again once they are stacked.
         if step.limit or (step.sort and not (is_last and scope.frame is not None)):
             scope, bounds = _arranged(step, scope, bounds)
@@ -68,12 +69,12 @@ def _compare(
     if not (waiting := [node for node in in_order(roots) if node.across]):
         return None
     calendar, setting = panel.calendar, panel.calendar.setting
-    closing = calendar.bar_column("date"), closing_times(calendar.bars)
+    closing = stamps_of(calendar), closing_times(calendar.bars)
     is_period = setting.round.period_only
     rows = _reported(by_symbol) if is_period else slice(0, scope.length)
     sizes = by_symbol.stops - by_symbol.starts if is_period else np.diff(by_symbol.bounds)
     edges = list(pairwise([0, *np.cumsum(sizes).tolist()]))
-    dates = taken(scope.bar_column("date"), rows)
+    dates = taken(stamps := stamps_of(scope), rows)
     while waiting:
         ready = {
             node: _comparison(node) for node in waiting if not any(part in waiting for part in node.parts)
@@ -102,7 +103,7 @@ def _compare(
                 values = end_to_end([one.values for one in each])
             by_symbol.take(node, comparison.on_rows(values, rows, scope.length))
             if table.last_closes is not None:
-                own = np.unique(taken(scope.bar_column("date"), _reported(by_symbol)))
+                own = np.unique(taken(stamps, _reported(by_symbol)))
                 comparison.check_closes(scope, table, own, by_date(closing[1], closing[0], own))
         waiting = [node for node in waiting if node not in ready]
     return table
@@ -119,7 +120,7 @@ def _reported(by_symbol: BySymbol) -> Rows:
     return Runs(by_symbol.starts, by_symbol.stops, by_symbol.starts).rows
 
 
-def _rows(step: StepPlan, scope: Scope, by_symbol: BySymbol) -> Laid:
+def _rows(step: StepPlan, scope: Scope, by_symbol: BySymbol, is_last: bool) -> Laid:
     mapped = {name: by_symbol(node) for name, node in step.mapped.items()}
     kept = Filtered(scope, by_symbol.in_period(step.where), list(mapped.values()))
     rows, _ = kept.rows, kept.count  # counting notes the rows on which the condition is null
@@ -128,7 +129,8 @@ def _rows(step: StepPlan, scope: Scope, by_symbol: BySymbol) -> Laid:
         if isinstance(rows, slice)
         else rows.searchsorted(by_symbol.bounds)
     )
-    return scope.keeping(rows, made_columns(kept, mapped)), bounds
+    marks = {} if is_last or OWNER not in scope.columns else marks_on(rows, scope, step.where, step.mapped)
+    return scope.keeping(rows, made_columns(kept, mapped) | marks), bounds
 
 
 def _grouped(step: StepPlan, scope: Scope, by_symbol: BySymbol, is_last: bool) -> Laid:

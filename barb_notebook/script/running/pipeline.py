@@ -18,7 +18,7 @@ from barb_notebook.runtime.memo import kept_with
 from barb_notebook.script.checking.plan import Plan, StepPlan, group_inputs
 from barb_notebook.script.graph import Node, per_row
 from barb_notebook.script.node_base import Dates, Read
-from barb_notebook.script.partial_rows import handed_on, marking, places_among
+from barb_notebook.script.partial_rows import handed_on, marking, marks_on
 from barb_notebook.script.running.aggregating import Aggregation
 from barb_notebook.script.running.expression_notes import note_expressions, note_kept_rows
 from barb_notebook.script.running.filtering import Filtered
@@ -110,9 +110,7 @@ class Pipeline:
         self._record_kept(step, kept)
         made = made_columns(kept, step.mapped)
         if self._is_followed(step):
-            count = len(range(scope.length)[rows]) if isinstance(rows, slice) else len(rows)
-            for name, partial in handed_on(scope, [step.where], step.mapped).items():
-                made[name] = marking(places_among(rows, partial, scope.length), count)
+            made |= marks_on(rows, scope, step.where, step.mapped)
         return self._arranged(step, scope.keeping(rows, made), kept.count)
 
     def _is_followed(self, step: StepPlan) -> bool:
