@@ -45,23 +45,25 @@ def calendar_days(spans: Sequence[tuple[int, int]], dates_at: Callable[[np.ndarr
 
 def days_under_water(daily_growth: np.ndarray, dates: np.ndarray) -> int:
     """The most calendar days from a peak to the close that regained it, or to the end."""
-    is_under = drawdown_pct(daily_growth) < -1e-9
-    peaks = np.maximum.accumulate(np.where(is_under, 0, np.arange(len(dates))))
-    spells = np.where(is_under, np.append(dates[1:], dates[-1]) - dates[peaks], 0)
-    return int(spells.max())
+    is_at_peak = drawdown_pct(daily_growth) >= -1e-9
+    peaks = np.concatenate([[-1], np.flatnonzero(is_at_peak), [len(dates)]])
+    spells = np.diff(dates.take(peaks, mode="clip"))
+    return int(spells[np.diff(peaks) > 1].max(initial=0))
 
 
 def sharpe(daily: np.ndarray, dates_a_year: int) -> float | None:
     if len(daily) < 2:
         return None
-    return ratio_of(float(daily.mean()) * math.sqrt(dates_a_year), float(daily.std(ddof=1)))
+    mean = float(daily.sum()) / len(daily)
+    spread = math.sqrt(np.square(daily - mean).sum() / (len(daily) - 1))
+    return ratio_of(mean * math.sqrt(dates_a_year), spread)
 
 
 def sortino(daily: np.ndarray, dates_a_year: int) -> float | None:
     if len(daily) < 2:
         return None
-    downside = math.sqrt(np.square(np.minimum(daily, 0)).mean())
-    return ratio_of(float(daily.mean()) * math.sqrt(dates_a_year), downside)
+    downside = math.sqrt(np.square(np.minimum(daily, 0)).sum() / len(daily))
+    return ratio_of(float(daily.sum()) / len(daily) * math.sqrt(dates_a_year), downside)
 
 
 def years_of(days: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ class Carry:
     @classmethod
     def of(cls, frame: Frame) -> "Carry":
         bars, jumps, dataset = frame.bars, frame.setting.jumps, frame.setting.dataset
-        events = np.zeros(len(jumps) + len(dataset.dividends), EVENT)
+        if not len(events := np.zeros(len(jumps) + len(dataset.dividends), EVENT)):
+            return cls(events)
         moved, paid, events["ratio"] = events[: len(jumps)], events[len(jumps) :], 1.0
         moved["row"], moved["is_roll"] = jumps.rows, dataset.instrument.kind == "futures"
         moved["gap"], moved["ratio"] = np.diff(jumps.shifts).round(10), jumps.scales[:-1] / jumps.scales[1:]

@@ -11,7 +11,7 @@ from barb_notebook.backtest.daily import Daily
 from barb_notebook.backtest.drawing import Curves, Drawing, MovingLevel, TradeLevel
 from barb_notebook.backtest.figures import money
 from barb_notebook.backtest.ledger import Ledger
-from barb_notebook.backtest.metrics import Performance
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.positions import Positions
 from barb_notebook.backtest.records import EXIT_REASONS
 from barb_notebook.backtest.strategy.state import STATE

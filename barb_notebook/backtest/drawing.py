@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from barb_notebook.backtest.metrics import Performance
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.records import AT_OPEN
 from barb_notebook.backtest.simulator import StrategyRun, values_of
 from barb_notebook.backtest.strategy.amounts import IN_R, PERCENT, Amount

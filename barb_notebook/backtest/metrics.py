@@ -1,8 +1,7 @@
 """The figures that describe a run, in one table. They go by whole positions. None means undefined."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,31 +10,23 @@ from barb_notebook.backtest import account
 from barb_notebook.backtest.account import ratio_of
 from barb_notebook.backtest.daily import Daily, Minutes
 from barb_notebook.backtest.evaluation import TRIAL_UNITS, figures_of, run_trials
-from barb_notebook.backtest.ledger import Ledger, joined
-from barb_notebook.backtest.ledger import dates_a_year as dates_a_year
 from barb_notebook.backtest.monte_carlo import simulate
 from barb_notebook.backtest.positions import Measure, Positions
-from barb_notebook.backtest.records import DROPPED, ON_PATH, SKIPPED
-from barb_notebook.backtest.simulator import StrategyRun, trade_again
-from barb_notebook.backtest.strategy.amounts import BEST, WORST
+from barb_notebook.backtest.records import DROPPED, SKIPPED
 from barb_notebook.backtest.strategy.risk import Simulation, Trial
-from barb_notebook.backtest.traded_bars import Window
 from barb_notebook.results.units import Unit
 from barb_notebook.runtime.memo import once
+from barb_notebook.stats.bootstrap import bootstrap_interval
 
 Metrics = dict[str, Any]
 
 MONEY = Unit.RATIO  # two decimals
-_RESAMPLES = 2_000
-_SHARES = np.linspace(0, 1, _RESAMPLES)
-_MOST_BLOCKS = 500
 # Prices such as 0.1 are not exact in binary, so wins and losses that cancel leave this share behind.
 _CANCELLED = 1e-9
 
 
 TOTALS = {"points": "total_points", "money": "total_money", "percent": "return_pct"}
 _DRAWDOWNS = {"points": "max_drawdown", "money": "max_drawdown_money", "percent": "max_drawdown_pct"}
-_UNDECIDED_SHARE = 0.1  # of the total, by which the worst and the best order of prices must differ
 
 
 class Scorecard:
@@ -187,82 +178,6 @@ class Scorecard:
         return max(float(((risen**2 - made**2) * point**2).sum()), 0.0)
 
 
-class Performance(Scorecard):
-    """Of a strategy's runs on one symbol's bars."""
-
-    ledger: Ledger
-
-    def __init__(
-        self, window: Window, strategy_runs: Sequence[StrategyRun], ledger: Ledger | None = None
-    ) -> None:
-        self.window, self.strategy_runs = window, strategy_runs
-        super().__init__(
-            ledger or Ledger(window, joined([run.trades for run in strategy_runs]), strategy_runs[0].rules)
-        )
-        self.trial, self.simulation = self.ledger.rules.trial, self.ledger.rules.simulation
-
-    @property
-    def has(self) -> set[str]:
-        return super().has | {"bars"}
-
-    @once
-    def held(self) -> "Performance":
-        """That of buy and hold."""
-        return Performance(self.window, (), self.ledger.buy_and_hold)
-
-    @property
-    def held_results(self) -> np.ndarray:
-        return self.held.daily_results
-
-    @once
-    def orders_of_prices(self) -> list["Performance"]:
-        """If any bar may have held two of its levels, the same run in the worst and the best order."""
-        runs, rows = self.strategy_runs, self.ledger.rows
-        is_open = any(run.rules.order_can_matter and run.rules["intrabar"] < WORST for run in runs) and (
-            any(
-                run.rules.has("trailing_stop", "breakeven_at", "scale_out", "max_daily_loss", "pyramid")
-                for run in runs
-            )
-            or self.ledger.field("touched_both").any()
-            or (rows["entry_at"] == ON_PATH).any()
-        )
-        if not is_open or runs[0].shares_account:
-            return []
-        return [
-            Performance(self.window, trade_again(self.window, runs, intrabar=mode)) for mode in (WORST, BEST)
-        ]
-
-    @once
-    def is_undecided(self) -> bool:
-        if not (self.orders_of_prices and self["trades"]):
-            return False
-        measure = {"points": "points", "money": "money", "percent": "percents"}[self.ledger.measure]
-        totals = [getattr(run.ledger, measure).sum() for run in (self, *self.orders_of_prices)]
-        least = max(_UNDECIDED_SHARE * np.abs(totals).max(), np.abs(self.results).mean())
-        if self.ledger.setting.bars.minutes == 1:
-            # No finer bars could settle it, so it counts only where it outweighs the total's own error.
-            least = max(least, self.results.std() * np.sqrt(self["trades"]))
-        return bool(np.ptp(totals) > least)
-
-    @once
-    def bars_held(self) -> int:
-        rows, ledger = self.ledger.rows, self.ledger
-        ends = ledger.by_position(rows["entry_bar"] + rows["bars_held"], np.maximum)
-        return int((ends - ledger.by_position(rows["entry_bar"], np.minimum)).sum())
-
-    @property
-    def calendar_days(self) -> int:
-        frame = self.window.traded_bars.frame
-        spans = [(run.start, run.stop) for run in self.window.runs]
-        return account.calendar_days(
-            spans,
-            lambda bars: np.column_stack([frame.column("date")[bars[:, 0]], frame.last_dates[bars[:, 1]]]),
-        )
-
-    def count_outcomes(self, *codes: int) -> int:
-        return sum(run.count_of(*codes) for run in self.strategy_runs)
-
-
 @dataclass(frozen=True)
 class Metric:
     unit: Unit
@@ -286,26 +201,6 @@ def gains_and_losses(results: np.ndarray) -> tuple[float, float]:
 
 def net(gained: float, lost: float) -> float:
     return gained - lost if abs(gained - lost) > _CANCELLED * gained else 0.0
-
-
-def bootstrap_interval(results: np.ndarray) -> tuple[float | None, float | None]:
-    """95% for the mean trade. Many trades are resampled in consecutive blocks, which bounds the cost."""
-    if len(results) < 2:
-        return None, None
-    blocks = min(len(results), _MOST_BLOCKS)
-    edges = np.arange(blocks + 1) * len(results) // blocks
-    totals = np.add.reduceat(results, edges[:-1]), np.diff(edges).astype(float)
-    means = np.divide(*(np.einsum("ij,j", _times_drawn(blocks), one) for one in totals))
-    low, high = np.interp([0.025, 0.975], _SHARES, np.sort(means))
-    return float(low), float(high)
-
-
-@lru_cache(maxsize=64)
-def _times_drawn(blocks: int) -> np.ndarray:
-    """How often each resample draws each block."""
-    drawn = np.random.default_rng(0).integers(blocks, size=(_RESAMPLES, blocks))
-    drawn += np.arange(_RESAMPLES)[:, None] * blocks
-    return np.bincount(drawn.ravel(), minlength=drawn.size).astype(np.uint8).reshape(drawn.shape)
 
 
 def _per_trade(p: Scorecard, total: float) -> float | None:
@@ -357,7 +252,7 @@ def _of_growth(unit: Unit, compute: Callable[[Any], Any], ranks: bool = False) -
     return Metric(unit, lambda p: None if p.daily_growth is None else compute(p), ranks, ("account",))
 
 
-def _of_run(unit: Unit, compute: Callable[[Performance], Any], *needs: str) -> Metric:
+def _of_run(unit: Unit, compute: Callable[[Any], Any], *needs: str) -> Metric:
     return Metric(unit, compute, needs=("bars", *needs))
 
 
@@ -367,7 +262,7 @@ def _held(name: str, unit: Unit, *needs: str) -> Metric:
 
 def _range(total: str, unit: Unit, *needs: str) -> dict[str, Metric]:
     def end(pick: Callable[..., Any]) -> Metric:
-        def compute(p: Performance) -> Any:
+        def compute(p: Any) -> Any:
             return pick(
                 (run[total] for run in (p, *p.orders_of_prices) if run[total] is not None), default=None
             )

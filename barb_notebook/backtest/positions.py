@@ -71,7 +71,9 @@ class Positions(ABC):
     @once
     def firsts(self) -> np.ndarray:
         """Each position's first row."""
-        return np.flatnonzero(np.diff(self.rows["position"], prepend=-1))
+        positions, is_first = self.rows["position"], np.ones(len(self.rows), bool)
+        np.not_equal(positions[1:], positions[:-1], out=is_first[1:])
+        return np.flatnonzero(is_first)
 
     @once
     def lasts(self) -> np.ndarray:
@@ -177,4 +179,6 @@ class Positions(ABC):
         if self.capital:
             return np.round(self.capital + made, 6) / self.capital
         grown = 1 + made / self.account[0]
-        return np.where(np.logical_or.accumulate(grown <= 0), 0.0, grown)
+        if (is_lost := grown <= 0).any():
+            grown[is_lost.argmax() :] = 0.0
+        return grown

@@ -13,7 +13,8 @@ import pandas as pd
 from barb_notebook.backtest import account, breakdowns, showing
 from barb_notebook.backtest.charts import Trades
 from barb_notebook.backtest.ledger import Ledger
-from barb_notebook.backtest.metrics import Performance, range_of
+from barb_notebook.backtest.metrics import range_of
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.remarks.cautions import refuse_mistaken_levels, warnings_for
 from barb_notebook.backtest.remarks.notes import notes_for
 from barb_notebook.backtest.simulator import StrategyRun, state_of, trade_to_the_end
@@ -46,7 +47,6 @@ class Backtest(Trading):
     `query(...)` runs Barb Script over the positions.
     """
 
-    trace: BacktestTrace
     performance: Performance
     ledger: Ledger
     _holds_bars = (*Trading._holds_bars, "window", "strategy_runs", "_stamps")
@@ -58,13 +58,21 @@ class Backtest(Trading):
         window: Window,
         strategy_runs: Sequence[StrategyRun],
     ) -> None:
-        self.params, self.query = dict(params), TradesQuery.of(query, self._annotate)
+        self.params, self._query = dict(params), query
         self.window, self.strategy_runs = window, strategy_runs
         performance = Performance(window, strategy_runs)
         refuse_mistaken_levels(performance)
         table, context = trade_table(performance.ledger), Context.of(window.traded_bars.frame, window.extent)
-        trace = BacktestTrace(query, window, strategy_runs)
-        super().__init__(performance, context, notes_for(performance), table, trace)
+        super().__init__(performance, context, notes_for(performance), table)
+
+    @cached_property
+    def trace(self) -> BacktestTrace:
+        return BacktestTrace(self._query, self.window, self.strategy_runs)
+
+    @kept
+    def query(self) -> TradesQuery:
+        """Not stored, since a reference cycle would keep each of a screen's runs in memory with its bars."""
+        return TradesQuery.of(self._query, self._annotate)
 
     @property
     def setting(self) -> Setting:
@@ -79,12 +87,12 @@ class Backtest(Trading):
     @property
     def position(self) -> pd.DataFrame:
         """A row for each entry that is held at the period's end, with its stop and target as they stand."""
-        return self.standing.position.copy()
+        return self.standing.position
 
     @property
     def orders(self) -> pd.DataFrame:
         """What to place for the bar after the period's last finished one."""
-        return self.standing.orders.copy()
+        return self.standing.orders
 
     @kept
     def standing(self) -> Standing:

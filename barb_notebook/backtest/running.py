@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from barb_notebook.backtest.ledger import Ledger
-from barb_notebook.backtest.metrics import Metrics, Performance
+from barb_notebook.backtest.metrics import Metrics
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.plan import BacktestPlan, plan_backtest
 from barb_notebook.backtest.portfolio.running import run_alone
 from barb_notebook.backtest.remarks.notes import calmed, notes_on_bars

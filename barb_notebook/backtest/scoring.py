@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from barb_notebook.backtest.broker.books import TradeBuffer
-from barb_notebook.backtest.metrics import Metrics, Performance
+from barb_notebook.backtest.metrics import Metrics
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.plan import BacktestPlan, plan_backtest
 from barb_notebook.backtest.simulator import Simulator
 from barb_notebook.backtest.strategy.query import BacktestQuery

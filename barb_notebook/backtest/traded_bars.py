@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from statistics import multimode
 from typing import NamedTuple
 
@@ -14,13 +15,14 @@ from barb_notebook.backtest.records import BLOCK, NEVER, PRICES
 from barb_notebook.data.bars import OHLCV, Bars
 from barb_notebook.data.holes import SHORTEST_HOLE
 from barb_notebook.frames.alignment import last_due_dates, session_closes
-from barb_notebook.frames.frame import Frame, build_frame
+from barb_notebook.frames.frame import Frame, LoadedDays, build_frame
 from barb_notebook.frames.period import Period
 from barb_notebook.frames.resampling import reduce_ranges
 from barb_notebook.frames.setting import Setting
 from barb_notebook.frames.timeframe import DAILY
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
+from barb_notebook.runtime.arrays import address_of
 from barb_notebook.runtime.memo import kept_with, once
 
 _PRICES_SAMPLED = 64
@@ -75,7 +77,7 @@ class TradedBars:
         prices = np.zeros((), PRICES)
         # It holds only their addresses. Should two threads come here at once, both use the first's arrays.
         for name, values in vars(self).setdefault("_arrays", _price_arrays(frame)).items():
-            prices[name] = values.ctypes.data
+            prices[name] = address_of(values)
         prices["tick"], prices["bars_a_tick"] = setting.instrument.tick_size or 0.0, _bars_a_tick(frame)
         prices["bar_count"], prices["is_intraday"] = len(frame), setting.timeframe.is_intraday
         prices["whole_units"] = setting.instrument.kind not in ("crypto", "forex")
@@ -86,7 +88,9 @@ class TradedBars:
 
     @once
     def daily_marks(self) -> Valuations:
-        return Valuations.of(build_frame(replace(self.setting, timeframe=DAILY)), self.carry)
+        is_daily = self.setting.timeframe == DAILY
+        days = self.frame if is_daily else build_frame(replace(self.setting, timeframe=DAILY))
+        return Valuations.of(days, self.carry)
 
     @once
     def marks(self) -> Valuations:
@@ -215,13 +219,17 @@ def _ticks(prices: dict[str, np.ndarray], frame: Frame) -> np.ndarray:
     """For each run of bars, the tick that orders are rounded to. It is 0 where the bars are off it
     themselves.
     """
-    tick, length = frame.setting.instrument.tick_size, _bars_a_tick(frame)
-    starts = np.arange(0, len(frame), length)
+    tick, sampled = frame.setting.instrument.tick_size, _bars_sampled(len(frame), _bars_a_tick(frame))
     if not tick:
-        return np.zeros(len(starts))
-    steps = np.arange(_PRICES_SAMPLED) * np.minimum(length, len(frame) - starts)[:, None] // _PRICES_SAMPLED
-    ticks = np.hstack([prices[name][starts[:, None] + steps] for name in ("high", "low")]) / tick
-    return np.where((np.abs(ticks - ticks.round()) < 1e-3).mean(axis=1) >= _ON_THE_TICK, tick, 0.0)
+        return np.zeros(len(sampled))
+    ticks = np.stack([prices[name].take(sampled) for name in ("high", "low")]) / tick
+    return np.where((np.abs(ticks - np.rint(ticks)) < 1e-3).mean(axis=(0, 2)) >= _ON_THE_TICK, tick, 0.0)
+
+
+@lru_cache(maxsize=16)
+def _bars_sampled(count: int, length: int) -> np.ndarray:
+    starts = np.arange(0, count, length)[:, None]
+    return starts + np.arange(_PRICES_SAMPLED) * np.minimum(length, count - starts) // _PRICES_SAMPLED
 
 
 def _closes_in_blocks(bars: Bars) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -255,6 +263,8 @@ def _cut_short(frame: Frame) -> tuple[bool, bool]:
     """Whether the data stops before its last bar, and before its last trading date, was due to close."""
     bars, setting = frame.bars, frame.setting
     reached = int(bars.local[-1]) + bars.minutes
+    if isinstance(frame, LoadedDays):
+        return False, False
     date_is_cut = not bars.is_daily and bool(reached < session_closes(setting, frame.stretches.dates[-1:])[0])
     if setting.timeframe.is_intraday:
         due = int(frame.column("timestamp")[-1]) + setting.timeframe.minutes

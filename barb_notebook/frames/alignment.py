@@ -41,12 +41,7 @@ def closing_times(frame: Frame) -> np.ndarray:
         return np.empty(0, np.int64)
     setting, bars = frame.setting, frame.bars
     if bars.is_daily:
-        dates = last_due_dates(frame)
-        first, stop = (
-            int(dates[0]) // _DAYS_A_TABLE * _DAYS_A_TABLE,
-            (int(dates[-1]) // _DAYS_A_TABLE + 1) * _DAYS_A_TABLE,
-        )
-        return _closes_in_utc(setting.instrument.unnamed, setting.hours, first, stop)[dates - first]
+        return daily_closes(setting.instrument, setting.hours, last_due_dates(frame))
     last_rows = frame.last_rows
     ahead = bars.local[last_rows] - bars.utc[last_rows]
     traded_until = bars.utc[last_rows].astype(np.int64) + bars.minutes
@@ -63,6 +58,12 @@ def closing_times(frame: Frame) -> np.ndarray:
         ends_at_lunch = (starts < ends) & (traded_until <= starts) & (is_cut | (bar_end <= ends))
         session_end = np.where(ends_at_lunch, np.minimum(starts, session_end), session_end)
     return np.where(traded_until <= session_end, np.minimum(bar_end, session_end), bar_end)
+
+
+def daily_closes(instrument: Instrument, hours: Session, dates: np.ndarray) -> np.ndarray:
+    """The UTC minute at which those hours are due to end on each of these ascending dates."""
+    first, last = (int(day) // _DAYS_A_TABLE * _DAYS_A_TABLE for day in (dates[0], dates[-1]))
+    return _closes_in_utc(instrument.unnamed, hours, first, last + _DAYS_A_TABLE)[dates - first]
 
 
 def last_due_dates(frame: Frame) -> np.ndarray:

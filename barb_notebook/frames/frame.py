@@ -376,6 +376,10 @@ class LoadedDays(DateFrame):
     def bounds(self) -> np.ndarray:
         return np.arange(len(self) + 1)
 
+    @property
+    def last_rows(self) -> np.ndarray:
+        return self.spans[0]
+
     @once
     def last_dates(self) -> np.ndarray:
         return self.column("date")

@@ -1,5 +1,6 @@
 """Working on long arrays without waiting for fresh memory, which costs more than the arithmetic."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from barb_notebook.runtime.compiled import in_parts
 
 _FEW, _BLOCK = 2**15, 2**17
+_BYTE: Any = ctypes.c_char
 
 
 def pooled(count: int, dtype: Any = np.float64) -> np.ndarray:
@@ -32,3 +34,13 @@ def by_blocks(formula: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.nda
 
     in_parts(fill, count)
     return out
+
+
+def address_of(array: np.ndarray) -> int:
+    """`array.ctypes.data`, in a fraction of the time where NumPy lends the array's memory."""
+    if array.dtype.names:  # lending it would spell out every field
+        return array.ctypes.data
+    try:
+        return ctypes.addressof(_BYTE.from_buffer(array))
+    except (TypeError, ValueError):  # it is read-only or empty
+        return array.ctypes.data

@@ -152,12 +152,12 @@ class BacktestScreen(_StrategyScreen):
     @property
     def position(self) -> pd.DataFrame:
         """What each symbol's own account holds at the period's end."""
-        return self.standing.position.copy()
+        return self.standing.position
 
     @property
     def orders(self) -> pd.DataFrame:
         """What to place for each symbol's next bar."""
-        return self.standing.orders.copy()
+        return self.standing.orders
 
     @property
     def sheet(self) -> Sheet:

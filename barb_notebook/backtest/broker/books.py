@@ -20,6 +20,7 @@ from barb_notebook.backtest.strategy.state import OF_THE_DATE, STATE_NAMES
 from barb_notebook.backtest.traded_bars import TradedBars
 from barb_notebook.engine.kinds import as_floats, is_condition
 from barb_notebook.engine.rows.interpreter import SLOT_ROWS, assemble
+from barb_notebook.runtime.arrays import address_of
 from barb_notebook.runtime.numba_internals import entry_point
 from barb_notebook.script.for_graphs import Node, per_row
 
@@ -58,7 +59,7 @@ class Books:
     """
 
     def __init__(self, count: int, traced: bool, buffer: TradeBuffer | None = None) -> None:
-        self.records = np.repeat(_BLANK, count)
+        self.records = np.tile(_BLANK, count).view(BOOK)
         self._traced, self._buffer, self._spare = traced, buffer, np.empty(1, BOOK)
         self.is_shared = False
         self._held: list[Any] = []
@@ -89,11 +90,11 @@ class Books:
             side["good_for"] == FOR_THE_DAY for side in rules.sides
         )
         book["minds_dates"] |= not OF_THE_DATE.isdisjoint(rules.state_names)
-        book["next_event"] = self._address(np.append(traded_bars.carry.events, _NO_EVENT))
+        book["next_event"] = self._events(traded_bars.carry.events)
         book["early_closes"] = self._address(signals.early_closes)
         book["lot_room"] = room = max(side["pyramid"] for side in rules.sides) + 1
         self.lots[place] = np.zeros(2 * room, records.LOT)
-        book["lots"] = _address_of(self.lots[place])
+        book["lots"] = address_of(self.lots[place])
         book["spare"] = self._address(self._spare)
 
         most_exits, self._outcomes[place] = 0, {}
@@ -108,7 +109,7 @@ class Books:
         # The loop reads these from the long side, whether or not it trades.
         book["long"]["intrabar"], book["long"]["max_daily_loss"] = rules["intrabar"], rules["max_daily_loss"]
         ledger = np.empty(most_exits, TRADE) if self._buffer is None else self._buffer.room(place, most_exits)
-        self._ledgers[place], book["trades"] = ledger, _address_of(ledger)
+        self._ledgers[place], book["trades"] = ledger, address_of(ledger)
 
     def watch(self, place: int, names: Collection[str]) -> None:
         """Keep these names' values in `states`. The book must then pause at every bar."""
@@ -120,7 +121,7 @@ class Books:
             for at_open in {False, bool(book["reads_opens"])}
         }
         for at_open, columns in states.items():
-            inputs = [(_STATE_CODES[name], 0, 0, _address_of(values)) for name, values in columns.items()]
+            inputs = [(_STATE_CODES[name], 0, 0, address_of(values)) for name, values in columns.items()]
             book["watch_at_open" if at_open else "watch_at_close"] = self._formula(inputs, at_open=at_open)
         book["minds_dates"] |= not OF_THE_DATE.isdisjoint(names)
 
@@ -133,7 +134,7 @@ class Books:
     def carry_across(self, place: int, events: np.ndarray) -> None:
         """Put a book that has been traded to its end in the terms that follow these events."""
         if len(events):
-            self.records[place]["next_event"] = self._address(np.append(events, _NO_EVENT))
+            self.records[place]["next_event"] = self._events(events)
             pass_all_events(self.records[place : place + 1])
 
     def ledger(self, place: int) -> np.ndarray:
@@ -197,7 +198,10 @@ class Books:
         }
         for name, value in fields.items():
             formula[name] = value
-        return _address_of(formula)
+        return address_of(formula)
+
+    def _events(self, events: np.ndarray) -> int:
+        return self._address(np.append(events, _NO_EVENT) if len(events) else _NO_EVENT)
 
     def _column(self, values: np.ndarray, dtype: DTypeLike) -> int:
         return self._address(np.ascontiguousarray(values, dtype))
@@ -207,11 +211,7 @@ class Books:
 
     def _address(self, array: np.ndarray) -> int:
         self._held.append(array)
-        return _address_of(array)
-
-
-def _address_of(array: np.ndarray) -> int:
-    return array.ctypes.data
+        return address_of(array)
 
 
 def _blank_book() -> np.ndarray:
@@ -230,4 +230,4 @@ def _blank_book() -> np.ndarray:
     return book
 
 
-_BLANK = _blank_book()
+_BLANK = _blank_book().view(np.uint8)  # NumPy would copy records field by field

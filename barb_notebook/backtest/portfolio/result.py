@@ -13,7 +13,7 @@ from barb_notebook.backtest.accounts import Account
 from barb_notebook.backtest.charts import equity_panels
 from barb_notebook.backtest.daily import Daily
 from barb_notebook.backtest.drawing import Curves
-from barb_notebook.backtest.metrics import Performance
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.portfolio.holdings import holdings_of, weights_chart
 from barb_notebook.backtest.portfolio.statement import DATA_ENDED, REASONS, Statement
 from barb_notebook.backtest.records import DROPPED, SIGNAL_OUTCOMES, SKIPPED
@@ -135,12 +135,12 @@ class Portfolio(Account):
     @property
     def position(self) -> pd.DataFrame:
         """What is held at the period's end."""
-        return self.standing.position.copy()
+        return self.standing.position
 
     @property
     def orders(self) -> pd.DataFrame:
         """What to place for the bar after the period's last finished one."""
-        return self.standing.orders.copy()
+        return self.standing.orders
 
     @kept
     def standing(self) -> Standing:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from barb_notebook.backtest.metrics import Metrics, Performance
+from barb_notebook.backtest.metrics import Metrics
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.plan import BacktestPlan, with_folds
 from barb_notebook.backtest.portfolio.members import Member, Universe, member_of
 from barb_notebook.backtest.portfolio.result import Portfolio

@@ -10,13 +10,11 @@ import pandas as pd
 from barb_notebook.backtest.portfolio.members import Universe
 from barb_notebook.backtest.portfolio.statement import REBALANCE, Statement
 from barb_notebook.backtest.standing.orders import ONE_BAR, Order
-from barb_notebook.backtest.standing.tables import Standing, close_of, is_unfinished, orders_table
+from barb_notebook.backtest.standing.tables import Columns, Standing, close_of, is_unfinished, orders_table
 from barb_notebook.backtest.tables import SPLIT
 from barb_notebook.backtest.traded_bars import TradedBars
-from barb_notebook.engine.kinds import Kind
 from barb_notebook.frames.setting import Setting
 from barb_notebook.frames.timeframe import DAILY
-from barb_notebook.results.table import Column
 
 
 class Ending(NamedTuple):
@@ -55,12 +53,12 @@ def standing_of(statement: Statement, ending: Ending) -> Standing:
             for units in due[owners]
         ]
     )
-    orders.insert(0, "symbol", _named(universe, owners))
+    orders = {"symbol": _named(universe, owners)} | orders
     is_current = traded_period.days.stop == len(universe.dates)
-    return Standing(_position(statement), orders, ending.as_of, is_current, ending.is_unfinished)
+    return Standing(_position(statement), orders, None, ending.as_of, is_current, ending.is_unfinished)
 
 
-def _position(statement: Statement) -> pd.DataFrame:
+def _position(statement: Statement) -> Columns:
     universe, weights = statement.universe, statement.weights[:, -1]
     owners = np.flatnonzero(statement.last_positions)
     owners = owners[np.argsort(-np.abs(weights[owners]), kind="stable")]
@@ -69,17 +67,17 @@ def _position(statement: Statement) -> pd.DataFrame:
     stamps, prices = np.reshape([_entry(fills[edges[at] : edges[at + 1]]) for at in owners], (-1, 2)).T
     units = statement.last_positions[owners]
     moved = universe.marks_on(statement.days[-1])[owners] - prices
-    columns = {
+    return {
         "symbol": _named(universe, owners),
-        "side": pd.Series(np.where(units > 0, "long", "short"), dtype="str"),
+        "side": np.where(units > 0, "long", "short").astype(object),
         "weight": weights[owners],
         "quantity": np.abs(units),
-        "entry_time": Column(stamps.astype(np.int32), Kind.DATE).to_pandas("UTC"),
+        "entry_time": stamps.astype(np.int64).astype("M8[D]").astype("M8[ns]"),
         "entry_price": prices,
         "open_pnl": moved * np.sign(units),
         "open_pnl_money": moved * units * universe.point_values[owners],
+        **dict.fromkeys(("stop", "target"), np.full(len(owners), np.nan)),
     }
-    return pd.DataFrame(columns).assign(stop=np.nan, target=np.nan)
 
 
 def _entry(fills: np.ndarray) -> tuple[int, float]:
@@ -96,5 +94,5 @@ def _entry(fills: np.ndarray) -> tuple[int, float]:
     return int(fills["stamp"][0]), float(cost / after[-1])
 
 
-def _named(universe: Universe, owners: np.ndarray) -> pd.Series:
-    return pd.Series([universe.symbols[at] for at in owners], dtype="str")
+def _named(universe: Universe, owners: np.ndarray) -> np.ndarray:
+    return np.array([universe.symbols[at] for at in owners], object)

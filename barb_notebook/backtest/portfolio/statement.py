@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from barb_notebook.backtest import account
-from barb_notebook.backtest.metrics import Metrics, dates_a_year, gains_and_losses
+from barb_notebook.backtest.ledger import dates_a_year
+from barb_notebook.backtest.metrics import Metrics, gains_and_losses
 from barb_notebook.backtest.portfolio.members import Universe
 from barb_notebook.backtest.simulator import StrategyRun
 from barb_notebook.backtest.tables import FILL_REASONS

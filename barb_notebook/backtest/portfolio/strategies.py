@@ -109,9 +109,7 @@ class Strategies:
             for (i, bars), one in zip(within.items(), signals, strict=True)
         ]
         return [
-            one
-            if is_live
-            else replace(one, position=one.position[:0], orders=one.orders[:0], is_current=False)
+            one if is_live else one.closed_out()
             for one, is_live in zip(standings(traded, trade), goes_on, strict=True)
         ]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from barb_notebook.backtest.ledger import is_unsized
-from barb_notebook.backtest.metrics import Performance
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.records import RUIN, SCALE_OUT, SIGNAL_OUTCOMES, TOO_SMALL
 from barb_notebook.backtest.remarks import holds
 from barb_notebook.backtest.remarks.traded import Traded
@@ -66,15 +66,11 @@ def _mistaken_levels(run: Performance) -> Iterator[tuple[Note, bool]]:
     strategy_run = max(run.strategy_runs, key=lambda strategy_run: len(strategy_run.trades))
     trades, found = strategy_run.trades[:: len(strategy_run.trades) // _ENTRIES_JUDGED + 1], {}
     for side in strategy_run.rules.sides:
-        own = trades[trades["side"] == side.sign]
         for name, amount in side.amounts():
             form, label = STRATEGY[name].form, side.labels[name]
-            if (
-                form not in (DISTANCE, STOP_DISTANCE, PRICE)
-                or amount.unit != PLAIN
-                or amount.formula
-                or not len(own)
-            ):
+            if form not in (DISTANCE, STOP_DISTANCE, PRICE) or amount.unit != PLAIN or amount.formula:
+                continue
+            if not len(own := trades[trades["side"] == side.sign]):
                 continue
             values = as_floats(strategy_run.signals.values[amount.node])
             sizes, entries = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from barb_notebook.backtest.ledger import Ledger
-from barb_notebook.backtest.metrics import Performance
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.records import AT_OPEN, SIGNAL
 from barb_notebook.backtest.remarks.traded import Held, Traded
 from barb_notebook.backtest.strategy.rules import Side
@@ -58,7 +58,8 @@ def unwatched_stops(traded: Traded) -> Iterator[Note]:
 
 def _at_impossible_prices(run: Performance) -> Iterator[Held]:
     ledger = run.ledger
-    rows = bad_prices(ledger.setting.bars, ledger.setting.instrument).rows
+    if not len(rows := bad_prices(ledger.setting.bars, ledger.setting.instrument).rows):
+        return
     crossed, holders = ledger.held_across(rows)
     entered = np.flatnonzero(np.isin(ledger.rows["entry_row"], rows))
     if len(holders := np.append(holders, entered)):
@@ -73,6 +74,8 @@ def _in_gaps(run: Performance) -> Iterator[Held]:
         holes = holes[holes.overlaps(setting.session)]
         crossed, across = ledger.held_across(np.searchsorted(setting.bars.utc, holes.starts))
         holders, dates = np.append(holders, across), np.append(dates, holes.dates[crossed])
+    if not len(holders):
+        return
     last_row = len(setting.bars) - 1  # the data's own end has its note
     if (kept := (ledger.rows["exit_row"][holders] < last_row) | ~np.isin(holders, ledger.cut_short)).any():
         yield Held(run, holders[kept], dates[kept])

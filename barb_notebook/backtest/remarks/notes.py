@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from barb_notebook.backtest import records
 from barb_notebook.backtest.figures import points
-from barb_notebook.backtest.metrics import Performance
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.remarks.holds import unwatched_stops
 from barb_notebook.backtest.remarks.traded import Traded
 from barb_notebook.backtest.strategy.amounts import AT_THE_CLOSE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from barb_notebook.backtest.figures import money, points
-from barb_notebook.backtest.metrics import Performance
+from barb_notebook.backtest.performance import Performance
 from barb_notebook.wording import counted, listed
 
 _SYMBOLS_LISTED = 5

@@ -74,8 +74,10 @@ class NextOrders:
         self._held = next(
             (side for side in signals.rules.sides if len(lots) and side.sign == book.sign), None
         )
-        self._quantity, self._starts_date = float(lots.quantity.sum()), book.date_last_bar <= self._bar
-        self._equity = book.cash + lots.quantity @ (book.sign * self._close - lots.entry) * book.point_money
+        self._quantity, self._starts_date = float(lots["quantity"].sum()), book.date_last_bar <= self._bar
+        self._equity = (
+            book.cash + lots["quantity"] @ (book.sign * self._close - lots["entry"]) * book.point_money
+        )
         date, calendar = int(traded_bars.dates[self._bar]), calendar_of(traded_bars.setting.instrument)
         holiday = None if traded_bars.ends_at_holiday_close else traded_bars.holiday_close
         self._closes_early = bool(

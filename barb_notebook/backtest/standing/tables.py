@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,19 @@ import pandas as pd
 
 from barb_notebook.backtest.broker.books import Books, Signals
 from barb_notebook.backtest.broker.position import stop_of, target_of
+from barb_notebook.backtest.records import BOOK, LOT
 from barb_notebook.backtest.showing import UNITS
 from barb_notebook.backtest.standing.next_bar import NextBar
 from barb_notebook.backtest.standing.orders import NextOrders, Order
 from barb_notebook.backtest.strategy.amounts import SIDE_NAMES
 from barb_notebook.backtest.traded_bars import TradedBars
-from barb_notebook.engine.kinds import Kind
-from barb_notebook.frames.alignment import session_closes
+from barb_notebook.frames.alignment import daily_closes
 from barb_notebook.instruments.catalogue import has_point_value
-from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.results import Sheet, Unit, parts
-from barb_notebook.results.table import Column, frame_of, text_array
+from barb_notebook.results.table import text_array
 from barb_notebook.wording import counted, listed
 
+Columns = dict[str, np.ndarray]  # texts are objects
 Traded = tuple[TradedBars, Signals, slice]
 # Trades the books to their ends. Where a book's flag is true, that includes its last bar's signals.
 Trade = Callable[[Books, Sequence[slice], Sequence[bool]], None]
@@ -34,13 +35,17 @@ _UNITS |= {
     "open_pnl_money": UNITS["pnl_money"],
 }
 _NUMBERS = ("price", "quantity", "distance")
+_BOOK_BY_NAME, _LOT_BY_NAME = np.dtype((np.record, BOOK)), np.dtype((np.record, LOT))
 _STALE = pd.Timedelta(days=5)  # longer than a weekend with holidays around it
 
 
 @dataclass(frozen=True)
 class Standing:
-    position: pd.DataFrame
-    orders: pd.DataFrame
+    """Its tables stay arrays until they are read, since a screen has one for each symbol."""
+
+    held: Columns
+    to_place: Columns
+    zone: str | None  # of the entries' times, which are UTC. They have none if they are dates.
     as_of: pd.Timestamp | None  # the close that the orders come from
     is_current: bool  # the period runs to the last bar
     is_unfinished: bool = False  # a bar has begun since
@@ -58,18 +63,10 @@ class Standing:
             if latest is not None and one.as_of is not None and latest - one.as_of <= _STALE
         } or standings
 
-        def joined(name: str) -> pd.DataFrame:
-            tables = {symbol: getattr(one, name) for symbol, one in current.items()}
-            tables = {symbol: one for symbol, one in tables.items() if len(one)} or dict(
-                [*tables.items()][:1]
-            )
-            zones = {getattr(one.dtypes.get("entry_time"), "tz", None) for one in tables.values()}
-            if len(zones) > 1 and None not in zones:
-                tables = {
-                    s: t.assign(entry_time=t["entry_time"].dt.tz_convert("UTC")) for s, t in tables.items()
-                }
-            return pd.concat(tables, names=["symbol"]).reset_index(0).reset_index(drop=True)
-
+        zones = {one.zone for one in current.values() if one.zone}
+        zone = "UTC" if len(zones) > 1 else next(iter(zones), None)
+        held = _joined({symbol: one._held_in(zone) for symbol, one in current.items()})
+        to_place = _joined({symbol: one.to_place for symbol, one in current.items()})
         flags = (
             any(getattr(one, name) for one in current.values()) for name in ("is_current", "is_unfinished")
         )
@@ -79,12 +76,37 @@ class Standing:
             for sentence in one.ahead:
                 said.setdefault(sentence, []).append(symbol)
         ahead = tuple(f"{listed(symbols)}: {sentence}" for sentence, symbols in said.items())
-        return cls(joined("position"), joined("orders"), latest, is_current, is_unfinished, ahead=ahead)
+        return cls(held, to_place, zone, latest, is_current, is_unfinished, ahead=ahead)
+
+    @property
+    def position(self) -> pd.DataFrame:
+        times = pd.DatetimeIndex(self.held["entry_time"], copy=True)
+        return _frame(self.held).assign(
+            entry_time=times.tz_localize("UTC").tz_convert(self.zone) if self.zone else times
+        )
+
+    @property
+    def orders(self) -> pd.DataFrame:
+        return _frame(self.to_place)
+
+    def closed_out(self) -> "Standing":
+        held, to_place = (
+            {name: one[:0] for name, one in each.items()} for each in (self.held, self.to_place)
+        )
+        return replace(self, held=held, to_place=to_place, is_current=False)
+
+    def _held_in(self, zone: str | None) -> Columns:
+        """Beside times, a date is its midnight."""
+        if self.zone or not zone:
+            return self.held
+        midnights = pd.DatetimeIndex(self.held["entry_time"]).tz_localize(zone, True, "shift_forward")
+        return self.held | {"entry_time": midnights.tz_convert(None).to_numpy()}
 
     def parts(self) -> Iterator[parts.Part]:
         if not self.is_current:
             return
-        held, count = self.position, len(self.orders)
+        held, to_place = self.position, self.orders
+        count = len(to_place)
         orders = f"{counted(count, 'order').capitalize() if count else 'No orders'} for the next bar"
         when = age = ""
         if self.as_of is not None:
@@ -97,7 +119,7 @@ class Standing:
             yield parts.Finding([f"{_holding(held)}. {orders}{when}{ago}.{begun}"], "verdict", to=readers)
         if self.ahead:
             yield parts.Finding(self.ahead)
-        for rows, noun in ((held, "entry"), (self.orders, "order")):
+        for rows, noun in ((held, "entry"), (to_place, "order")):
             if len(rows):
                 said = [name for name in rows if (rows[name].notna() & (rows[name] != "")).any()]
                 sheet = Sheet.of(rows[said], _UNITS, self.tick_size, ("open_pnl", "open_pnl_money"), noun)
@@ -131,10 +153,9 @@ def standings(traded: Sequence[Traded], trade: Trade, gained: float = 0.0) -> li
             then.carry_across(place, next_bar.events)
             orders = NextOrders(*_book(then, place), traded_bars, signals, bars, next_bar).all()
             as_of, ahead = close_of(traded_bars, bars.stop - 1), list(next_bar.sentences() if orders else ())
-        tick = traded_bars.setting.instrument.tick_size
-        found.append(
-            Standing(position, orders_table(orders), as_of, ends[place], cuts[place], tick, tuple(ahead))
-        )
+        loaded, tick = traded_bars.setting.bars, traded_bars.setting.instrument.tick_size
+        tables = position, orders_table(orders), None if loaded.is_daily else loaded.zone
+        found.append(Standing(*tables, as_of, ends[place], cuts[place], tick, tuple(ahead)))
     return found
 
 
@@ -149,11 +170,16 @@ def close_of(traded_bars: TradedBars, bar: int) -> pd.Timestamp:
     setting, frame = traded_bars.setting, traded_bars.frame
     loaded, instrument = setting.bars, setting.instrument
     if loaded.is_daily:
-        regular = replace(setting, session=instrument.session(instrument.default_session))
-        local = pd.Timestamp(session_closes(regular, frame.last_dates[[bar]].astype(np.int64))[0], unit="m")
-        return local.as_unit("ns").tz_localize(instrument.zone, ambiguous=False, nonexistent="shift_forward")
-    minute = int(loaded.utc[frame.last_rows_of(np.array([bar]))[0]]) + loaded.minutes
-    return pd.Timestamp(minute, unit="m", tz=instrument.zone).as_unit("ns")
+        regular = instrument.session(instrument.default_session)
+        minute = int(daily_closes(instrument, regular, frame.last_dates[bar : bar + 1])[0])
+    else:
+        minute = int(loaded.utc[frame.last_rows_of(np.array([bar]))[0]]) + loaded.minutes
+    return _timestamp(minute, instrument.zone)
+
+
+@lru_cache(maxsize=16)
+def _timestamp(minute: int, zone: str) -> pd.Timestamp:
+    return pd.Timestamp(minute, unit="m", tz=zone).as_unit("ns")
 
 
 def _now() -> pd.Timestamp:
@@ -161,36 +187,45 @@ def _now() -> pd.Timestamp:
 
 
 def _book(books: Books, place: int) -> tuple[Any, Any]:
-    book = books.records.view(np.recarray)[place]
-    return book, books.lots[place].view(np.recarray)[: book.lot_count]
+    book = books.records.view(_BOOK_BY_NAME)[place]
+    return book, books.lots[place][: book.lot_count].view(_LOT_BY_NAME)
 
 
-def _position(book: Any, lots: Any, traded_bars: TradedBars, signals: Signals) -> pd.DataFrame:
-    loaded, sign = traded_bars.setting.bars, book.sign
-    stamps = loaded.utc[lots.entry_row]
-    times = (
-        Column(stamps // MINUTES_PER_DAY, Kind.DATE) if loaded.is_daily else Column(stamps, Kind.TIMESTAMP)
-    )
-    gain = sign * traded_bars.frame.column("close")[book.last_bar] - lots.entry
-    stops, targets = (sign * np.array([*map(level, lots)], float) for level in (stop_of, target_of))
+def _position(book: Any, lots: Any, traded_bars: TradedBars, signals: Signals) -> Columns:
+    sign, entries, quantities = book.sign, lots["entry"], lots["quantity"]
+    gain = sign * traded_bars.frame.column("close")[book.last_bar] - entries
+    levels = sign * np.array([[stop_of(lot), target_of(lot)] for lot in lots], float).reshape(-1, 2)
+    stops, targets = np.where(np.isinf(levels), np.nan, levels).round(10).T
     point_money = book.point_money if has_point_value(traded_bars.setting.instrument) else np.nan
-    columns = {
-        "side": text_array([SIDE_NAMES[sign]] * len(lots)),
-        "quantity": lots.quantity * signals.rules["contracts"],
-        "entry_time": times.to_pandas(loaded.zone),
-        "entry_price": (sign * lots.entry).round(10),
+    return {
+        "side": np.full(len(lots), SIDE_NAMES[sign], object),
+        "quantity": quantities * signals.rules["contracts"],
+        "entry_time": traded_bars.setting.bars.utc[lots["entry_row"]].astype("M8[m]").astype("M8[ns]"),
+        "entry_price": (sign * entries).round(10),
         "open_pnl": gain.round(10),
-        "open_pnl_money": (gain * lots.quantity * point_money).round(6),
-        "stop": np.where(np.isinf(stops), np.nan, stops).round(10),
-        "target": np.where(np.isinf(targets), np.nan, targets).round(10),
+        "open_pnl_money": (gain * quantities * point_money).round(6),
+        "stop": stops,
+        "target": targets,
     }
-    return frame_of(columns)
 
 
-def orders_table(orders: Sequence[Order]) -> pd.DataFrame:
-    columns = {name: [getattr(order, name) for order in orders] for name in Order._fields}
-    return frame_of(
-        {n: np.array(one, float) if n in _NUMBERS else text_array(one) for n, one in columns.items()}
+def orders_table(orders: Sequence[Order]) -> Columns:
+    return {
+        name: np.array([order[at] for order in orders], float if name in _NUMBERS else object)
+        for at, name in enumerate(Order._fields)
+    }
+
+
+def _joined(tables: Mapping[str, Columns]) -> Columns:
+    each = list(tables.values())
+    first = next(iter(each[0]))
+    symbols = np.repeat(np.array(list(tables), object), [len(one[first]) for one in each])
+    return {"symbol": symbols} | {name: np.concatenate([one[name] for one in each]) for name in each[0]}
+
+
+def _frame(columns: Columns) -> pd.DataFrame:
+    return pd.DataFrame(
+        {n: text_array(one.tolist()) if one.dtype == object else one for n, one in columns.items()}
     )
 
 

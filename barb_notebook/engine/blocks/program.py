@@ -4,7 +4,6 @@ Each thread has its own scratch memory: the current row, then what is carried fr
 accumulators, the constants and the temporaries.
 """
 
-import ctypes
 import inspect
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
@@ -23,6 +22,7 @@ from barb_notebook.engine.blocks.streams import (
     State,
     Stream,
 )
+from barb_notebook.runtime.arrays import address_of
 from barb_notebook.runtime.numba_internals import entry_point
 
 # A power of two. The temporaries of most programs then fit in the processor's first cache.
@@ -30,7 +30,6 @@ BLOCK_ROWS = 256
 _SIZE = NUMBER.itemsize
 _LINE = interpreter.CACHE_LINE // _SIZE
 _EVERY_ROW = -1  # as a `row_mask`
-_BYTE: Any = ctypes.c_char
 
 
 class InvalidProgram(Exception):
@@ -70,11 +69,11 @@ class Program:
         self.lead = self._lead()
 
     def reads_only(self, columns: Sequence[Any]) -> bool:
-        return {column.address for column in self._prefetched} <= set(map(_address_of, columns))
+        return {column.address for column in self._prefetched} <= set(map(address_of, columns))
 
     def new_scratch(self) -> np.ndarray:
         scratch = np.empty(self._size + _LINE)
-        scratch = scratch[-_address_of(scratch) // _SIZE % _LINE :]
+        scratch = scratch[-address_of(scratch) // _SIZE % _LINE :]
         for key, value in self.schedule.constants.items():
             scratch[self._starts[key] : self._starts[key] + self.block_rows] = value
         return scratch
@@ -248,7 +247,7 @@ class Program:
 
     def _address(self, array: np.ndarray) -> int:
         if id(array) not in self._arrays:
-            self._arrays[id(array)] = _address_of(array), array
+            self._arrays[id(array)] = address_of(array), array
         return self._arrays[id(array)][0]
 
     def _lead(self) -> int | None:
@@ -258,14 +257,6 @@ class Program:
         # States are compared along with the histories, whose spans hold older rows than anything reads.
         stale = max((one.kept + one.span for one in self._histories.values() if self.has_state), default=0)
         return _round_up(warm_up + stale, self.block_rows)
-
-
-def _address_of(array: np.ndarray) -> int:
-    """`array.ctypes.data`, in a fraction of the time where NumPy lends the array's memory."""
-    try:
-        return ctypes.addressof(_BYTE.from_buffer(array))
-    except (TypeError, ValueError):  # it is read-only or empty
-        return array.ctypes.data
 
 
 def _round_up(count: int, unit: int) -> int:

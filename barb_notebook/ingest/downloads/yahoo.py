@@ -170,7 +170,7 @@ class Yahoo(Service):
         """Without a date that the piece cuts into, or a stray quote from after Friday's close."""
         pair = self.instrument(None)
         dates = trading_dates(hours["timestamp"], pair)
-        is_whole = (dates >= first_whole_date(piece, pair)) & (dates.dt.dayofweek < 5)
+        is_whole = (dates >= first_whole_date(piece, pair)) & (dates.dt.day_of_week < 5)
         return hours[is_whole].groupby(dates).agg(_INTO_DAYS).reset_index()
 
     def _on_unknown_exchange(self, stock: Instrument, zone: str) -> Instrument:

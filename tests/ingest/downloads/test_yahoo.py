@@ -53,7 +53,7 @@ def test_yahoo_says_what_is_traded(yahoo, store, ticker, said, expected):
 @pytest.mark.parametrize("dates", [{}, {"start": "2024-03-04", "end": "2024-03-15"}, {"start": "2010"}])
 def test_daily_currency_bars_are_built_from_the_sound_hours(yahoo, dates):
     stamps = pd.date_range("2024-03-03 17:00", "2024-03-15 17:00", freq="h", tz=NEW_YORK)
-    hours = walk(stamps[(stamps + pd.Timedelta(hours=7)).dayofweek < 5], level=150.0)
+    hours = walk(stamps[(stamps + pd.Timedelta(hours=7)).day_of_week < 5], level=150.0)
     hours += np.sin(np.arange(len(hours)))[:, None]
     stray = walk(pd.DatetimeIndex(["2024-03-08 17:00"], tz=NEW_YORK), level=170.0)
     yahoo.offer("JPY=X", pd.concat([hours, stray]).sort_index(), "CURRENCY", "JPY", "Europe/London")
