@@ -52,6 +52,8 @@ def _bar_notes(frame: Frame, reported: slice, period: Period) -> Iterator[Note]:
 
 
 def hole_notes(holes: Holes) -> Iterator[Note]:
+    if not len(holes):
+        return
     if missing := holes.dates[holes.whole_date].tolist():
         yield note("missing_dates", count=len(missing), dates=named_dates(missing))
     if len(inside := holes[~holes.whole_date]):

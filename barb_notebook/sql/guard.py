@@ -1,6 +1,7 @@
 """What a SELECT may name. DuckDB is locked as well, so these checks are the first fence of two."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from barb_notebook.errors import BarbError
@@ -12,7 +13,8 @@ _TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
 _SETTING_FUNCTIONS = ("current_setting", "getenv", "getvariable", "json_serialize_plan", "write_log")
 
 
-def check(statement: Statement, tables: Collection[str]) -> None:
+@lru_cache(32)
+def check(statement: Statement, tables: tuple[str, ...]) -> None:
     listed = f"The tables are {', '.join(tables)}."
     for node in statement.nodes:
         kind = node.get("type")

@@ -111,7 +111,8 @@ def _about_jumps(statement: Statement, dataset: Dataset, days: tuple[int, int]) 
     dates = dates_of(jumps.moments)
     is_read = (days[0] <= dates) & (dates <= days[1]) & (np.diff(jumps.shifts + jumps.scales) != 0)
     if reach != "dates":  # only a roll in the middle of a trading date comes between two of its prices
-        is_read &= (reach == "date") & ~np.isin(jumps.rows, bars.days.starts)
+        starts = bars.days.starts
+        is_read &= (reach == "date") & (starts[starts.searchsorted(jumps.rows)] != jumps.rows)
     if is_read.any():
         kind = "contract roll" if dataset.rolls else "split"
         yield note("rolls.sql", jumps=counted(int(is_read.sum()), kind), dates=named_dates(dates[is_read]))

@@ -5,6 +5,7 @@ Both err towards reading more, so that a doubt brings a note rather than silence
 
 import datetime
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Literal
 
 from barb_notebook.data.bars import OHLCV
@@ -26,6 +27,7 @@ def days_read(statement: Statement, params: dict[str, Any]) -> tuple[int, int]:
     return min(firsts), max(lasts)
 
 
+@lru_cache(32)
 def price_reach(statement: Statement) -> Literal["row", "date", "dates"]:
     """Whether prices meet only those of their own row, those of their own trading date, or any."""
     prices = _price_names(statement)

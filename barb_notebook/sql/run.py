@@ -12,14 +12,14 @@ from barb_notebook.results import parts
 from barb_notebook.results.context import Context
 from barb_notebook.results.for_model import MOST_GROUPS
 from barb_notebook.results.result import Result
-from barb_notebook.results.table import FrameTable
+from barb_notebook.results.table import FrameTable, frame_of
 from barb_notebook.sql import guard
 from barb_notebook.sql.limits import LIMITS
 from barb_notebook.sql.macros import macros_for
 from barb_notebook.sql.notes import notes_on
 from barb_notebook.sql.pruning import pruned
 from barb_notebook.sql.sandbox import sandbox
-from barb_notebook.sql.shape import shape_of, to_frame
+from barb_notebook.sql.shape import shape_of, to_columns
 from barb_notebook.sql.statement import parse, quoted
 from barb_notebook.sql.tables import TABLE_NAMES, table
 from barb_notebook.sql.variables import bound_values
@@ -78,12 +78,12 @@ def run_sql(dataset: Dataset, text: str, params: Mapping[str, Any] | None = None
     settings = [f"TimeZone = {quoted(instrument.zone)}", *_NULL_ON_DIVISION_BY_ZERO]
     macros = macros_for(statement, values, dataset)
     rows = sandbox().select(text, values, pruned(tables, statement, values, dataset), settings, macros)
-    frame = to_frame(rows.slice(0, int(LIMITS.rows)))
+    frame = frame_of(columns := to_columns(rows.slice(0, int(LIMITS.rows))))
     notes = notes_on(statement, values, dataset)
     if cut := len(rows) > len(frame):
         notes.insert(0, note("rows_cut", count=len(frame)))
     trace = SqlTrace(text, values, tuple(tables), len(frame), cut, time.perf_counter() - started)
     # The session and the dates are in the query's own text, so naming any here could mislead.
     context = Context(instrument.symbol, None, "SQL", None, None, dataset.simulated, instrument.tick_size)
-    kind, keys = shape_of(statement, frame)
+    kind, keys = shape_of(statement, columns)
     return SqlResult(FrameTable(frame), kind, context, notes, trace, keys)

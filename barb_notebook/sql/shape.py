@@ -17,7 +17,7 @@ from barb_notebook.sql.statement import Node, Statement, column_name, function_n
 _NOT_MEANING = ("alias", "query_location", "query_location_length")
 
 
-def to_frame(rows: pa.Table) -> pd.DataFrame:
+def to_columns(rows: pa.Table) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for name, values in zip(rows.column_names, rows.columns, strict=True):
         unique, copies = name, 0
@@ -30,15 +30,16 @@ def to_frame(rows: pa.Table) -> pd.DataFrame:
             raise BarbError(
                 f"The column {name} holds values that pandas cannot. Cast it to VARCHAR."
             ) from None
-    return frame_of(columns)
+    return columns
 
 
-def shape_of(statement: Statement, frame: pd.DataFrame) -> tuple[Shape, list[str]]:
-    keys = [frame.columns[position] for position in key_positions(statement.root, frame.shape[1])]
-    if 0 < len(keys) < frame.shape[1] and _name_each_row(frame[keys]):
+def shape_of(statement: Statement, columns: dict[str, Any]) -> tuple[Shape, list[str]]:
+    names, arrays = list(columns), list(columns.values())
+    keys = [names[position] for position in key_positions(statement.root, len(names))]
+    if 0 < len(keys) < len(names) and _name_each_row(frame_of({key: columns[key] for key in keys})):
         return "groups", keys
-    is_figures = frame.shape[1] == 1 or all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
-    return "scalar" if len(frame) == 1 and is_figures else "rows", []
+    is_figures = len(names) == 1 or all(pd.api.types.is_numeric_dtype(one.dtype) for one in arrays)
+    return "scalar" if len(arrays[0]) == 1 and is_figures else "rows", []
 
 
 def _name_each_row(keys: pd.DataFrame) -> bool:

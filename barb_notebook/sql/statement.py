@@ -20,7 +20,7 @@ ONLY_SELECT = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statement:
     text: str
     root: Node

@@ -8,7 +8,7 @@ from barb_notebook.instruments.namesakes import has_namesake, kind_by_evidence
 
 WEEKDAYS, EVERY_DAY = pd.bdate_range("2024-03-04", periods=40), pd.date_range("2024-03-04", periods=40)
 HOURS = pd.date_range("2024-03-04", "2024-03-15 16:00", freq="h")
-GLOBEX = HOURS[(HOURS.dayofweek < 5) & (HOURS.hour != 17)]
+GLOBEX = HOURS[(HOURS.day_of_week < 5) & (HOURS.hour != 17)]
 EXTENDED = GLOBEX[(GLOBEX.hour >= 4) & (GLOBEX.hour < 20)]
 
 
