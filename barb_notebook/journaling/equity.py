@@ -6,6 +6,7 @@ from barb_notebook.backtest import Minutes, moments_of
 from barb_notebook.frames.local_time import trading_dates_at
 from barb_notebook.instruments import Instrument
 from barb_notebook.journaling.on_bars import OnBars
+from barb_notebook.runtime.arrays import pooled
 from barb_notebook.runtime.compiled import borrowing_kernel
 
 
@@ -19,7 +20,8 @@ class Equity:
         self.held, self.paid = sums = np.zeros((2, len(on_bars.rows)))
         if on_bars.tapes:
             fills = on_bars.tape_at, on_bars.timeline[1], on_bars.levels, on_bars.scales
-            _add_up(trades, weights * on_bars.is_placed, fills, np.zeros((len(on_bars.tapes), 2)), sums)
+            rows = on_bars.entered, on_bars.left, trades["side"], trades["entry_cost"]
+            _add_up(rows, weights * on_bars.is_placed, fills, np.zeros((len(on_bars.tapes), 2)), sums)
 
     def daily(self, dates: np.ndarray) -> np.ndarray:
         filled = self.on_bars.fills["date"]
@@ -50,33 +52,37 @@ class Equity:
     def _changes(self, kinds: int) -> np.ndarray:
         """For each minute of the `timeline` its change, and then its low and its high less its close."""
         on_bars, (minutes, is_open, slots) = self.on_bars, self.on_bars.timeline
-        changes = np.zeros((kinds, slots[-1] + 1))
+        changes = pooled(kinds * (slots[-1] + 1)).reshape(kinds, -1)
+        changes.fill(0.0)
         np.add.at(changes[0], slots[on_bars.left], self.made)
         fills = minutes, is_open, slots, on_bars.rows, on_bars.levels, on_bars.at_open, self.held, self.paid
-        for tape, own in on_bars.tapes.items():
+        for tape in on_bars.tapes:
             prices = tuple(tape.dataset.continuous.finest.columns[name] for name in ("close", "low", "high"))
-            _add_open_trades(own[on_bars.rows[own] >= 0], fills, *tape.last_minutes, prices, changes)
+            _add_open_trades(on_bars.placed[tape], fills, *tape.last_minutes, prices, changes)
         return changes
 
 
 @borrowing_kernel
 def _add_up(
-    trades: np.ndarray,
+    trades: tuple[np.ndarray, ...],
     weights: np.ndarray,
     fills: tuple[np.ndarray, ...],
     so_far: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    tape_at, is_open, levels, scales = fills
-    for n, trade in enumerate(trades):
-        entered = trade["entry_row"]
-        held = trade["side"] * weights[n] * scales[entered]
-        for kind, amount in enumerate((held, held * levels[entered] + weights[n] * trade["entry_cost"])):
-            sums[kind, entered] += amount
-            sums[kind, trade["exit_row"]] -= amount
+    (entries, exits, sides, costs), (tape_at, is_open, levels, scales) = trades, fills
+    for n in range(len(weights)):
+        entered, left = np.uint64(entries[n]), np.uint64(exits[n])
+        held = sides[n] * weights[n] * scales[entered]
+        paid = held * levels[entered] + weights[n] * costs[n]
+        sums[0, entered], sums[1, entered] = sums[0, entered] + held, sums[1, entered] + paid
+        sums[0, left], sums[1, left] = sums[0, left] - held, sums[1, left] - paid
     for fill, tape in enumerate(tape_at):
-        for kind in range(2 * (tape >= 0)):
-            sums[kind, fill] = so_far[tape, kind] = (so_far[tape, kind] + sums[kind, fill]) * is_open[fill]
+        if tape >= 0:
+            for kind in range(2):
+                sums[kind, fill] = so_far[tape, kind] = (so_far[tape, kind] + sums[kind, fill]) * is_open[
+                    fill
+                ]
 
 
 @borrowing_kernel
@@ -113,6 +119,8 @@ def _deepest(changes: np.ndarray, start: float) -> float:
     made = peak = deepest = 0.0
     for change in changes:
         made += change
-        peak = max(peak, made)
-        deepest = max(deepest, (peak - made) / (start + peak) if start else peak - made)
+        if made > peak:
+            peak = made
+        elif peak - made > deepest * (start + peak if start else 1.0):
+            deepest = (peak - made) / (start + peak if start else 1.0)
     return deepest

@@ -1,6 +1,7 @@
 """A record's fills as the ledger that a backtest has."""
 
 from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,8 @@ class JournalLedger(Positions):
         """Those on which any of its markets was open, and any other that was traded."""
         traded = self.fills["date"]
         first, last = int(traded.min()), int(traded.max())
-        days = [traded, *(calendar_of(one).due_days(first, last) for one in self._markets)]
+        days = [traded[:1], traded[1:][traded[1:] != traded[:-1]]]
+        days += [calendar_of(one).due_days(first, last) for one in self._markets]
         return first + np.flatnonzero(np.bincount(np.concatenate(days) - first))
 
     @once
@@ -205,8 +207,22 @@ def _rows_of(fills: Fills, matched: Matched) -> np.ndarray:
     }
     moved = columns["side"] * (columns["exit_price"] - columns["entry_price"])
     columns["pnl"] = moved - columns["entry_cost"] - columns["exit_cost"]
-    rows = np.zeros(len(positions), TRADE)
-    for name, values in columns.items():
-        rows[name] = values
-    rows["stop_price"] = np.inf
-    return rows
+    return cast(np.ndarray, _ByColumn(columns | {"stop_price": np.full(len(positions), np.inf)}))
+
+
+class _ByColumn:
+    """Rows of `TRADE`, whose fields are quicker to read as arrays of their own. Any other field is zero."""
+
+    def __init__(self, columns: dict[str, np.ndarray]) -> None:
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return len(self._columns["position"])
+
+    def __getitem__(self, key: str | slice) -> Any:
+        if isinstance(key, slice):
+            return _ByColumn({name: values[key] for name, values in self._columns.items()})
+        return self._columns[key] if key in self._columns else np.zeros(len(self), TRADE[key])
+
+    def __setitem__(self, name: str, values: np.ndarray) -> None:
+        self._columns[name] = values

@@ -1,7 +1,9 @@
 """The bars of what was traded, and where each fill lies on them."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,13 +22,14 @@ from barb_notebook.ingest.zones import DAY, MINUTE
 from barb_notebook.instruments import Instrument, parent_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.market import Market
-from barb_notebook.runtime.compiled import kernel
+from barb_notebook.runtime.compiled import borrowing_kernel, in_parts, kernel
 from barb_notebook.runtime.memo import once
 from barb_notebook.store import Store
 from barb_notebook.workspace import Workspace
 
 _FITTING = 0.6  # the share of fills that must lie on their bars
 _WIDEST_SPREAD = 0.15  # of the price
+BARS_A_FILL = 50  # as many as can be read in order in the time that looking one up takes
 _ANOTHER_FEED = 0.0001  # of the price: two dealers' quotes differ by as much
 _WEEK = 7 * DAY
 
@@ -114,26 +117,16 @@ class Tape:
             dates = trading_dates_at(minutes, self.dataset.instrument)
             rows = np.searchsorted(bars.days.dates, dates).clip(max=len(bars) - 1)
             return np.where(bars.days.dates[rows] == dates, rows, -1)
-        _find_rows(bars.utc, bars.minutes, minutes, rows := np.empty(len(minutes), np.int64))
+        rows = np.empty(len(minutes), np.int64)
+        _on_cores(partial(_find_rows, bars.utc, bars.minutes), minutes, rows)
         return rows
 
     def fit(self, rows: np.ndarray, prices: np.ndarray) -> np.ndarray:
         """1 for a price inside its bar, and less for one beside it, since clocks run a little off."""
-        low, high = self.bars.columns["low"], self.bars.columns["high"]
-        instrument = self.dataset.instrument
-        slack = (instrument.tick_size or 0.0) + _ANOTHER_FEED * np.abs(prices) * (
-            instrument.kind != "futures"
-        )
-
-        def is_inside(at: np.ndarray) -> np.ndarray:
-            return (low.take(at, mode="clip") - slack <= prices) & (
-                prices <= high.take(at, mode="clip") + slack
-            )
-
-        if (inside := is_inside(rows)).all():
-            return 1.0 * (rows >= 0)
-        beside = 0.7 * (is_inside(rows - 1) | is_inside(rows + 1))
-        return np.where(rows < 0, 0.0, np.where(inside, 1.0, beside))
+        instrument, columns, fit = self.dataset.instrument, self.bars.columns, np.zeros(len(rows))
+        slack = float(instrument.tick_size or 0.0), _ANOTHER_FEED * (instrument.kind != "futures")
+        _on_cores(partial(_fit, columns["low"], columns["high"], *slack), rows, prices, fit)
+        return fit
 
     def spreads(
         self, rows: np.ndarray, prices: np.ndarray, times: np.ndarray, contracts: np.ndarray
@@ -168,6 +161,11 @@ def date_starts(days: np.ndarray, instrument: Instrument) -> np.ndarray:
     return in_utc(days.astype(np.int64) * MINUTES_PER_DAY - instrument.evening_minutes, instrument.zone)
 
 
+def _on_cores(work: Callable[..., None], *of_fills: np.ndarray) -> None:
+    count = len(of_fills[0])
+    in_parts(lambda a, b: work(*(one[a:b] for one in of_fills)), count, count * BARS_A_FILL)
+
+
 @kernel
 def _find_rows(starts: np.ndarray, length: int, minutes: np.ndarray, rows: np.ndarray) -> None:
     """Where no bar is missing since the fill before, the time between them gives the row."""
@@ -177,6 +175,24 @@ def _find_rows(starts: np.ndarray, length: int, minutes: np.ndarray, rows: np.nd
         is_right = 0 <= minute - starts[ahead] < length
         row = ahead if is_right else max(np.searchsorted(starts, minute, "right") - 1, 0)
         rows[n] = row if 0 <= minute - starts[row] <= length else -1
+
+
+@borrowing_kernel
+def _fit(
+    lows: np.ndarray,
+    highs: np.ndarray,
+    tick: float,
+    share: float,
+    rows: np.ndarray,
+    prices: np.ndarray,
+    fit: np.ndarray,
+) -> None:
+    for n, row in enumerate(rows):
+        slack = tick + share * abs(prices[n])
+        for at in (row, max(row - 1, 0), min(row + 1, len(lows) - 1)):
+            if row >= 0 and lows[at] - slack <= prices[n] <= highs[at] + slack:
+                fit[n] = 1.0 if at == row else 0.7
+                break
 
 
 def _quantiles(values: np.ndarray, groups: np.ndarray, share: float) -> np.ndarray:

@@ -1,13 +1,16 @@
 """Where each fill lies on its bars, and how far the market went for and against each trade."""
 
+from functools import partial
+
 import numpy as np
 
-from barb_notebook.data.bars import Bars
+from barb_notebook.data.bars import OHLCV, Bars
 from barb_notebook.frames.resampling import reduce_ranges
 from barb_notebook.ingest.zones import MINUTE
 from barb_notebook.journaling.fills import groups
-from barb_notebook.journaling.markets import Tape
+from barb_notebook.journaling.markets import BARS_A_FILL, Tape
 from barb_notebook.journaling.reading import Record
+from barb_notebook.runtime.compiled import borrowing_kernel, in_parts
 from barb_notebook.runtime.memo import kept_with, once
 
 _FAR_OFF = 0.005  # of the price: a fill further than this from its bar is not of those bars
@@ -18,7 +21,8 @@ class OnBars:
     """Each fill has its bar in `rows`, or -1, and in `spreads` how far its contract month stood above that.
 
     `levels` is its price on the continuous bars, a point of which is `scales` of its own. `tapes` has the
-    fills of each symbol with bars, and `tape_at` each fill's place among those, or -1.
+    fills of each symbol with bars, and `tape_at` each fill's place among those, or -1. `placed` has
+    those of them that have a bar.
     """
 
     def __init__(self, record: Record, entered: np.ndarray, left: np.ndarray) -> None:
@@ -30,8 +34,7 @@ class OnBars:
         self.tapes = dict(zip(places, groups(self.tape_at + 1)[1:] if places else (), strict=True))
         self.rows, self.at_open = np.full(count, -1), np.zeros(count, bool)
         self.spreads, self.levels, self.scales = (np.zeros(count) for _ in range(3))
-        for tape, own in self.tapes.items():
-            self._place(tape, own)
+        self.placed = {tape: self._place(tape, own) for tape, own in self.tapes.items()}
         self.is_placed = (self.rows[entered] >= 0) & (self.rows[left] >= 0)  # of each row of the ledger
 
     @once
@@ -40,37 +43,28 @@ class OnBars:
         minutes in which equity can move.
         """
         minutes, count = self.fills["time"] // MINUTE, len(self.rows)
-        opened = np.bincount(self.entered[self.is_placed], minlength=count)
-        opened -= np.bincount(self.left[self.is_placed], minlength=count)
-        is_open, gaps = np.zeros(count, bool), np.diff(minutes)
-        for own in self.tapes.values():
-            is_open[own] = np.cumsum(opened[own]) > 0
-        return minutes, is_open, np.append(0, np.cumsum(np.where(np.cumsum(opened[:-1]), gaps, gaps > 0)))
+        is_open, slots = np.zeros(count, bool), np.zeros(count, np.int64)
+        ends = self.entered[self.is_placed], self.left[self.is_placed]
+        _lay_out(*ends, self.tape_at, minutes, np.zeros(len(self.tapes) + 1, np.int64), is_open, slots)
+        return minutes, is_open, slots
 
     def excursions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """mae and mfe, from prices that surely came while each was open, and whether it may have gone on."""
         found, doubtful = np.full((2, len(self.left)), np.nan), np.zeros(len(self.left), bool)
         owners = groups((self.tape_at[self.entered] + 1) * self.is_placed, len(self.tapes) + 1)[1:]
+        fills = self.rows, self.at_open, self.levels, self.scales, self.fills["price"], self.fills["quantity"]
         for tape, own in zip(self.tapes, owners, strict=True):
-            bars, entered, left = tape.dataset.continuous.finest, self.entered[own], self.left[own]
-            first, last, entry = self.rows[entered], self.rows[left], self.levels[entered]
-            scale, prices = self.scales[entered], bars.columns
-            leaving = entry + (self.fills["price"][left] - self.fills["price"][entered]) / scale
-            edges = (
-                np.where(first < last, one, entry) for one in (prices["close"][first], prices["open"][last])
+            bars = tape.dataset.continuous.finest
+            prices = (
+                *(bars.columns[name] for name in OHLCV[:4]),
+                *kept_with(bars, "blocks", partial(_blocks, bars)),
             )
-            sure, inner = np.array([entry, leaving, *edges]), first + ~self.at_open[entered]
-            ends, moves = np.array([first, np.where(self.at_open[left], first, last)]), []
-            for name, pick, sign in (("high", np.fmax, 1), ("low", np.fmin, -1)):
-                furthest = pick(pick.reduce(sure), _extremes(bars, name, inner, last))
-                doubtful[own] |= sign * (pick.reduce(prices[name].take(ends)) - furthest) > 1e-9
-                moves.append(sign * (furthest - entry) * scale)
-            is_long = self.fills["quantity"][entered] > 0
-            found[0, own], found[1, own] = np.where(is_long, moves[1], moves[0]), np.where(is_long, *moves)
+            measure = partial(_measure, own, (self.entered, self.left), fills, prices, found, doubtful)
+            in_parts(measure, len(own), len(own) * BARS_A_FILL)
         mae, mfe = found.round(9) + 0.0
         return mae, mfe, doubtful
 
-    def _place(self, tape: Tape, own: np.ndarray) -> None:
+    def _place(self, tape: Tape, own: np.ndarray) -> np.ndarray:
         bars, times = tape.bars, self.fills["time"][own]
         shares = self.fills["shares"][own] if "shares" in self.fills else 1.0
         rows, prices = tape.rows_at(times), self.fills["price"][own] * shares
@@ -93,23 +87,71 @@ class OnBars:
         )
         self.levels[own] = (prices - jumps.shifts[eras]) / jumps.scales[eras]
         self.scales[own] = jumps.scales[eras] / shares
+        return own[rows >= 0]
 
 
-def _extremes(bars: Bars, name: str, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """The high or the low of each range of bars. NaN for an empty one."""
+def _blocks(bars: Bars) -> list[np.ndarray]:
+    edges = np.arange(0, len(bars) + 1, _BLOCK, dtype=np.int32)
+    return [reduce_ranges(name, bars.columns[name], edges[:-1], edges[1:]) for name in ("high", "low")]
 
-    def within(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        ends = starts.astype(np.int32), np.maximum(starts, stops).astype(np.int32)
-        return np.where(starts < stops, reduce_ranges(name, values, *ends), np.nan)
 
-    prices, long = bars.columns[name], np.flatnonzero(stops - starts > 2 * _BLOCK)
-    if not len(long):
-        return within(prices, starts, stops)
-    edges, heads = np.arange(0, len(bars) + 1, _BLOCK), stops.copy()
-    blocks = kept_with(bars, (name, _BLOCK), lambda: within(prices, edges[:-1], edges[1:]))
-    inner, outer = starts[long] // _BLOCK + 1, stops[long] // _BLOCK
-    heads[long] = inner * _BLOCK
-    found = within(prices, starts, heads)
-    pieces = found[long], within(blocks, inner, outer), within(prices, outer * _BLOCK, stops[long])
-    found[long] = (np.fmax if name == "high" else np.fmin).reduce(pieces)
-    return found
+@borrowing_kernel
+def _lay_out(
+    entered: np.ndarray,
+    left: np.ndarray,
+    tape_at: np.ndarray,
+    minutes: np.ndarray,
+    held: np.ndarray,
+    is_open: np.ndarray,
+    slots: np.ndarray,
+) -> None:
+    """Until it reaches them, `slots` count the trades that each fill opens."""
+    for n in range(len(entered)):
+        slots[entered[n]] += 1
+        slots[left[n]] -= 1
+    slot = in_all = 0
+    for fill, tape in enumerate(tape_at):
+        gap = minutes[fill] - minutes[max(fill - 1, 0)]
+        slot += gap if in_all else min(gap, 1)
+        held[tape], in_all = held[tape] + slots[fill], in_all + slots[fill]
+        is_open[fill], slots[fill] = held[tape] > 0, slot
+
+
+@borrowing_kernel
+def _measure(
+    trades: np.ndarray,
+    ends: tuple[np.ndarray, np.ndarray],
+    fills: tuple[np.ndarray, ...],
+    prices: tuple[np.ndarray, ...],
+    found: np.ndarray,
+    doubtful: np.ndarray,
+    start: int,
+    until: int,
+) -> None:
+    rows, at_open, levels, scales, paid, quantities = fills
+    opens, highs, lows, closes, block_highs, block_lows = prices
+    for trade in trades[start:until]:
+        a, b = ends[0][trade], ends[1][trade]
+        first, last, entry = rows[a], rows[b], levels[a]
+        leaving = entry + (paid[b] - paid[a]) / scales[a]
+        high, low = max(entry, leaving), min(entry, leaving)
+        if first < last:
+            high, low = max(high, closes[first], opens[last]), min(low, closes[first], opens[last])
+        bar = first + (not at_open[a])
+        while bar < last:
+            stop = min(last, (bar // _BLOCK + 1) * _BLOCK)
+            if stop - bar == _BLOCK:
+                high, low = max(high, block_highs[bar // _BLOCK]), min(low, block_lows[bar // _BLOCK])
+            else:
+                for inner in range(np.uint64(bar), np.uint64(stop)):
+                    high, low = (
+                        highs[inner] if highs[inner] > high else high,
+                        lows[inner] if lows[inner] < low else low,
+                    )
+            bar = stop
+        end = first if at_open[b] else last
+        doubtful[trade] = (
+            max(highs[first] - high, highs[end] - high, low - lows[first], low - lows[end]) > 1e-9
+        )
+        rise, fall = (high - entry) * scales[a], (entry - low) * scales[a]
+        found[0, trade], found[1, trade] = (fall, rise) if quantities[a] > 0 else (rise, fall)

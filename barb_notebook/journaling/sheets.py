@@ -104,7 +104,7 @@ def _by_arrow(name: str, text: bytes, use_threads: bool) -> Sheet | None:
     except pa.ArrowException:
         return None
     is_odd = np.zeros(len(table) + len(odd), bool)
-    if len(is_odd) != np.count_nonzero(np.frombuffer(text, np.uint8) == 10) + (not text.endswith(b"\n")):
+    if len(is_odd) != _count_lines(text):
         return None
     is_odd[list(odd)] = True
     blanks = pa.repeat("", len(table)), pa.repeat("", len(odd))
@@ -114,6 +114,12 @@ def _by_arrow(name: str, text: bytes, use_threads: bool) -> Sheet | None:
     ]
     moved = np.where(is_odd, len(table) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1 if odd else None
     return Sheet(name, columns, moved=moved)
+
+
+def _count_lines(text: bytes) -> int:
+    codes = np.frombuffer(text, np.uint8)
+    breaks = sum(np.count_nonzero(codes[at : at + 2**17] == 10) for at in range(0, len(codes), 2**17))
+    return int(breaks) + (not text.endswith(b"\n"))
 
 
 class _Tables(HTMLParser):
