@@ -140,6 +140,10 @@ def run_script(text: str, params: Mapping[str, Any], host: Host) -> Any:
         if fields.keys() & (one.fields or ()) and (one.screens or not is_screen)
     )
     study = next(named, STUDIES["query"])
+    if "strategy" in fields:
+        from barb_notebook.backtest import compile_fill_loop
+
+        compile_fill_loop()  # after an install it takes longest, and the rest is warmed meanwhile
     return getattr(host.store() if is_screen else host.market(), study.method)(text, params)
 
 

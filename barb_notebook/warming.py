@@ -53,15 +53,17 @@ def warm_in_background() -> None:
 def warm_kernels() -> None:
     """Ask the simulated market some ordinary questions. Other processes find the machine code on disk."""
     _warm_the_interpreter()
-    from barb_notebook.backtest import compile_fill_loop
+    from barb_notebook.backtest import compile_around_fills
     from barb_notebook.market import demo
 
-    compile_fill_loop()  # the longest wait, if left to the user
-    market = demo()
-    _ = market.backtest({"from": "1h", "strategy": _STRATEGY}).summary
+    # A first cell may be compiling the fill loop, which takes longest, so the rest of a backtest is first.
+    market, strategy = demo(), {"from": "1h", "strategy": _STRATEGY}
+    compile_around_fills(market.dataset, strategy)
+    _ = market.backtest(strategy).summary
     for question in _QUESTIONS:
         _ = market.query(question).summary
     _ = market.summary().to_dict()
+    _warm_reading()
     write_cached(_marker(), b"warm")
 
 
@@ -81,6 +83,22 @@ def _warm_the_interpreter() -> None:
     kept = Selection(slice(0, 4), compare(">", change, 0))
     Groups([numbers], 4, kept).mean(change)
     kept.gather([change])
+
+
+def _warm_reading() -> None:
+    """A journal of invented fills on DEMO also reads written times, as a load does."""
+    import pandas as pd
+
+    from barb_notebook.journaling import journal
+    from barb_notebook.market import demo
+
+    bars = demo().bars[-3000:]
+    fills = {
+        "time": bars.index.strftime("%m/%d/%Y %H:%M"),
+        "side": ["buy", "sell"] * 1500,
+        "price": bars["close"].to_numpy(),
+    }
+    _ = journal(pd.DataFrame(fills).assign(symbol="DEMO", quantity=1), market=demo()).summary
 
 
 def _marker() -> str:

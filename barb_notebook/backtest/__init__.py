@@ -17,7 +17,7 @@ from barb_notebook.backtest.positions import Positions, Weights
 from barb_notebook.backtest.records import EXIT_REASONS, TRADE
 from barb_notebook.backtest.replay import Replayer
 from barb_notebook.backtest.result import Backtest
-from barb_notebook.backtest.running import run_backtest
+from barb_notebook.backtest.running import compile_around_fills, run_backtest
 from barb_notebook.backtest.showing import UNITS, breakdown, metric_sheet, rules
 from barb_notebook.backtest.simulator import compile_fill_loop
 from barb_notebook.backtest.standing.tables import Standing

@@ -11,6 +11,7 @@ from barb_notebook.backtest.metrics import Metrics
 from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.plan import BacktestPlan, plan_backtest
 from barb_notebook.backtest.portfolio.running import run_alone
+from barb_notebook.backtest.records import TRADE
 from barb_notebook.backtest.remarks.notes import calmed, notes_on_bars
 from barb_notebook.backtest.result import Backtest
 from barb_notebook.backtest.scoring import daily_results, score_all
@@ -42,6 +43,15 @@ def run_backtest(
     if search.grid:
         return Sweep(runner, score_all(plan, executor, reopen))
     return runner.run([search.period], [0], search.query, search.params)
+
+
+def compile_around_fills(dataset: Dataset, source: BacktestSource) -> None:
+    """The kernels that this backtest needs before its fills and after them."""
+    plan = plan_backtest(dataset, source, None, None)
+    window = Window(plan.traded_bars, [plan.search.period])
+    Simulator(plan.traded_bars).signals(plan.rules, window.extent)
+    held = Ledger(window, np.zeros(0, TRADE), plan.rules[0]).buy_and_hold
+    Performance(window, (), held).of(("max_drawdown", "sharpe"))
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,12 @@ def exact_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return call_llvm(builder, "llvm.fma.f64", [a, b, c])
 
 
+@_operation(_BITS(_FLOAT))
+def bits_of(builder: Any, value: Any) -> Any:
+    """As `view(np.uint64)`, which is slow to compile."""
+    return builder.bitcast(value, type(builder.function.return_value.type)(64))
+
+
 @_operation(_FLOAT(_FLOAT, types.boolean))
 def nulled(builder: Any, value: Any, is_null: Any) -> Any:
     """The value, or NaN if the condition holds. Setting every bit is quicker than a choice."""

@@ -12,7 +12,7 @@ import gc
 import inspect
 import pickle
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numba
@@ -36,6 +36,9 @@ from barb_notebook.runtime.progress import compiling
 # A .numba_config.yaml in the working folder could name a cache folder, and so supply the machine code.
 config._config_fname = ""
 config.reload_config()
+
+# Numba spells out every field of a record for each error that it raises and catches while compiling.
+types.Record.__repr__ = lru_cache(64)(types.Record.__repr__)  # type: ignore[method-assign]
 
 _ENTRY = types.none(types.int64)
 

@@ -23,13 +23,14 @@ from barb_notebook.engine.blocks.streams import (
 )
 from barb_notebook.engine.kernels.elementwise import SHIFTER
 from barb_notebook.runtime.compiled import block_kernel, inlined, inner_kernel
-from barb_notebook.runtime.intrinsics import trailing_zeros
+from barb_notebook.runtime.intrinsics import bits_of, reader_of, trailing_zeros
 
 _RUNS = np.dtype(np.int64)
 _SHORTEST_USUAL_RUN = 12
 # A small table remembers the latest slots. Whole keys that are near each other never share a place in it.
 _RECENT_BITS = 14
 _WORD = 8  # bytes
+_word_at = reader_of(np.uint64)
 _GOLDEN, _MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0x9E3779B9)
 
 
@@ -98,21 +99,21 @@ def run_at(runs: np.ndarray, index: int) -> tuple[np.uint64, np.uint64]:
 
 
 @inner_kernel
-def _slot_of(key: float, is_kept: bool, found: np.ndarray, places: np.ndarray) -> int:
+def _slot_of(key: float, is_kept: bool, found: np.ndarray, places: np.ndarray) -> Any:
     """`found` is the count of keys, then the keys. `places` is a hash table of their slots."""
     if key != key:
         return 0
     key += 0.0  # which makes -0 into 0
-    bits, last = np.float64(key).view(np.uint64), np.uint64(len(places) - 1)
+    bits, last = bits_of(key), np.uint64(len(places) - 1)
     place = ((bits ^ (bits >> np.uint64(32))) * _GOLDEN >> np.uint64(32)) & last
     while places[place]:
         if found[np.uint64(places[place])] == key:
-            return int(places[place])
+            return np.int64(places[place])
         place = (place + np.uint64(1)) & last
     if not is_kept:
         return 0
     found[0] += 1
-    slot = int(found[0])
+    slot = np.int64(found[0])
     if slot >= len(found):
         return 0
     found[slot], places[place] = key, slot
@@ -139,11 +140,11 @@ def _hash_rows(
         count += differs
     if count * _SHORTEST_USUAL_RUN <= rows:
         # The changes are read a word at a time, since most words hold none.
-        words, word, flags = changes.view(np.uint64), -1, np.uint64(0)
+        words, word, flags = np.int64(changes.ctypes.data), -1, np.uint64(0)
         for index in range(count):
             while flags == 0:
                 word += 1
-                flags = words[word]
+                flags = _word_at(words, word)
             row = word * _WORD + trailing_zeros(flags) // _WORD
             flags &= flags - np.uint64(1)
             runs[index] = (row + 1) << 32 | _slot_of(keys[row], True, found, places)
@@ -151,8 +152,8 @@ def _hash_rows(
         return
     for row in range(rows):
         key = np.float64(keys[row])
-        whole = np.float64(key + SHIFTER).view(np.uint64)
-        mixed = (key.view(np.uint64) >> np.uint64(29)) * _MIXER >> np.uint64(32 - _RECENT_BITS)
+        whole = bits_of(key + SHIFTER)
+        mixed = (bits_of(key) >> np.uint64(29)) * _MIXER >> np.uint64(32 - _RECENT_BITS)
         runs[row] = (whole if key == np.floor(key) else mixed) & np.uint64((1 << _RECENT_BITS) - 1)
     for row in range(rows):
         at = np.uint64(runs[row])
@@ -194,7 +195,8 @@ def _decode_runs(slots: np.ndarray, runs: np.ndarray) -> None:
     start, index = np.uint64(0), 0
     while start < len(slots):
         stop, slot = run_at(runs, index)
-        slots[start:stop] = slot
+        for row in range(start, stop):
+            slots[row] = slot
         start, index = stop, index + 1
 
 

@@ -15,7 +15,7 @@ from barb_notebook.engine.blocks.streams import computed
 from barb_notebook.engine.kernels.elementwise import SHIFTER
 from barb_notebook.engine.rows.scalars import finite
 from barb_notebook.runtime.compiled import block_kernel, inlined
-from barb_notebook.runtime.intrinsics import multiply_add, nulled
+from barb_notebook.runtime.intrinsics import bits_of, multiply_add, nulled
 
 # The logarithm of 2 in two parts. The first is short enough that its whole multiples are exact.
 _LN2 = math.floor(math.log(2) * 2**32) / 2**32
@@ -58,7 +58,7 @@ def _log(out: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(out)):
         value = values[row]
         # The value is 2**twos * (1 + f), with 1 + f as near 1 as it can be. Then log(1 + f) is 2 * atanh(s).
-        bits = np.float64(value).view(np.uint64)
+        bits = bits_of(value)
         exponent = (bits + (_ONE_BITS - _LOW_BITS)) >> _SHIFT
         twos = np.uint64(exponent + (_SHIFTER_BITS - _BIAS)).view(np.float64) - SHIFTER
         f = np.uint64(bits + _ONE_BITS - (exponent << _SHIFT)).view(np.float64) - 1
@@ -81,7 +81,7 @@ def _exp(out: np.ndarray, values: np.ndarray) -> None:
         twos = shifted - SHIFTER
         near, correction = value - twos * _LN2, twos * _LN2_REST
         rest = near - correction
-        scale = np.uint64((np.float64(shifted).view(np.uint64) + _BIAS) << _SHIFT).view(np.float64)
+        scale = np.uint64((bits_of(shifted) + _BIAS) << _SHIFT).view(np.float64)
         head = 1 + near
         tail = (1 - head + near) + (rest * rest * _series(_EXP_TERMS, rest) - correction)
         out[row] = (head + tail) * scale

@@ -6,7 +6,7 @@ NumPy's stable sort of floats is several times slower, and its other sorts are s
 import numpy as np
 
 from barb_notebook.runtime.compiled import in_parts, inner_kernel, kernel
-from barb_notebook.runtime.intrinsics import leading_zeros
+from barb_notebook.runtime.intrinsics import bits_of, leading_zeros
 
 # Quoted prices and volumes differ in so few bits that one pass often sorts them. Any others need several.
 _ONLY_PASS_BITS, _FIRST_PASS_BITS, _LATER_PASS_BITS = 19, 15, 11
@@ -48,7 +48,7 @@ def radix_order(values: np.ndarray, sign: float) -> np.ndarray:
 @inner_kernel
 def _key_of(value: float) -> np.uint64:
     """Integers that rank as the numbers do, and end in as many zeros as the numbers do."""
-    size = np.float64(abs(value)).view(np.uint64)
+    size = bits_of(abs(value))
     return _NULL if value != value else _SIGN - size if value < 0 else _SIGN + size
 
 
