@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from barb_notebook.data.simulated import simulated_dataset
-from barb_notebook.errors import BarbError, Interrupted
+from barb_notebook.errors import BarbError, Interrupted, message_of
 from barb_notebook.frames.setting import FindDataset
 from barb_notebook.market import Market
 from barb_notebook.runtime.executors import run_tasks
@@ -79,11 +79,11 @@ class Screen:
         if not asking.parts:
             first = next(iter(self.files))
             lead = f"All {len(self.files):,} symbols failed. " if len(self.files) > 1 else ""
-            raise BarbError(f"{lead}{first}: {_message(errors[first])}")
+            raise BarbError(f"{lead}{first}: {message_of(errors[first])}")
         errors |= {symbol: self._missing(symbol) for symbol in self._asked if symbol not in self._held}
         return Answers(
             {symbol: asking.parts[symbol] for symbol in self._asked if symbol in asking.parts},
-            {symbol: _message(errors[symbol]) for symbol in self._asked if symbol in errors},
+            {symbol: message_of(errors[symbol]) for symbol in self._asked if symbol in errors},
             {symbol for symbol, error in errors.items() if _is_out_of_period(error)},
             {symbol: Round(symbol, task.symbols, asking.settled_for(symbol)) for symbol in asking.parts},
         )
@@ -215,7 +215,3 @@ def _is_wrong_anywhere(error: BaseException, task: SymbolTask) -> bool:
 def _is_out_of_period(error: BaseException) -> bool:
     is_of_period = isinstance(error, QueryError) and all(one.field == "period" for one in error.problems)
     return is_of_period or isinstance(error, OutOfPeriod)
-
-
-def _message(error: BaseException) -> str:
-    return str(error) if isinstance(error, BarbError) else f"{type(error).__name__}: {error}"
