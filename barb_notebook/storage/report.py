@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from barb_notebook.errors import BarbError
+from barb_notebook.errors import message_of
 from barb_notebook.notes import Note
 
 SAVED, NOTHING_NEW, NO_SOURCE, FAILED = "saved", "nothing new", "no source", "failed"
@@ -25,5 +25,4 @@ class Line:
 
     @classmethod
     def failed(cls, symbol: str, error: Exception, **fields: Any) -> "Line":
-        problem = str(error) if isinstance(error, BarbError) else f"{type(error).__name__}: {error}"
-        return cls(symbol, FAILED, problem=problem, **fields)
+        return cls(symbol, FAILED, problem=message_of(error), **fields)

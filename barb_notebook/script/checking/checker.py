@@ -95,9 +95,6 @@ class Checker(Environment):
         self.forget_map()
         return self._define(entries, f"{prefix}map.")
 
-    def define(self, field: str, name: str, source: str) -> Node:
-        return self._define({name: source}, field.removesuffix(name))[name]
-
     def _define(self, entries: Mapping[str, str], prefix: str) -> dict[str, Node]:
         """Each is checked alone, unless it reads its own name or a later one. Then those go together."""
         waiting = {name for name in entries if self._is_new(name)}

@@ -28,6 +28,8 @@ def rough_number(cell: str, decimal: str = ".") -> float | None:
 
 def bare(texts: pa.Array) -> pa.Array:
     """Numbers without currency or padding, with a plain minus sign. Missing ones become null."""
+    if pc.all(pc.match_substring_regex(texts, r"^-?[\d.,]*\d$")).as_py():  # each pattern is slow to compile
+        return texts
     texts = pc.utf8_trim_whitespace(texts)
     texts = pc.if_else(pc.is_in(pc.utf8_lower(texts), pa.array(MISSING)), None, texts)
     for pattern, replacement in (
