@@ -62,7 +62,7 @@ FEATURES = {
     "a funded account's test": backtest(FIVE_MINUTES, strategy=BREAKOUT, evaluation=EVALUATION),
     "two backtests compared": Feature("compare", {"results": list(KEPT)}),
     "two backtests combined": Feature("combine", {"results": list(KEPT)}),
-    "a journal of fills": Feature("journal", {"file": ["fills.csv"], "tz": "America/New_York"}),
+    "a journal of fills": Feature("journal", {"file": ["fills.csv"]}),
     "a report": Feature("report", {"name": "opening_range"}),
     "the summary": Feature("summary", {}),
     "today": Feature("today", {}),

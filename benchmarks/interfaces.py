@@ -103,6 +103,8 @@ class Interfaces:
         if "results" in given:
             arguments["results"] = [self._kept[name].given | {"symbol": "NQ"} for name in given["results"]]
         arguments |= {} if "symbols" in given else {"symbol": "NQ"}
+        if feature.study == "journal":
+            arguments = {"journal": "journal 1"}
 
         def run() -> None:
             reply = self._call_tool(tool, arguments)
@@ -113,7 +115,8 @@ class Interfaces:
 
 @contextmanager
 def interfaces() -> Iterator[Interfaces]:
-    """To the store `data` in the working folder."""
-    server = StdioServerParameters(command=_BARB[0], args=[*_BARB[1:], "mcp"], env=as_installed())
+    """To the store `data` and the journal `fills.csv` in the working folder."""
+    words = [*_BARB[1:], "mcp", "--journal", "fills.csv"]
+    server = StdioServerParameters(command=_BARB[0], args=words, env=as_installed())
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
         yield Interfaces(partial(portal.call, client.call_tool))
