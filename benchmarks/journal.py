@@ -131,7 +131,7 @@ def main() -> None:
                     "with bars": partial(_job, path, market=markets),
                     "without": partial(_job, path, tz="America/Chicago"),
                 }
-                plain, *own = medians_in_turns(runs, 6).values()
+                plain, *own = medians_in_turns(runs, 15).values()
                 rows.append([name, f"{count:,}", milliseconds(plain), *(f"{t / plain:.1f}" for t in own)])
     print(table(["layout", "fills", "pandas.read_csv, ms", "times as long, with bars", "without"], rows))
 

@@ -5,7 +5,7 @@ import re
 import zoneinfo
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 NO_TIME = np.iinfo(np.int64).min
 _FAR = 2**62  # an offset that marks a row
+_DAYS_KEPT = 512  # whose offsets are worked out together
+_Convert = Callable[[np.ndarray, "Zone"], np.ndarray]
 
 _NICKNAMES = {
     **dict.fromkeys(("", "z", "utc", "gmt"), "UTC"),
@@ -116,13 +118,9 @@ def _zone_names() -> dict[str, str]:
 
 
 def to_wall(utc: np.ndarray, zone: Zone) -> np.ndarray:
-    def convert(times: np.ndarray) -> np.ndarray:
-        index = pd.DatetimeIndex(times.view("datetime64[us]"), tz="UTC").tz_convert(zone.tzinfo)
-        return index.tz_localize(None).to_numpy().view(np.int64) + zone.shift * MINUTE
-
-    wall, rows = _moved_by_day(utc, convert)
+    wall, rows = _moved_by_day(utc, _on_the_clock, zone)
     if len(rows):
-        wall[rows] = convert(utc[rows])
+        wall[rows] = _on_the_clock(utc[rows], zone)
     return wall
 
 
@@ -133,7 +131,7 @@ def to_utc(wall: np.ndarray, zone: Zone, in_second_pass: Callable[[np.ndarray], 
     """
     if zone.shift:
         wall = wall - zone.shift * MINUTE
-    utc, rows = _moved_by_day(wall, partial(_localized, zone=zone, earlier=True))
+    utc, rows = _moved_by_day(wall, _localized, zone)
     if len(rows):
         early, late = (_localized(wall[rows], zone, earlier) for earlier in (True, False))
         utc[rows] = early
@@ -142,21 +140,30 @@ def to_utc(wall: np.ndarray, zone: Zone, in_second_pass: Callable[[np.ndarray], 
     return utc
 
 
-def _moved_by_day(
-    times: np.ndarray, convert: Callable[[np.ndarray], np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
+def _moved_by_day(times: np.ndarray, convert: _Convert, zone: Zone) -> tuple[np.ndarray, np.ndarray]:
     """One offset serves a whole day. Also gives the rows near a clock change, to be converted one by one."""
     first, last = (int(times.min()) // DAY, int(times.max()) // DAY) if len(times) else (0, 0)
-    if len(times) <= last - first:
+    if len(times) + _DAYS_KEPT <= last - first:
         return np.empty_like(times), np.arange(len(times))
-    midnights = np.arange(first - 1, last + 2) * DAY
-    before, offsets, after = np.lib.stride_tricks.sliding_window_view(convert(midnights) - midnights, 3).T
-    moves = np.where((before == offsets) & (offsets == after), offsets, _FAR)
+    spans = range(first := first - first % _DAYS_KEPT, last + 1, _DAYS_KEPT)
+    moves = np.concatenate([_daily_offsets(convert, zone, day) for day in spans])
     moved = by_blocks(lambda some: some + moves.take(some // DAY - first), times)
     return moved, np.flatnonzero(moved > _FAR // 2)
 
 
-def _localized(wall: np.ndarray, zone: Zone, earlier: bool) -> np.ndarray:
+@lru_cache(maxsize=256)
+def _daily_offsets(convert: _Convert, zone: Zone, first_day: int) -> np.ndarray:
+    midnights = np.arange(first_day - 1, first_day + _DAYS_KEPT + 1) * DAY
+    offsets = convert(midnights, zone) - midnights
+    return np.where((offsets[:-2] == offsets[1:-1]) & (offsets[1:-1] == offsets[2:]), offsets[1:-1], _FAR)
+
+
+def _on_the_clock(utc: np.ndarray, zone: Zone) -> np.ndarray:
+    index = pd.DatetimeIndex(utc.view("datetime64[us]"), tz="UTC").tz_convert(zone.tzinfo)
+    return index.tz_localize(None).to_numpy().view(np.int64) + zone.shift * MINUTE
+
+
+def _localized(wall: np.ndarray, zone: Zone, earlier: bool = True) -> np.ndarray:
     index = pd.DatetimeIndex(wall.view("datetime64[us]"))
     aware = index.tz_localize(zone.tzinfo, ambiguous=np.full(len(wall), earlier), nonexistent="NaT")
     return aware.tz_convert(None).to_numpy().view(np.int64)

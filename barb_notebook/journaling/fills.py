@@ -3,6 +3,7 @@
 import numpy as np
 
 Fills = dict[str, np.ndarray]
+MANY_FILLS = 10_000  # for fewer, a second thread costs more than it saves
 
 
 def taken(fills: Fills, rows: np.ndarray) -> Fills:

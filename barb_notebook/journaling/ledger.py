@@ -1,6 +1,7 @@
 """A record's fills as the ledger that a backtest has."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from barb_notebook.ingest.zones import MINUTE
 from barb_notebook.instruments.calendars import EVERY_DAY, calendar_of
 from barb_notebook.journaling.contracts import CENT
 from barb_notebook.journaling.equity import Equity
-from barb_notebook.journaling.fills import Fills, groups
+from barb_notebook.journaling.fills import MANY_FILLS, Fills, groups
 from barb_notebook.journaling.joining import where
 from barb_notebook.journaling.on_bars import OnBars
 from barb_notebook.journaling.reading import Record
@@ -21,6 +22,7 @@ from barb_notebook.notes import Note, note
 from barb_notebook.results.table import Column
 from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.memo import once
+from barb_notebook.runtime.overlap import started
 
 _SLACK = 1e-9  # of a fill's quantity
 # For each exit: its position, the place of its entry, its own place, and the signed quantity.
@@ -34,6 +36,7 @@ class JournalLedger(Positions):
 
     def __init__(self, record: Record, capital: float = 0.0, matched: Matched | None = None) -> None:
         self.record, self.fills, fills = record, record.fills, record.fills
+        placed = started(partial(OnBars, record), len(fills["time"]) > MANY_FILLS)
         self.times, self.contracts_at, self.accounts_at = fills["time"], fills["contract"], fills["account"]
         self.counts = np.bincount(self.contracts_at, minlength=len(record.contracts))
         self.main = record.contracts[int(self.counts.argmax())]
@@ -45,8 +48,8 @@ class JournalLedger(Positions):
         _, self.entered, self.left, _ = matched = matched or self._paired()
         self.rows, self.point_money = _rows_of(fills, matched), fills["point_value"][self.entered]
         self._check_profits()
-        self.on_bars = OnBars(record, self.entered, self.left)
-        self.rows["mae"], self.rows["mfe"], self._doubtful = self.on_bars.excursions()
+        self.on_bars = on_bars = placed().with_trades(self.entered, self.left)
+        self.rows["mae"], self.rows["mfe"] = (lambda: on_bars.excursions[0]), (lambda: on_bars.excursions[1])
 
     @once
     def dates(self) -> np.ndarray:
@@ -108,10 +111,8 @@ class JournalLedger(Positions):
         is_off = (on_bars.tape_at[self.entered] >= 0) & np.isnan(self.rows["mae"])
         if is_off.any():
             yield note("off_the_bars", count=int(self.by_position(is_off, np.logical_or).sum()))
-        if self._doubtful.any():
-            yield note(
-                "excursions_at_least", count=int(self.by_position(self._doubtful, np.logical_or).sum())
-            )
+        if (doubtful := on_bars.excursions[2]).any():
+            yield note("excursions_at_least", count=int(self.by_position(doubtful, np.logical_or).sum()))
         for tape, own in on_bars.tapes.items():
             if tape.dataset.lender:
                 yield note("parents_bars", symbol=tape.dataset.instrument.symbol, parent=tape.dataset.lender)
@@ -211,9 +212,11 @@ def _rows_of(fills: Fills, matched: Matched) -> np.ndarray:
 
 
 class _ByColumn:
-    """Rows of `TRADE`, whose fields are quicker to read as arrays of their own. Any other field is zero."""
+    """Rows of `TRADE`, whose fields are quicker to read as arrays of their own. A function in the place of
+    one gives it when it is read, and any other field is zero.
+    """
 
-    def __init__(self, columns: dict[str, np.ndarray]) -> None:
+    def __init__(self, columns: dict[str, Any]) -> None:
         self._columns = columns
 
     def __len__(self) -> int:
@@ -221,8 +224,9 @@ class _ByColumn:
 
     def __getitem__(self, key: str | slice) -> Any:
         if isinstance(key, slice):
-            return _ByColumn({name: values[key] for name, values in self._columns.items()})
-        return self._columns[key] if key in self._columns else np.zeros(len(self), TRADE[key])
+            return _ByColumn({name: self[name][key] for name in self._columns})
+        values = self._columns[key] if key in self._columns else np.zeros(len(self), TRADE[key])
+        return values() if callable(values) else values
 
-    def __setitem__(self, name: str, values: np.ndarray) -> None:
+    def __setitem__(self, name: str, values: Any) -> None:
         self._columns[name] = values

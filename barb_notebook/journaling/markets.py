@@ -168,12 +168,14 @@ def _on_cores(work: Callable[..., None], *of_fills: np.ndarray) -> None:
 
 @kernel
 def _find_rows(starts: np.ndarray, length: int, minutes: np.ndarray, rows: np.ndarray) -> None:
-    """Where no bar is missing since the fill before, the time between them gives the row."""
-    row = 0
+    """Where no bar is missing since the last one that was searched for, the time since gives the row."""
+    found, began = 0, starts[0]
     for n, minute in enumerate(minutes):
-        ahead = min(max(row + (minute - starts[row]) // length, 0), len(starts) - 1)
-        is_right = 0 <= minute - starts[ahead] < length
-        row = ahead if is_right else max(np.searchsorted(starts, minute, "right") - 1, 0)
+        row = min(max(found + int((minute - began) / length), 0), len(starts) - 1)
+        if not 0 <= minute - starts[row] < length:
+            first, stop = (found, row + 1) if began <= minute < starts[row] else (0, len(starts))
+            row = found = max(first + np.searchsorted(starts[first:stop], minute, "right") - 1, 0)
+            began = starts[row]
         rows[n] = row if 0 <= minute - starts[row] <= length else -1
 
 
@@ -189,9 +191,10 @@ def _fit(
 ) -> None:
     for n, row in enumerate(rows):
         slack = tick + share * abs(prices[n])
-        for at in (row, max(row - 1, 0), min(row + 1, len(lows) - 1)):
-            if row >= 0 and lows[at] - slack <= prices[n] <= highs[at] + slack:
-                fit[n] = 1.0 if at == row else 0.7
+        for step in range(3 * (row >= 0)):  # its own bar, the one before and the one after
+            at = np.uint64(min(max(row - (step == 1) + (step == 2), 0), len(lows) - 1))
+            if lows[at] - slack <= prices[n] <= highs[at] + slack:
+                fit[n] = 0.7 if step else 1.0
                 break
 
 

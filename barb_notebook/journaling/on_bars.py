@@ -1,6 +1,7 @@
 """Where each fill lies on its bars, and how far the market went for and against each trade."""
 
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -25,8 +26,8 @@ class OnBars:
     those of them that have a bar.
     """
 
-    def __init__(self, record: Record, entered: np.ndarray, left: np.ndarray) -> None:
-        self.fills, self.entered, self.left = fills, _, _ = record.fills, entered, left
+    def __init__(self, record: Record) -> None:
+        self.fills = fills = record.fills
         traded = np.flatnonzero(np.bincount(fills["contract"])).tolist()
         places = {tape: n for n, tape in enumerate({record.tapes[n]: 0 for n in traded if n in record.tapes})}
         of_contracts = [places.get(record.tapes.get(n), -1) for n in range(len(record.contracts))]  # type: ignore[arg-type]
@@ -35,7 +36,12 @@ class OnBars:
         self.rows, self.at_open = np.full(count, -1), np.zeros(count, bool)
         self.spreads, self.levels, self.scales = (np.zeros(count) for _ in range(3))
         self.placed = {tape: self._place(tape, own) for tape, own in self.tapes.items()}
-        self.is_placed = (self.rows[entered] >= 0) & (self.rows[left] >= 0)  # of each row of the ledger
+
+    def with_trades(self, entered: np.ndarray, left: np.ndarray) -> Self:
+        """The fills at which each row of the ledger entered and left."""
+        self.entered, self.left = entered, left
+        self.is_placed = (self.rows[entered] >= 0) & (self.rows[left] >= 0)
+        return self
 
     @once
     def timeline(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -48,6 +54,7 @@ class OnBars:
         _lay_out(*ends, self.tape_at, minutes, np.zeros(len(self.tapes) + 1, np.int64), is_open, slots)
         return minutes, is_open, slots
 
+    @once
     def excursions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """mae and mfe, from prices that surely came while each was open, and whether it may have gone on."""
         found, doubtful = np.full((2, len(self.left)), np.nan), np.zeros(len(self.left), bool)

@@ -12,6 +12,7 @@ from barb_notebook.backtest import UNITS, Account, Scorecard, Trading, luck_of, 
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.journaling import views
+from barb_notebook.journaling.fills import MANY_FILLS
 from barb_notebook.journaling.frames import fill_frame, open_frame, trade_frames
 from barb_notebook.journaling.ledger import JournalLedger
 from barb_notebook.journaling.pairing import Pairing, pair
@@ -21,6 +22,7 @@ from barb_notebook.notes import Note, note
 from barb_notebook.results import Context, Format, Result, Sheet, Style, Unit, View, kept, parts, tone_of
 from barb_notebook.results.table import FrameTable
 from barb_notebook.results.verdicts import SIGNIFICANT, p_text
+from barb_notebook.runtime.overlap import started
 from barb_notebook.script import Query, QueryResult
 from barb_notebook.wording import counted, listed
 
@@ -36,6 +38,8 @@ class Journal(Trading):
     ledger: JournalLedger
 
     def __init__(self, ledger: JournalLedger, notes: Iterable[Note] = ()) -> None:
+        scorecard = Scorecard(ledger)
+        metrics = started(scorecard.all, len(ledger.times) > MANY_FILLS)
         self._trades, shown = trade_frames(ledger)
         self._positions = FrameTable(shown)
         record, dates, symbols = ledger.record, ledger.dates, Counter[str]()
@@ -49,7 +53,8 @@ class Journal(Trading):
             tick_size=min(filter(None, (one.instrument.tick_size for one in record.contracts)), default=None),
         )
         self.accounts = dict(zip(ledger.aliases[1:], record.accounts[1:], strict=True))
-        super().__init__(Scorecard(ledger), context, [*record.notes, *notes, *_open(ledger), *ledger.notes()])
+        super().__init__(scorecard, context, [*record.notes, *notes, *_open(ledger), *ledger.notes()])
+        metrics()
 
     @property
     def trades(self) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +16,11 @@ from barb_notebook.ingest.reading.cells.text import Place, texts_of, words_of
 from barb_notebook.ingest.reading.columns.fill_names import known_key, name_key
 from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
-from barb_notebook.journaling.fills import Fills
+from barb_notebook.journaling.fills import MANY_FILLS, Fills
 from barb_notebook.journaling.numbers import starts_with_a_digit
 from barb_notebook.journaling.tables import PRICES, Block, lists_open_trades
 from barb_notebook.notes import NoteList
+from barb_notebook.runtime.overlap import started
 
 OPENS, CLOSES = 1, -1
 _SIGNS = {
@@ -90,6 +92,7 @@ def _effect_of(text: str) -> int:
 
 def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | None:
     side = _side_column(block)
+    started(partial(block.words, block.place("symbol")), len(block) > MANY_FILLS)  # the block keeps them
     block = _fills_of(block, side, notes)
     if not len(block):
         return None
@@ -194,6 +197,7 @@ class _Reader:
         ends = ("buy_time", "sell_time") if "buy_price" in block.roles else ("entry_time", "exit_time")
         self.roles = roles = ends if block.shape == "matched" else ("time",)
         self.places = [block.place(role, role.replace("time", "date")) or 0 for role in roles]
+        self._all_stamps = started(self._read_stamps, len(block) > MANY_FILLS)
 
     def as_written(self, side: int | None) -> Fills:
         block, is_matched = self.block, self.block.shape == "matched"
@@ -210,8 +214,8 @@ class _Reader:
                 block.refuse(early, block.place("exit_time", "exit_date") or 0, "after the entry")
         else:
             frame["price"] = block.numbers(block.place("price"), True)
-            (frame["time"],) = self._times(True)
             frame["effect"], frame["position"] = self._effects(side, frame["sign"]), self._positions()
+            (frame["time"],) = self._times(True)
         if side is None and (frame["sign"] > 0).all():
             raise BarbError(
                 f"{block.sheet.name} does not say which rows are buys and which are sales. Export it with "
@@ -224,8 +228,8 @@ class _Reader:
     def bought_and_sold(self) -> Fills:
         """It is short if it was sold before it was bought. Within one second, the fills' ids tell."""
         block, frame = self.block, self._common()
-        bought, sold = self._times(True, True)
         paid, got = (block.numbers(block.place(role), True) for role in ("buy_price", "sell_price"))
+        bought, sold = self._times(True, True)
         is_short = sold < bought
         if (at_once := sold == bought).any():
             ids = [
@@ -320,7 +324,7 @@ class _Reader:
         return self.block.each(None if all(map(str.isdecimal, self.block.sample(place))) else place, held)
 
     def _times(self, *needed: bool | np.ndarray) -> list[np.ndarray]:
-        columns = np.split(self._read_stamps(), len(needed))
+        columns = np.split(self._all_stamps(), len(needed))
         for column, place, is_needed in zip(columns, self.places, needed, strict=True):
             if (bad := (column == NO_TIME) & is_needed).any():
                 self.block.refuse(bad, place, "a date and time")

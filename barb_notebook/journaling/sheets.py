@@ -20,7 +20,7 @@ from barb_notebook.ingest.reading.files.text import fields_of, separator_of, tex
 
 _HTML = re.compile(rb"(?i)\s*<(!doctype|html|table|head|body|\?xml)")
 _MOST_COLUMNS = 300
-_BYTES_SAMPLED, _BYTES_FOR_ARROW, _BLOCK_BYTES = 2**12, 2**16, 2**20
+_BYTES_SAMPLED, _BYTES_FOR_ARROW, _BLOCK_BYTES = 2**12, 2**16, 2**19
 
 
 class Sheet(NamedTuple):
@@ -104,7 +104,7 @@ def _by_arrow(name: str, text: bytes, use_threads: bool) -> Sheet | None:
     except pa.ArrowException:
         return None
     is_odd = np.zeros(len(table) + len(odd), bool)
-    if len(is_odd) != _count_lines(text):
+    if b'"' in text and len(is_odd) != _count_lines(text):
         return None
     is_odd[list(odd)] = True
     blanks = pa.repeat("", len(table)), pa.repeat("", len(odd))

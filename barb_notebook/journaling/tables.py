@@ -89,7 +89,9 @@ class Block:
     def is_filled(self, place: int | None) -> np.ndarray:
         if place is None:
             return np.zeros(len(self), bool)
-        return pc.binary_length(pc.ascii_trim_whitespace(self.cells(place))).to_numpy() > 0
+        if (are_numbers := starts_with_a_digit(cells := self.cells(place))).all():
+            return are_numbers
+        return pc.binary_length(pc.ascii_trim_whitespace(cells)).to_numpy() > 0
 
     def has_cells(self, place: int) -> bool:
         return bool(pc.max(pc.binary_length(self.cells(place))).as_py())

@@ -1,10 +1,12 @@
 """Overlapping Python's work with that of libraries and the disk, which need no GIL."""
 
 import itertools
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from functools import cache
 from typing import Any, TypeVar
 
 from barb_notebook.runtime.compiled import core_count
@@ -17,6 +19,19 @@ Steps = Generator[Callable[[], Any], Callable[[], Any], R]
 _THREADS_WAITING = 6  # for the disk
 
 
+def started(work: Callable[[], R], is_long: bool) -> Callable[[], R]:
+    """A call that gives the work's result or raises its error. Long work begins now, on another thread."""
+    if not is_long or core_count() < 2:
+        return work
+    return _aside(os.getpid()).submit(copy_context().run, work).result
+
+
+@cache
+def _aside(process: int) -> ThreadPoolExecutor:
+    """It is kept, because a new thread often begins on its maker's core."""
+    return ThreadPoolExecutor(core_count(), "barb-aside")
+
+
 def worked_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
     """Each item with its result, in order. Threads work on a few while this one makes the next."""
     items = iter(items)
@@ -24,14 +39,14 @@ def worked_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T
     if len(first) < 2:
         yield from ((item, work(item)) for item in first)
         return
-    started: deque[tuple[T, Future[R]]] = deque()
+    begun: deque[tuple[T, Future[R]]] = deque()
     with ThreadPoolExecutor(cores := core_count(), "barb-ahead") as threads:
         for item in itertools.chain(first, items):
-            started.append((item, threads.submit(work, item)))
-            while len(started) > cores:
-                item, future = started.popleft()
+            begun.append((item, threads.submit(work, item)))
+            while len(begun) > cores:
+                item, future = begun.popleft()
                 yield item, future.result()
-        yield from ((item, future.result()) for item, future in started)
+        yield from ((item, future.result()) for item, future in begun)
 
 
 def in_step(works: list[Steps[R]]) -> list[R]:

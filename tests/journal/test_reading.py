@@ -251,3 +251,18 @@ def test_shares_held_through_a_split():
         journal.trades[["quantity", "pnl_money"]].to_numpy().tolist() == [[40, 80]]
         and journal.still_open.empty
     )
+
+
+def test_a_long_file_adds_up_and_names_its_bad_line(tmp_path):
+    bars = market().bars.iloc[:12_000]
+    sizes = np.resize([2, -1, -1, -3, 3], len(bars))
+    fills = pd.DataFrame({"time": bars.index, "symbol": "NQ", "quantity": sizes, "price": bars["close"]})
+    fills.assign(commission=1).to_csv(path := tmp_path / "fills.csv", index=False)
+    journal = barb.journal(path, market=market())
+    equity = (sizes.cumsum() * bars["close"] - (sizes * bars["close"]).cumsum()) * 20 - np.arange(1, 12_001)
+    assert journal.metrics["total_money"] == pytest.approx(equity.iloc[-1])
+    assert journal.metrics["max_drawdown_money"] == pytest.approx((equity.cummax().clip(0) - equity).max())
+    assert journal.trades["mae"].notna().all()
+    path.write_text(path.read_text().replace(str(bars.index[9000]), "soon"))
+    with pytest.raises(barb.BarbError, match="line 9,?002"):
+        barb.journal(path, market=market())
