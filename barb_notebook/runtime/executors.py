@@ -18,7 +18,7 @@ from barb_notebook.runtime.progress import progress_bar
 _MOST_SUBMITTED = 64
 _POLL_SECONDS = 0.2  # an endless wait cannot be interrupted on Windows
 
-_Finished = tuple[int, Any, BaseException | None]
+Finished = tuple[int, Any, BaseException | None]  # an item's place, and its result or its error
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,18 @@ def run_tasks(
     items: Sequence[Any],
     executor: Any = None,
     description: str = "",
-    size_of: Callable[[Any], int] = lambda _: 1,
+    by_default: Callable[..., Generator[Finished, None, None]] | None = None,
 ) -> Generator[FinishedTask, None, None]:
     """Call `work(item)` for each item, with a progress bar, and yield the outcomes as they finish.
 
-    `executor` is None for one thread per core, a `concurrent.futures.Executor`, or a Dask `Client`, to which
-    `work` is sent once. Closing the generator cancels what has not started, so use it with
-    `contextlib.closing`: Ctrl-C then leaves nothing queued.
+    `executor` is a `concurrent.futures.Executor`, or a Dask `Client`, to which `work` is sent once. With
+    none, `by_default` runs them, or else one thread per core. Closing the generator cancels what has not
+    started, so use it with `contextlib.closing`: Ctrl-C then leaves nothing queued.
     """
     if executor is None:
-        finished = _on_threads(work, items)
+        finished = (by_default or _on_threads)(work, items)
     elif isinstance(executor, Executor):
-        finished = _on_executor(_Parcel(work), items, executor)
+        finished = _on_executor(Parcel(work), items, executor)
     elif is_dask_client(executor):
         finished = _on_dask(work, items, executor)
     else:
@@ -55,10 +55,10 @@ def run_tasks(
             f"executor cannot be {repr(executor)[:60]}. Leave it out to use threads, "
             "or pass a Dask Client or a concurrent.futures executor."
         )
-    with closing(finished), progress_bar(description, sum(map(size_of, items))) as progress:
+    with closing(finished), progress_bar(description, len(items)) as progress:
         try:
             for index, result, error in finished:
-                progress.update(size_of(items[index]))
+                progress.update(1)
                 yield FinishedTask(index, items[index], result, error)
         except KeyboardInterrupt:
             raise Interrupted() from None
@@ -69,7 +69,7 @@ def is_dask_client(executor: Any) -> bool:
     return distributed is not None and isinstance(executor, distributed.Client)
 
 
-def _on_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> Generator[_Finished, None, None]:
+def _on_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> Generator[Finished, None, None]:
     threads = ThreadPoolExecutor(core_count(), thread_name_prefix="barb-task")
     try:
         yield from _on_executor(work, items, threads)
@@ -79,7 +79,7 @@ def _on_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> Generator[_
 
 def _on_executor(
     work: Callable[[Any], Any], items: Sequence[Any], executor: Executor
-) -> Generator[_Finished, None, None]:
+) -> Generator[Finished, None, None]:
     waiting = enumerate(items)
     submitted: dict[Future[Any], int] = {}
     try:
@@ -96,7 +96,7 @@ def _on_executor(
             future.cancel()
 
 
-class _Parcel:
+class Parcel:
     """Work for a pool of processes, whose plain pickling cannot carry a notebook's functions."""
 
     def __init__(self, work: Callable[[Any], Any]) -> None:
@@ -134,7 +134,7 @@ class _Job:
 
 def _on_dask(
     work: Callable[[Any], Any], items: Sequence[Any], client: Any
-) -> Generator[_Finished, None, None]:
+) -> Generator[Finished, None, None]:
     from distributed import as_completed
 
     if client.status != "running":
@@ -157,8 +157,13 @@ def _on_dask(
 
 def _run_item(index: int, job: _Job) -> tuple[Any, BaseException | None]:
     # Returned, not raised, because Dask logs a traceback for each task that raises.
+    return attempted(job.work, job.items[index])
+
+
+def attempted(work: Callable[[Any], Any], item: Any) -> tuple[Any, Exception | None]:
+    """The result, or an error that can be sent to another process."""
     try:
-        return job.work(job.items[index]), None
+        return work(item), None
     except Exception as error:
         return None, portable(error)
 

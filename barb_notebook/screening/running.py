@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from barb_notebook.errors import BarbError, Interrupted, message_of
 from barb_notebook.frames.setting import FindDataset
 from barb_notebook.market import Market
 from barb_notebook.runtime.executors import run_tasks
-from barb_notebook.runtime.progress import progress_bar
+from barb_notebook.runtime.processes import on_processes
 from barb_notebook.screening.combining import STAND_IN, Answers
 from barb_notebook.screening.panels import Group, OutOfPeriod, TakesPanels, in_panels
 from barb_notebook.screening.selection import select_symbols
@@ -95,13 +95,10 @@ class Screen:
         if not asked:
             return
         sizes = [file.state()[0] for one in asked[:: len(asked) // 16 + 1] for file in one.files]
-        if self.executor is None and np.mean(sizes) < _BYTES_WORTH_A_THREAD:
-            with progress_bar("Symbols", len(asked)) as progress:
-                for one in asked:
-                    yield one.files[0].symbol, task(one)
-                    progress.update(1)
-            return
-        with closing(run_tasks(task, asked, self.executor, "Symbols")) as outcomes:
+        # A user's function may keep state or print, so it is run here and once.
+        if_small = partial(on_processes, may_leave=not task.state.functions)
+        by_default = if_small if np.mean(sizes) < _BYTES_WORTH_A_THREAD else None
+        with closing(run_tasks(task, asked, self.executor, "Symbols", by_default)) as outcomes:
             yield from ((one.item.files[0].symbol, one.error or one.result) for one in outcomes)
 
     @cached_property

@@ -5,7 +5,6 @@ import itertools
 import os
 import pickle
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -21,6 +20,7 @@ import psutil
 import pyarrow as pa
 
 from barb_notebook.errors import BarbError
+from barb_notebook.runtime.children import start_python
 from barb_notebook.runtime.progress import note_step
 from barb_notebook.sql.limits import LIMITS
 
@@ -106,14 +106,7 @@ class Sandbox:
     def _start(self) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
             self.stop()
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(_import_path())},
-                cwd=Path(__file__).parent,  # it outlives the user's working folder, which DuckDB asks for
-                start_new_session=True,  # Ctrl-C is for the notebook, which then decides
-            )
+            self._process = start_python(str(Path(__file__).with_name("worker.py")))
             self._replies = SimpleQueue()
             threading.Thread(target=_listen, args=(self._process, self._replies), daemon=True).start()
             self._call("prepare", capped=False)
@@ -130,11 +123,6 @@ class Sandbox:
         if error is None:
             return value
         raise _out_of_memory() if "Out of Memory Error" in error[:60] else SqlError(error)
-
-
-def _import_path() -> list[str]:
-    """This process's, without the working folder, whose files may be someone else's."""
-    return [path for path in map(str, sys.path) if os.path.isabs(path) and Path(path) != Path.cwd()]
 
 
 def sandbox() -> Sandbox:

@@ -33,6 +33,8 @@ from barb_notebook.frames.timeframe import DAILY
 from barb_notebook.instruments.catalogue import UserCatalogue, user_catalogue
 from barb_notebook.runtime.executors import run_tasks
 from barb_notebook.runtime.memo import all_kept_with
+from barb_notebook.runtime.overlap import Steps
+from barb_notebook.runtime.processes import on_processes
 from barb_notebook.storage.cache_folder import entries_folder, is_intact, write_entry
 from barb_notebook.storage.layout import FileState, StoredFile
 from barb_notebook.storage.opening import open_dataset
@@ -100,14 +102,15 @@ class Source:
         is_at_rest = all(_is_past(moment) for state in self.states for moment in state[2:])
         dataset = open_dataset(self.files, self.timeframe)
         if is_at_rest and self.states == [file.state() for file in self.files]:
-            self._keep(dataset)
+            self._keep(dataset, self._entry(dataset))
         return dataset
 
-    def saved_as(self, opened: Callable[[], Dataset]) -> None:
+    def saved_as(self, opened: Callable[[], Dataset]) -> Steps[None]:
         """The caller has just written these files, and holds their lock."""
         if all(_is_past(state[2]) for state in self.states):
             with contextlib.suppress(BarbError):  # it is saved all the same, and opening it will say why
-                self._keep(opened())
+                dataset = opened()
+                (yield partial(self._keep, dataset, self._entry(dataset)))()
 
     def days(self, folder: str, known: dict[bytes, np.ndarray]) -> Days | None:
         """None unless they are cached. Symbols with the same dates share the array that is `known`."""
@@ -147,7 +150,7 @@ class Source:
             all_kept_with(bars).update(kept)
         return dataset
 
-    def _keep(self, dataset: Dataset) -> None:
+    def _entry(self, dataset: Dataset) -> list[Any]:
         buffers: list[pickle.PickleBuffer] = []
         pickled = pickle.dumps((dataset, _facts_of(dataset)), 5, buffer_callback=buffers.append)
         parts: list[Any] = []
@@ -158,8 +161,10 @@ class Source:
             end += len(content) + len(parts[-1])
         offsets = {id(memoryview(one).obj): start for one, (start, _) in zip(buffers, places, strict=False)}
         head = marshal.dumps((self.key, places, _days_of(dataset, offsets)))
-        parts += [head, len(head).to_bytes(_LENGTH_BYTES)]
-        if end <= _MOST_BYTES_READ:
+        return [*parts, head, len(head).to_bytes(_LENGTH_BYTES)]
+
+    def _keep(self, dataset: Dataset, parts: list[Any]) -> None:
+        if sum(map(len, parts)) <= _MOST_BYTES_READ:
             write_entry(self._name, parts, _source_of)
             return
         _being_written[self._name] = self.key, dataset
@@ -179,7 +184,7 @@ def daily_entries(files: Mapping[str, Sequence[StoredFile]]) -> dict[str, tuple[
     found = {source: source.days(folder, known) for source in sources}
     missing, in_vain = [source for source, days in found.items() if days is None], 0
     if missing:
-        opened = run_tasks(partial(_opened, user_catalogue()), missing, description="Opening")
+        opened = run_tasks(partial(_opened, user_catalogue()), missing, None, "Opening", on_processes)
         with contextlib.closing(opened):
             for done in opened:
                 found[done.item] = days = done.item.days(folder, known)

@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.ingest.downloads.service import ServiceDownError
 from barb_notebook.ingest.reading import SymbolSource
-from barb_notebook.instruments.catalogue import user_catalogue
+from barb_notebook.instruments.catalogue import UserCatalogue, user_catalogue
+from barb_notebook.runtime.executors import Finished
 from barb_notebook.runtime.overlap import Steps, in_step, run_steps
+from barb_notebook.runtime.processes import on_processes
 from barb_notebook.runtime.progress import progress_bar
 from barb_notebook.storage.report import NOTHING_NEW, SAVED, Line
 from barb_notebook.storage.saving import Saved, joining, save_steps
@@ -44,36 +48,39 @@ class Outages:
 def import_symbols(root: Path, sources: list[SymbolSource], conflicts: str, replace: bool) -> list[Line]:
     command, join = new_command(), joining(conflicts, replace)
 
-    def save(symbol: str, dataset: Dataset | Exception, waits: bool) -> Steps[list[Line]]:
+    def save(place: int, dataset: Dataset, unread: BaseException | None, waits: bool) -> Steps[list[Line]]:
         try:
-            if isinstance(dataset, Exception):
-                raise dataset
+            if unread:
+                raise unread
             saved = yield from save_steps(root, dataset, join, command, waits)
             return list(lines_for(dataset, saved, None))
         except Busy:  # two imports that waited while holding other symbols' locks could wait for ever
             return []
         except Exception as error:
-            return [Line.failed(symbol, error)]
+            return [Line.failed(sources[place].symbol, error)]
 
-    lines: list[Line] = []
+    lines, catalogue = dict[int, list[Line]](), user_catalogue()
+    # Other processes may read files, but only this one downloads and saves.
+    read = on_processes(partial(_read, catalogue, Outages()), sources, all(one.paths for one in sources))
     progress_shown = progress_bar("Saving", len(sources), unit="symbol")
-    with progress_shown as progress, one_command(), user_catalogue().in_force():
-        for batch in _read_in_batches(sources):
+    with progress_shown as progress, one_command(), catalogue.in_force(), closing(read):
+        for batch in _in_batches(read):
             for one, done in zip(batch, in_step([save(*one, waits=False) for one in batch]), strict=True):
-                lines += done or run_steps(save(*one, waits=True))
+                lines[one[0]] = done or run_steps(save(*one, waits=True))
             progress.update(len(batch))
-    return lines
+    return [line for place in sorted(lines) for line in lines[place]]
 
 
-def _read_in_batches(sources: list[SymbolSource]) -> Iterator[list[tuple[str, Dataset | Exception]]]:
+def _read(catalogue: UserCatalogue, outages: Outages, source: SymbolSource) -> Dataset:
+    with catalogue.in_force():
+        return outages.read("", source.read)
+
+
+def _in_batches(read: Iterator[Finished]) -> Iterator[list[Finished]]:
     """A download or a large file is slow to read, and so is saved at once."""
-    batch: list[tuple[str, Dataset | Exception]] = []
-    outages, began = Outages(), time.monotonic()
-    for source in sources:
-        try:
-            batch.append((source.symbol, outages.read("", source.read)))
-        except Exception as error:
-            batch.append((source.symbol, error))
+    batch, began = list[Finished](), time.monotonic()
+    for one in read:
+        batch.append(one)
         if len(batch) == _SYMBOLS_OF_A_BATCH or time.monotonic() - began > _SECONDS_OF_A_BATCH:
             yield batch
             batch, began = [], time.monotonic()

@@ -101,7 +101,7 @@ def save_steps(
             trust(root, symbol, dataset.origin)
         written = yield from _write(root, symbol, plans, command)
         if len(files := {*held, *plans}) == len(written) == 1:  # with other timeframes, opening caches it
-            Source(list(files)).saved_as(partial(dataset_from, written))
+            yield from Source(list(files)).saved_as(partial(dataset_from, written))
     return Saved(
         added=sum(merged.added for merged in plans.values()),
         changed=sum(merged.changed for merged in plans.values()),

@@ -264,5 +264,5 @@ def test_a_long_file_adds_up_and_names_its_bad_line(tmp_path):
     assert journal.metrics["max_drawdown_money"] == pytest.approx((equity.cummax().clip(0) - equity).max())
     assert journal.trades["mae"].notna().all()
     path.write_text(path.read_text().replace(str(bars.index[9000]), "soon"))
-    with pytest.raises(barb.BarbError, match="line 9,?002"):
+    with pytest.raises(barb.BarbError, match="line 9002"):
         barb.journal(path, market=market())
