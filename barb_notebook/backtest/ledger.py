@@ -44,13 +44,11 @@ def has_account(rules: Rules, setting: Setting) -> bool:
 
 
 def is_unsized(rules: Rules, setting: Setting) -> bool:
-    """Then its one unit only stands for a stake, and a part of it can be sold."""
+    """One share is no fair stake over years of prices, so with no size each trade takes the whole account.
+
+    Its one unit then only stands for that stake, and a part of it can be sold.
+    """
     return setting.instrument.kind != "futures" and not rules.has("size", "capital")
-
-
-def is_all_in(rules: Rules, setting: Setting) -> bool:
-    """One share is no fair stake over years of prices, so with no size each trade takes the whole account."""
-    return is_unsized(rules, setting) and bool(rules.fixed_size)
 
 
 def needs_a_stake(needed_by: str, symbol: str) -> BarbError:
@@ -79,8 +77,16 @@ def joined(ledgers: Sequence[np.ndarray]) -> np.ndarray:
 class Ledger(Positions):
     """One symbol's, whose places are its loaded rows. An open position is valued at their closes."""
 
-    def __init__(self, window: Window, rows: np.ndarray, rules: Rules, capital: float | None = None) -> None:
-        self.window, self.rows, self.rules = window, rows, rules
+    def __init__(
+        self,
+        window: Window,
+        rows: np.ndarray,
+        rules: Rules,
+        capital: float | None = None,
+        runs: Sequence[tuple[int, Rules]] = (),
+    ) -> None:
+        """If the rows are of several `runs`, those are each one's count of rows and its rules."""
+        self.window, self.rows, self.rules, self._runs = window, rows, rules, runs or [(len(rows), rules)]
         self.setting = window.traded_bars.setting
         instrument, self.contracts = self.setting.instrument, rules["contracts"]
         self.capital = rules["capital"] if capital is None else capital
@@ -89,7 +95,7 @@ class Ledger(Positions):
         )
         self.currency, self.zone = instrument.currency, self.setting.bars.zone
         self.dates_a_year, self.has_account = dates_a_year(instrument), has_account(rules, self.setting)
-        self.compounds = rules.compounds or is_all_in(rules, self.setting)
+        self.compounds = rules.compounds or is_unsized(rules, self.setting)
 
     @property
     def dates(self) -> np.ndarray:
@@ -110,7 +116,7 @@ class Ledger(Positions):
 
     @once
     def measure(self) -> Measure:
-        if is_all_in(self.rules, self.setting):
+        if is_unsized(self.rules, self.setting):
             return "points" if self.account is None else "percent"
         if self.setting.instrument.kind != "futures":
             return "money"
@@ -146,7 +152,7 @@ class Ledger(Positions):
         """With no capital: all of it in each trade, or with sizes the least that could have paid for them."""
         if self.capital or not self.has_account:
             return (self.capital, self.money_weights) if self.capital else None
-        if not is_all_in(self.rules, self.setting):
+        if not is_unsized(self.rules, self.setting):
             values = self.by_position(np.abs(self.rows["entry_price"]) * self.money_weights)
             return float((values - np.cumsum(self.money) + self.money).max(initial=1e-9)), self.money_weights
         return self._compounded()
@@ -186,13 +192,26 @@ class Ledger(Positions):
         return rows, equity.equity_at(marks, *self.marked(weights))
 
     def _compounded(self) -> tuple[float, Weights] | None:
-        paid = self.rows["entry_price"][self.openers]
-        if (paid <= 0).any():
+        if (self.rows["entry_price"] <= 0).any():
             return None
-        before = np.cumprod(np.append(1.0, np.maximum(1 + self.points / paid, 0)))[:-1]
-        return 1.0, (before / paid)[self.rows["position"]] * (
-            1.0 if self.point_weights is None else self.point_weights
+        before = np.cumprod(np.append(1.0, np.maximum(1 + self.in_returns(self.rows["pnl"]), 0)))
+        return 1.0, before[self.rows["position"]] * self.return_weights
+
+    def pyramids(self) -> np.ndarray | int:
+        counts, rules = zip(*self._runs, strict=True)
+        if not any(one.has("pyramid") for one in rules):
+            return 1
+        longs, shorts = (
+            np.repeat(
+                [
+                    max((side["pyramid"] for side in one.sides if side.sign == sign), default=1)
+                    for one in rules
+                ],
+                counts,
+            )
+            for sign in (1, -1)
         )
+        return np.where(self.rows["side"] > 0, longs, shorts)
 
     def marked(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
         """The rows and their weights on the same footing as `marks`."""
@@ -269,3 +288,6 @@ class _Held(Ledger):
     @once
     def account(self) -> tuple[float, Weights] | None:
         return self._compounded() if self.has_account else None
+
+    def pyramids(self) -> int:
+        return 1

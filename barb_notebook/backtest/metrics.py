@@ -162,8 +162,9 @@ class Scorecard:
         ledger, rows = self.ledger, self.ledger.rows
         entered, left = (ledger.dates_at(rows[end]) for end in ("entry_row", "exit_row"))
         within = (entered == left) & np.isfinite(rows["mae"])
+        added = ledger.in_returns if ledger.measure == "percent" else ledger.in_points
         made, risen = (
-            ledger.in_points(np.where(within, each, 0.0)) for each in (rows["pnl"], rows["pnl"] + rows["mae"])
+            added(np.where(within, each, 0.0)) for each in (rows["pnl"], rows["pnl"] + rows["mae"])
         )
         point = np.ones(len(made))  # in the units of `daily_results`
         if ledger.capital or self.in_money:
@@ -173,8 +174,6 @@ class Scorecard:
                 if ledger.capital
                 else 1
             )
-        elif ledger.measure == "percent":
-            point /= rows["entry_price"][ledger.openers]
         return max(float(((risen**2 - made**2) * point**2).sum()), 0.0)
 
 

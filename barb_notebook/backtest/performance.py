@@ -26,9 +26,10 @@ class Performance(Scorecard):
         self, window: Window, strategy_runs: Sequence[StrategyRun], ledger: Ledger | None = None
     ) -> None:
         self.window, self.strategy_runs = window, strategy_runs
-        super().__init__(
-            ledger or Ledger(window, joined([run.trades for run in strategy_runs]), strategy_runs[0].rules)
-        )
+        if ledger is None:
+            runs = [(len(run.trades), run.rules) for run in strategy_runs]
+            ledger = Ledger(window, joined([run.trades for run in strategy_runs]), runs[0][1], runs=runs)
+        super().__init__(ledger)
         self.trial, self.simulation = self.ledger.rules.trial, self.ledger.rules.simulation
 
     @property

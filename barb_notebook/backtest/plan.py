@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from barb_notebook.backtest.ledger import has_account, is_all_in, needs_a_stake
+from barb_notebook.backtest.ledger import has_account, is_unsized, needs_a_stake
 from barb_notebook.backtest.metrics import METRICS, RANKINGS, TOTALS, range_of, sweep_columns
 from barb_notebook.backtest.periods import (
     Calendar,
@@ -118,8 +118,8 @@ def plan_backtest(
         tradable(calendar := _calendar(traded_bars), period)
         search = search if query.portfolio else with_folds(search, calendar, variables, problems)
     problems.raise_any()
-    is_unsized = not query.portfolio and any(is_all_in(one, setting) for one in checked.rules)
-    if is_unsized or not has_point_value(setting.instrument):
+    lacks_size = not query.portfolio and any(is_unsized(one, setting) for one in checked.rules)
+    if lacks_size or not has_point_value(setting.instrument):
         written = {
             *query.to_dict(),
             *(name for one in checked.rules for name in one.state_names),
@@ -127,7 +127,7 @@ def plan_backtest(
         }
         for name in sorted(written.intersection(_NEED_MONEY)):
             require_point_value(setting.instrument, name)
-            if is_unsized and name in _OF_AN_ACCOUNT and (name == "evaluation" or checked.rules[0].has(name)):
+            if lacks_size and name in _OF_AN_ACCOUNT and (name == "evaluation" or checked.rules[0].has(name)):
                 raise needs_a_stake(name, setting.instrument.symbol)
     costs = usual_costs(setting.instrument)
     risk = {} if query.portfolio else {"trial": checked.trial, "simulation": checked.simulation}
@@ -178,7 +178,7 @@ def _check(
     checker.variables = variables
     trial, min_trades = _terms(Trial, "evaluation", query.evaluation, EVALUATION, checker), 1
     simulation = _terms(Simulation, "monte_carlo", query.monte_carlo, MONTE_CARLO, checker)
-    has_stake = all(one["capital"] or is_all_in(one, setting) for one in rules)
+    has_stake = all(one["capital"] or is_unsized(one, setting) for one in rules)
     if simulation and not (simulation.capital or has_stake):
         problems.add("monte_carlo.capital", "This is missing. Add it, as in 'capital: 25000'.")
     elif simulation and rules:
@@ -300,7 +300,7 @@ def _ranking(
     sizes = {one.fixed_size for one in rules}
     measure: Measure = "money" if len(sizes) > 1 or None in sizes else "points"
     if setting.instrument.kind != "futures":
-        measure = "percent" if all(is_all_in(one, setting) for one in rules) else "money"
+        measure = "percent" if all(is_unsized(one, setting) for one in rules) else "money"
     has_capital = any(one["capital"] for one in rules)
     columns = sweep_columns(measure, has_capital)
     columns += ["passed", "failed", "median_days"] * bool(query.evaluation) + ["ruin"] * bool(

@@ -144,8 +144,20 @@ class Positions(ABC):
 
     @once
     def percents(self) -> np.ndarray:
-        """Of the first entry's price."""
-        return self.points / self.rows["entry_price"][self.openers] * 100
+        return self.in_returns(self.rows["pnl"]) * 100
+
+    @once
+    def return_weights(self) -> np.ndarray:
+        """The units of each row that an account of 1 would buy, if it had no size."""
+        return self.rows["quantity"] / (self.rows["entry_price"] * self.pyramids())
+
+    def pyramids(self) -> np.ndarray | int:
+        """How many entries share the account with each row's."""
+        return 1
+
+    def in_returns(self, values: np.ndarray) -> np.ndarray:
+        """As `in_points`, but as shares of the account that each position found."""
+        return self.by_position(values * self.return_weights)
 
     @property
     def results(self) -> np.ndarray:

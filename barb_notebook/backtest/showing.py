@@ -145,7 +145,7 @@ def ledger_tiles(run: Scorecard, costs: str) -> list[Figure]:
             ],
         )
     if ledger.measure == "percent":
-        charged = ledger.in_points(ledger.costs) / ledger.rows["entry_price"][ledger.openers]
+        charged = ledger.in_returns(ledger.costs)
         gross = np.prod(np.maximum(1 + results / 100 + charged, 0)) * 100 - 100
         tiles.insert(
             1, Figure("Before costs", percent.signed(gross), [costs if charged.any() else "no costs"])

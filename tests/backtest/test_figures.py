@@ -55,11 +55,53 @@ def test_a_positions_points_are_its_money_over_its_first_entry():
     assert several > 5
 
 
-@pytest.mark.parametrize("sizing", [{"pyramid": 4}, {"size": 100}, {"size": "risk 500", "stop_loss": "8%"}])
+@pytest.mark.parametrize(
+    "sizing", [{"pyramid": 4, "size": 1}, {"size": 100}, {"size": "risk 500", "stop_loss": "8%"}]
+)
 def test_a_sized_stock_leads_with_its_money(qqq, sizing):
     run = qqq.backtest({"strategy": BREAKOUT | FREE | sizing})
     made = ((run.trades["exit_price"] - run.trades["entry_price"]) * run.trades["quantity"]).sum()
     assert headline(run) == f"{made:+,.2f}" and np.sign(run.metrics["return_pct"]) == np.sign(made)
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        DIP | {"pyramid": 3},
+        BREAKOUT | {"pyramid": 4, "stop_loss": "5%", "scale_out": "50% at 1R"},
+        {
+            "long": DIP | {"pyramid": 2},
+            "short": {"entry": "rsi(close, 2) > 95", "exit_bars": 4, "pyramid": 5},
+        },
+    ],
+)
+def test_an_unsized_pyramid_shares_the_account_among_its_entries(qqq, strategy):
+    run, account = qqq.backtest({"strategy": strategy | FREE}), 1.0
+    for _, exits in run.trades.groupby("position"):
+        side = exits["side"].iloc[0]
+        moves = (exits["exit_price"] / exits["entry_price"] - 1) * (1 if side == "long" else -1)
+        account *= 1 + (moves * exits["quantity"]).sum() / strategy.get(side, strategy)["pyramid"]
+    assert run.metrics["return_pct"] == pytest.approx(account * 100 - 100)
+    assert headline(run) == f"{account * 100 - 100:+,.1f}%"
+    assert f"Before costs: {headline(run)}" in run.summary
+    together = barb.combine(run, run, capital=50_000)
+    assert together.metrics["total_money"] == pytest.approx((account - 1) * 50_000)
+
+
+def test_a_walk_forward_shares_the_account_by_each_periods_own_pyramid(qqq):
+    sweep = qqq.backtest(
+        {
+            "strategy": DIP | FREE | {"pyramid": "$n"},
+            "sweep": {"n": [1, 3]},
+            "walk_forward": {"train": "2y", "test": "1y"},
+        }
+    )
+    tested = sweep.out_of_sample
+    picks = [run.rules["pyramid"] for run in tested.strategy_runs for _ in run.trades]
+    moves = (tested.trades["exit_price"] / tested.trades["entry_price"] - 1) / picks
+    assert set(picks) == {1, 3}
+    grown = (1 + moves.groupby(tested.trades["position"]).sum()).prod()
+    assert tested.metrics["return_pct"] == pytest.approx(grown * 100 - 100)
 
 
 def test_a_query_of_the_trades_has_a_row_for_each_position(demo):
