@@ -242,7 +242,7 @@ def _currency(fills: Fills, currencies: list[str]) -> str:
 def _with_usual_fees(fills: Fills, contracts: list[Contract], notes: NoteList) -> str:
     """Slippage is already in a real price. Gives the words for the card."""
     if not (lacking := np.isnan(fills["cost"])).any():
-        return "the file's"
+        return "as the file gives them"
     usual = [usual_costs(one.instrument)._replace(slippage=0.0) for one in contracts]
     points, share, fee, each = (rates.take(fills["contract"]) for rates in np.array(usual).T[1:])
     worth = (points / 2 + share * np.abs(fills["price"])) * fills["point_value"]
@@ -253,4 +253,4 @@ def _with_usual_fees(fills: Fills, contracts: list[Contract], notes: NoteList) -
         notes.add("usual_fees", fees=rates)
         return "the usual fees"
     notes.add("usual_fees.some", count=int(lacking.sum()), fees=rates)
-    return "the file's, or else the usual fees"
+    return "as the file gives them, or else the usual fees"

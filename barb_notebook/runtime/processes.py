@@ -9,9 +9,9 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -33,7 +33,8 @@ def on_processes(
     """Each item's outcome, in any order. If the work `may_leave`, doing an item twice must do no harm.
 
     This process never waits for a worker. It does whatever none has finished, so one that is slow to start,
-    that dies or that cannot be sent the work costs only time. Use the generator with `contextlib.closing`.
+    that dies or that cannot be sent the work costs only time. It also repeats what failed there, since a
+    worker lacks whatever the notebook has registered with a library. Use it with `contextlib.closing`.
     """
     job, is_done, times = _Job(items), bytearray(len(items)), list[float]()
     try:
@@ -72,19 +73,19 @@ class _Job:
             return
         with suppress(Exception):
             request = os.getcwd(), dict(os.environ), pickle.dumps(Parcel(work))
-            size = int(_SECONDS_OF_A_BATCH / seconds_each)
+            feed = partial(
+                self._feed, _workers(os.getpid()), request, int(_SECONDS_OF_A_BATCH / seconds_each)
+            )
             for _ in range(workers):
-                threading.Thread(
-                    target=self._feed, args=(request, size), name="barb-feed", daemon=True
-                ).start()
+                threading.Thread(target=feed, name="barb-feed", daemon=True).start()
 
-    def _feed(self, request: tuple[Any, ...], size: int) -> None:
-        worker = (idle := _workers(os.getpid())).get()
+    def _feed(self, idle: "SimpleQueue[_Worker]", request: tuple[Any, ...], size: int) -> None:
+        worker = idle.get()
         try:
             worker.ask(*request, [])  # it takes no item until it has imported what the work needs
             while self.room.acquire() and (batch := self._taken(size)):
-                outcomes = worker.ask(*request, [self.items[index] for index in batch])
-                self.finished.append([(n, one[0], one[1]) for n, one in zip(batch, outcomes, strict=True)])
+                results = worker.ask(*request, [self.items[index] for index in batch])
+                self.finished.append([(batch[place], result, None) for place, result in results])
         except Exception:
             worker.stop()
         finally:
@@ -134,6 +135,14 @@ def _workers(pid: int) -> SimpleQueue[_Worker]:
     return idle
 
 
+def _results(work: Callable[[Any], Any], items: list[Any]) -> Iterator[tuple[int, Any]]:
+    """Each with its item's place, if the work neither raised an error nor returned one."""
+    for place, item in enumerate(items):
+        with suppress(Exception):
+            if not isinstance(result := work(item), Exception):
+                yield place, result
+
+
 def _serve() -> None:
     """Until the notebook's process ends, or has long had no work for it."""
     replies, home = os.fdopen(os.dup(1), "wb"), Path.cwd()
@@ -147,8 +156,7 @@ def _serve() -> None:
         os.environ.clear()
         os.environ.update(environment)
         os.chdir(folder)
-        work = pickle.loads(parcel)
-        replies.write(pickle.dumps([attempted(work, item) for item in items], pickle.HIGHEST_PROTOCOL))
+        replies.write(pickle.dumps(list(_results(pickle.loads(parcel), items)), pickle.HIGHEST_PROTOCOL))
         replies.flush()
         os.chdir(home)  # Windows cannot delete a folder that a process is in
 

@@ -26,7 +26,7 @@ def batches(monkeypatch):
         except Exception:
             ended.set()
             raise
-        if reply:
+        if request[-1]:
             answered.append(reply)
             ended.set()
         return reply
@@ -65,12 +65,20 @@ def test_each_item_is_answered_once_in_this_folder_and_environment(batches, monk
         assert len({one[3] for one in results}) == 2
 
 
-@pytest.mark.parametrize("fault", [partial(os._exit, 1), threading.Lock], ids=["dies", "cannot reply"])
+FAULTS = {
+    "dies": partial(os._exit, 1),
+    "cannot reply": threading.Lock,
+    "raises an error": partial(int, "x"),
+    "returns an error": KeyError,
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 def test_a_worker_that_fails_loses_nothing(batches, fault):
     here = os.getpid()
     outcomes = on_processes(lambda n: n * n if os.getpid() == here else fault(), range(30))
     assert sorted(outcomes) == [(n, n * n, None) for n in range(30)]
-    assert not batches
+    assert not any(batches)
 
 
 def test_work_that_cannot_or_may_not_leave_is_done_here(monkeypatch):
@@ -92,13 +100,13 @@ def test_an_import_and_a_backtest_on_each_symbol_are_the_same_through_workers(ba
     (files / "QXG.csv").write_text("nothing here")
     del closes["QXG"]
     report = (store := barb.Store(tmp_path / "store")).load(files)
-    assert batches and list(report.failures) == ["QXG"]
+    assert any(batches) and list(report.failures) == ["QXG"]
     assert report.df["symbol"].tolist() == ["QXG", *closes]
     for symbol, close in closes.items():
         np.testing.assert_array_equal(store.market(symbol).bars["close"], close)
     batches.clear()
     fields = {"strategy": {"entry": "close > sma(close, $n)", "direction": "long", "exit_bars": 3}}
     each = store.backtest({"symbols": "all", **fields}, {"n": 5})
-    assert batches and each.df["symbol"].tolist() == list(closes)
+    assert any(batches) and each.df["symbol"].tolist() == list(closes)
     for symbol, total in zip(closes, each.df["total_points"], strict=True):
         assert total == store.market(symbol).backtest(fields, {"n": 5}).metrics["total_points"]
