@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from barb_notebook.backtest.daily import Daily, Minutes
-from barb_notebook.backtest.evaluation import Trials
+from barb_notebook.backtest.evaluation import Ended, Trials, run_trials
 from barb_notebook.backtest.ledger import needs_a_stake
 from barb_notebook.backtest.luck import Luck, luck_of
 from barb_notebook.backtest.monte_carlo import MonteCarlo
@@ -67,9 +67,7 @@ class Account(Result):
     def evaluate(self, **rules: Any) -> Trials:
         """Funded-account trials under the fields of `evaluation`, as in `target=3000, max_drawdown=2000`."""
         terms = terms_of(Trial, (vars(self.trial) if self.trial else {}) | rules)
-        return Trials(
-            self.in_money("A trial"), self.minutes(with_extremes=True), terms, self.context, self.doubts
-        )
+        return Trials(self.in_money("A trial"), self._ended(terms), terms, self.context, self.doubts)
 
     @kept
     def evaluation(self) -> dict[str, Any] | None:
@@ -117,6 +115,9 @@ class Account(Result):
     def _closed(self) -> np.ndarray | None:
         """What each position made."""
         return None
+
+    def _ended(self, terms: Trial) -> Ended:
+        return run_trials(self.daily, self.minutes(with_extremes=True), terms)
 
     @cached_property
     def _trials(self) -> Trials | None:

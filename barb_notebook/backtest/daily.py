@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from barb_notebook.backtest.account import drawdown_of
+from barb_notebook.runtime.arrays import pooled
+from barb_notebook.runtime.compiled import borrowing_kernel
 
 _MINUTE_BITS = 32
-_DATES_END = 2**31
+_DATES_END, _NEVER = 2**31, 2**62
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +55,34 @@ class Minutes:
         return np.append(np.searchsorted(self.moments, moments_of(dates, 0)), len(self.moments))
 
     def __add__(self, other: "Minutes") -> "Minutes":
-        moments = np.sort(np.append(self.moments, other.moments), kind="stable")
-        moments = moments[np.diff(moments, prepend=-(2**62)) != 0]
-        return Minutes(moments, *(a + b for a, b in zip(self._at(moments), other._at(moments), strict=True)))
+        most = len(self.moments) + len(other.moments)
+        added = pooled(most, np.int64), pooled(most), pooled(most), pooled(most)
+        count = _add(self._columns, other._columns, added)
+        return Minutes(*(values[:count] for values in added))
 
-    def _at(self, moments: np.ndarray) -> list[np.ndarray]:
-        own = np.searchsorted(moments, self.moments)
-        close = np.append(0.0, self.close)[np.cumsum(np.bincount(own, minlength=len(moments)))]
-        low, high = close.copy(), close.copy()
-        low[own], high[own] = self.low, self.high
-        return [close, low, high]
+    @property
+    def _columns(self) -> tuple[np.ndarray, ...]:
+        return tuple(map(np.ascontiguousarray, (self.moments, self.close, self.low, self.high)))
+
+
+@borrowing_kernel
+def _add(one: tuple[np.ndarray, ...], other: tuple[np.ndarray, ...], added: tuple[np.ndarray, ...]) -> int:
+    """Merges two accounts' minutes, and gives the count."""
+    (moments_a, closes_a, lows_a, highs_a), (moments_b, closes_b, lows_b, highs_b) = one, other
+    moments, closes, lows, highs = added
+    a = b = count = 0
+    close_a = close_b = 0.0
+    while a < len(moments_a) or b < len(moments_b):
+        next_a = moments_a[a] if a < len(moments_a) else _NEVER
+        next_b = moments_b[b] if b < len(moments_b) else _NEVER
+        low_a, high_a, low_b, high_b = close_a, close_a, close_b, close_b
+        if next_a <= next_b:
+            close_a, low_a, high_a, a = closes_a[a], lows_a[a], highs_a[a], a + 1
+        if next_b <= next_a:
+            close_b, low_b, high_b, b = closes_b[b], lows_b[b], highs_b[b], b + 1
+        moments[count], closes[count] = min(next_a, next_b), close_a + close_b
+        lows[count], highs[count], count = low_a + low_b, high_a + high_b, count + 1
+    return count
 
 
 def moments_of(dates: np.ndarray, minutes: np.ndarray | int = _DATES_END) -> np.ndarray:

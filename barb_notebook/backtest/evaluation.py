@@ -22,16 +22,17 @@ _CENT_SLACK = 1e-6
 TRIAL_UNITS = {"passed": Unit.SHARE, "failed": Unit.SHARE, "open": Unit.SHARE, "median_days": Unit.RATIO}
 
 _share = Format(Unit.SHARE, 1)
+Ended = tuple[np.ndarray, np.ndarray]  # each trial's outcome and its days
 
 
 class Trials(Result):
     """`df` has each trial's `start`, `outcome` and `days`. `passed`, `failed` and `open` are shares."""
 
     def __init__(
-        self, daily: Daily, minutes: Minutes, terms: Trial, context: Context, notes: Iterable[Note] = ()
+        self, daily: Daily, ended: Ended, terms: Trial, context: Context, notes: Iterable[Note] = ()
     ) -> None:
         self.terms, self._years = terms, account.years_of(daily.dates)
-        self._outcomes, self._days = run_trials(daily, minutes, terms)
+        self._outcomes, self._days = ended
         self.figures = figures_of(self._outcomes, self._days)
         self.passed, self.failed, self.open, self.median_days = self.figures.values()
         columns = {
@@ -84,8 +85,8 @@ class Trials(Result):
         return [parts.Heading("Trials", self.context, choices), *self.lead(), parts.Notes(self.notes)]
 
 
-def run_trials(daily: Daily, minutes: Minutes, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
-    """Each trial's outcome and its days. Limits are judged on the minutes, and the target at each close."""
+def run_trials(daily: Daily, minutes: Minutes, trial: Trial) -> Ended:
+    """Limits are judged on the minutes, and the target at each close."""
     count, starts = len(daily.dates), minutes.starts_of(daily.dates)
     low = np.minimum(lowest_of_each(minutes.low, starts[1:]), daily.money)
     high = np.maximum(-lowest_of_each(-minutes.high, starts[1:]), daily.money)

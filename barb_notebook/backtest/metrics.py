@@ -9,7 +9,7 @@ import numpy as np
 from barb_notebook.backtest import account
 from barb_notebook.backtest.account import ratio_of
 from barb_notebook.backtest.daily import Daily, Minutes
-from barb_notebook.backtest.evaluation import TRIAL_UNITS, figures_of, run_trials
+from barb_notebook.backtest.evaluation import TRIAL_UNITS, Ended, figures_of, run_trials
 from barb_notebook.backtest.monte_carlo import simulate
 from barb_notebook.backtest.positions import Measure, Positions
 from barb_notebook.backtest.records import DROPPED, SKIPPED
@@ -131,9 +131,9 @@ class Scorecard:
         return ledger.minutes(ledger.money_weights, with_extremes)
 
     @once
-    def trials(self) -> Metrics:
+    def trials(self) -> Ended:
         assert self.trial is not None
-        return figures_of(*run_trials(self.daily, self.minutes(with_extremes=True), self.trial))
+        return run_trials(self.daily, self.minutes(with_extremes=True), self.trial)
 
     @once
     def gains_and_losses(self) -> tuple[float, float]:
@@ -272,7 +272,7 @@ def _range(total: str, unit: Unit, *needs: str) -> dict[str, Metric]:
 
 
 def _of_trials(name: str, needs: str) -> Metric:
-    return Metric(TRIAL_UNITS[name], lambda p: p.trials[name], needs=(needs,))
+    return Metric(TRIAL_UNITS[name], lambda p: figures_of(*p.trials)[name], needs=(needs,))
 
 
 METRICS = {

@@ -164,6 +164,8 @@ class TradedBars:
 
     def dates_at(self, rows: np.ndarray) -> np.ndarray:
         days = self.frame.bars.days
+        if len(rows) > len(days.dates) and (rows[1:] >= rows[:-1]).all():  # then each date's are a run
+            return days.dates.repeat(np.diff(np.searchsorted(rows, days.starts.astype(rows.dtype))))
         return days.dates[np.searchsorted(days.starts, rows, side="right") - 1]
 
 

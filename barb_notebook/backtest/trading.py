@@ -11,8 +11,10 @@ from barb_notebook.backtest import breakdowns, showing
 from barb_notebook.backtest.accounts import Account
 from barb_notebook.backtest.charts import daily_chart
 from barb_notebook.backtest.daily import Daily, Minutes, daily_drawdown
+from barb_notebook.backtest.evaluation import Ended
 from barb_notebook.backtest.metrics import Scorecard
 from barb_notebook.backtest.showing import UNITS, metric_sheet
+from barb_notebook.backtest.strategy.risk import Trial
 from barb_notebook.notes import Note
 from barb_notebook.results import Context, Sheet, Style, Table, Unit, View, kept, parts
 from barb_notebook.results.charts import Chart
@@ -67,6 +69,9 @@ class Trading(Account):
 
     def minutes(self, as_growth: bool = False, with_extremes: bool = False) -> Minutes:
         return self.performance.minutes(as_growth, with_extremes)
+
+    def _ended(self, terms: Trial) -> Ended:
+        return self.performance.trials if terms == self.trial else super()._ended(terms)
 
     @kept
     def sheet(self) -> Sheet:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -36,6 +37,9 @@ from barb_notebook.script.units import hints_of_plan, units_of_plan
 from barb_notebook.stats.fans import Fan
 from barb_notebook.stats.intervals import Estimate
 
+# A card reads its answer's rows again, to say how sure it is. They may be large, so only the latest wait.
+_last_grouped: WeakKeyDictionary["QueryResult", Filtered] = WeakKeyDictionary()
+
 
 def run_query(
     dataset: Dataset,
@@ -54,6 +58,7 @@ class QueryResult(Result):
     def __init__(self, plan: Plan, recall: Recall | None = None) -> None:
         """`recall` is that of another result, which this one serves and must agree with."""
         recall = recall or Recall()
+        _last_grouped.clear()
         pipeline = Pipeline(plan := replace(plan, setting=replace(plan.setting, recall=recall)))
         scope, columns = pipeline.run(), plan.steps[-1].columns
         recall.is_answered = True
@@ -69,6 +74,8 @@ class QueryResult(Result):
         shown_keys = [key for key in keys if key in columns]
         table = table_of(scope, columns, lends=plan.given is None)
         super().__init__(table, kind, pipeline.context, weighed(scope.notes, plan), trace, shown_keys)
+        if pipeline.grouped:
+            _last_grouped[self] = pipeline.grouped
 
     @kept
     def query(self) -> Query:
@@ -119,9 +126,10 @@ class QueryResult(Result):
             for name, node in shown.items()
             if node and node.name in ("mean", "pct") and node.kind is Kind.NUMBER
         }
+        grouped = _last_grouped.pop(self, None)
         if self._grouping is None or not averaged:
             return {}
-        return estimates_of(self.plan, self._grouping, averaged, self._slots, self._settled)
+        return estimates_of(self.plan, self._grouping, averaged, self._slots, self._settled, grouped)
 
     def paths(self, before: int = 10, after: int = 20) -> Fan:
         """The closes around each row, or each row behind the aggregates, as an event study."""

@@ -24,12 +24,20 @@ _FEWEST_OF_ONE_SIGN = 8  # independent values, to show that a figure has no othe
 
 
 def estimates_of(
-    plan: Plan, grouping: int, averaged: Mapping[str, Node], shown: np.ndarray, settled: Collection[Node] = ()
+    plan: Plan,
+    grouping: int,
+    averaged: Mapping[str, Node],
+    shown: np.ndarray,
+    settled: Collection[Node],
+    grouped: Filtered | None,
 ) -> dict[str, Estimate]:
-    """`averaged` has what each column of step `grouping` averages, and `shown` each result row's slot."""
-    step, scope = plan.steps[grouping], Pipeline(plan).run(grouping)
+    """`averaged` has what each column of step `grouping` averages, and `shown` each result row's slot.
+
+    `grouped` has that step's rows, if they are still at hand.
+    """
+    step, scope = plan.steps[grouping], grouped.scope if grouped else Pipeline(plan).run(grouping)
     keys, nodes = list(step.keys.values()), list(averaged.values())
-    kept = Filtered(scope, step.where, [*keys, *nodes])
+    kept = Filtered(scope, step.where, [*keys, *nodes], grouped)
     groups = Groups([kept.per_row(key) for key in keys], kept.count)
     places, years = _dates(scope)
     others = other_rows(plan, grouping, scope, settled) if len(groups.filled) < 2 else None

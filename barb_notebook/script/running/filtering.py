@@ -21,13 +21,19 @@ from barb_notebook.script.scope import Scope
 class Filtered:
     """Evaluates `where` and `nodes` on request, sharing the work that they have in common."""
 
-    def __init__(self, scope: Scope, where: Node | None, nodes: Sequence[Node] = ()) -> None:
+    def __init__(
+        self, scope: Scope, where: Node | None, nodes: Sequence[Node] = (), earlier: "Filtered | None" = None
+    ) -> None:
+        """If `earlier` is of the same scope and has all these nodes, its work is not done again."""
         self.scope = scope
         self.offered = scope.period.stop - scope.period.start
         self._nodes = list(dict.fromkeys(nodes))
         self._tested = set(in_order([where] if where else []))
         roots = [where, *self._nodes] if where else self._nodes
-        self._found = dict(zip(roots, Evaluator(_with_wanted_rows(scope, roots)).streams(roots), strict=True))
+        self._found: dict[Node, Stream | np.ndarray] = earlier._found if earlier else {}
+        if not self._found.keys() >= set(roots):
+            streams = Evaluator(_with_wanted_rows(scope, roots)).streams(roots)
+            self._found = dict(zip(roots, streams, strict=True))
         self._selection = Selection(scope.period, as_conditions(self.stream(where)) if where else None)
 
     @once

@@ -47,6 +47,7 @@ class Pipeline:
     plan: Plan
     stages: list[Stage] = field(default_factory=list)
     context: Context = field(init=False)
+    grouped: Filtered | None = None  # the rows of the last step that aggregated
     _step: int = 1
     _mark: float = field(default_factory=time.perf_counter)
 
@@ -121,7 +122,7 @@ class Pipeline:
         selected = selected_in_group_terms(step, scope, is_last=not self._is_followed(step))
         inputs = [node for node in group_inputs(list(selected.values()), keys) if node not in keys]
         on_rows = [row_node for node in inputs for row_node in (node.args if node.is_aggregate else [node])]
-        kept = Filtered(scope, step.where, [*keys, *on_rows])
+        self.grouped = kept = Filtered(scope, step.where, [*keys, *on_rows])
         aggregation = Aggregation(kept, step.where, keys, [node for node in inputs if node.is_aggregate])
         self._record_kept(step, kept)
         groups, known = aggregation.groups, aggregation.values()
