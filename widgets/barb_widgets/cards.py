@@ -47,12 +47,7 @@ class Card:
         file_rows: int = FILE_ROWS_IN_A_NOTEBOOK,
         layout: Layout | None = None,
     ) -> None:
-        thing = PlainTable(thing) if isinstance(thing, pd.DataFrame) else thing
-        if not isinstance(thing, Described):
-            raise BarbError(
-                f"There is no card for {type(thing).__name__}. Show a result, a backtest or a summary."
-            )
-        described = parts.titled(title, thing.parts)
+        described = parts.titled(title, (thing := _with_parts(thing)).parts)
         page = Page(parts.CARD, Style(chart, caps.points, layout or Layout()), caps.rows, file_rows)
         self.thing, self.pieces, self.text = (
             thing,
@@ -63,6 +58,20 @@ class Card:
 
     def view(self) -> View:
         return self.thing.view(self._style)
+
+
+def card_text(thing: Any, title: str | None = None) -> str:
+    """A card's `text`, without the time that its charts and its files take."""
+    return terminal_text(parts.titled(title, _with_parts(thing).parts), DEFAULT_CAPS.rows)
+
+
+def _with_parts(thing: Any) -> Described:
+    thing = PlainTable(thing) if isinstance(thing, pd.DataFrame) else thing
+    if not isinstance(thing, Described):
+        raise BarbError(
+            f"There is no card for {type(thing).__name__}. Show a result, a backtest or a summary."
+        )
+    return thing
 
 
 class Page:

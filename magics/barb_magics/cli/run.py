@@ -19,6 +19,7 @@ from barb_notebook.results import Sheet, Table
 from barb_notebook.runtime import read_text
 from barb_notebook.studies import Host, Study, run_script
 from barb_notebook.workspace import Workspace
+from barb_widgets.cards import card_text
 from barb_widgets.export import write_csv
 from barb_widgets.options import CHART_KINDS
 
@@ -110,13 +111,13 @@ def host_of(workspace: Workspace, options: Namespace) -> Host:
 
 
 def _show(results: list[Any], title: str | None, options: Namespace) -> int:
-    cards = [barb_widgets.bundle(result, title, options.chart) for result in results]
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every sign on a card
         sys.stdout.reconfigure(errors="replace")
     # Also beside a file, since a CSV has no place for the notes.
-    print("\n\n".join(card["text/plain"] for card in cards))
+    print("\n\n".join(card_text(result, title) for result in results))
     if output := options.output:
-        body = "<hr>".join(card["text/html"] for card in cards)
+        drawn = results if output.suffix.lower() == ".html" else []
+        body = "<hr>".join(barb_widgets.bundle(one, title, options.chart)["text/html"] for one in drawn)
         _write(output, results, _PAGE.format(title=html.escape(title or output.stem), card=body))
         print(f"Wrote {output}.")
     return 0
