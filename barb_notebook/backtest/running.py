@@ -39,10 +39,10 @@ def run_backtest(
     plan = plan_backtest(dataset, source, params, others)
     if plan.search.query.portfolio:
         return run_alone(plan)
-    runner, search = _OneSymbol(plan), plan.search
-    if search.grid:
-        return Sweep(runner, score_all(plan, executor, reopen))
-    return runner.run([search.period], [0], search.query, search.params)
+    if (search := plan.search).grid:
+        scores, results = score_all(plan, executor, reopen)
+        return Sweep(_OneSymbol(plan, results), scores)
+    return _OneSymbol(plan).run([search.period], [0], search.query, search.params)
 
 
 def compile_around_fills(dataset: Dataset, source: BacktestSource) -> None:
@@ -59,6 +59,7 @@ class _OneSymbol:
     """A sweep's `Runner`."""
 
     plan: BacktestPlan
+    scored_results: np.ndarray | None = None  # the daily results of the first scored periods
 
     @property
     def search(self) -> Search:
@@ -92,6 +93,8 @@ class _OneSymbol:
         return figures
 
     def daily_results(self, periods: Sequence[Period]) -> np.ndarray:
+        if self.scored_results is not None and periods == self.search.scored_periods[0]:
+            return self.scored_results.copy()
         return daily_results(self.plan, self._window(periods))
 
     def _window(self, periods: Sequence[Period]) -> Window:

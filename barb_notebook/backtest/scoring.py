@@ -1,5 +1,6 @@
 """Running every combination of a sweep, on threads or in other processes."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -14,7 +15,6 @@ from barb_notebook.backtest.performance import Performance
 from barb_notebook.backtest.plan import BacktestPlan, plan_backtest
 from barb_notebook.backtest.simulator import Simulator
 from barb_notebook.backtest.strategy.query import BacktestQuery
-from barb_notebook.backtest.strategy.rules import Rules
 from barb_notebook.backtest.traded_bars import Window
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.errors import BarbError
@@ -26,6 +26,7 @@ _LEAST_BATCHES = 16
 # A batch cannot be interrupted, and holds its indicators all at once, so it is kept small.
 _MOST_IN_A_BATCH = 32
 _MOST_BARS_A_BATCH = 32_000_000
+_MOST_RESULTS_KEPT = 2_500_000  # combinations times dates
 
 
 def _scored_windows(plan: BacktestPlan) -> list[Window]:
@@ -34,12 +35,15 @@ def _scored_windows(plan: BacktestPlan) -> list[Window]:
 
 def score_all(
     plan: BacktestPlan, executor: Any, reopen: Callable[[], Dataset] | None
-) -> list[Sequence[Metrics]]:
-    """For each scored window, the metrics of each combination."""
+) -> tuple[list[Sequence[Metrics]], np.ndarray | None]:
+    """For each scored window, the metrics of each combination. Then the first window's `daily_results`, if
+    they are few and were worked out in this process, so that a card need not run the sweep again.
+    """
     scores: dict[int, list[Metrics]] = {}
-    for outcome in _outcomes(_Scorer(plan, reopen), plan, executor):
+    scorer = _Scorer(plan, reopen, keeps_results=executor is None)
+    for outcome in _outcomes(scorer, plan, executor):
         scores |= zip(outcome.item, outcome.result, strict=True)
-    return list(zip(*(scores[row] for row in range(len(scores))), strict=True))
+    return list(zip(*(scores[row] for row in range(len(scores))), strict=True)), scorer.results
 
 
 def daily_results(plan: BacktestPlan, window: Window) -> np.ndarray:
@@ -83,16 +87,19 @@ def _sharing_order(plan: BacktestPlan) -> list[int]:
 class _Scorer:
     """Scores a batch of combinations. Pickled for another process, it travels as a `_Recipe`."""
 
-    def __init__(self, plan: BacktestPlan, reopen: Callable[[], Dataset] | None = None) -> None:
+    def __init__(
+        self, plan: BacktestPlan, reopen: Callable[[], Dataset] | None = None, keeps_results: bool = False
+    ) -> None:
         self._plan, self._reopen = plan, reopen
         self._simulator = Simulator(plan.traded_bars, remembers=True)
         self._windows = _scored_windows(plan)
         self._buffers = (TradeBuffer(), TradeBuffer())  # for the runs on each side of a holdout
         self._user_state = UserState.needed_by(" ".join(plan.search.query.rule_texts))
+        shape = len(plan.rules), len(self._windows[0].daily_marks.rows)
+        self.results = np.empty(shape) if keeps_results and math.prod(shape) <= _MOST_RESULTS_KEPT else None
 
     def __call__(self, rows: Sequence[int]) -> list[list[Metrics]]:
-        strategies = [self._plan.rules[row] for row in rows]
-        by_window = [self._score(strategies, window) for window in self._windows]
+        by_window = [list(self._score(rows, window)) for window in self._windows]
         return [list(scores) for scores in zip(*by_window, strict=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -108,11 +115,13 @@ class _Scorer:
             ),
         )
 
-    def _score(self, strategies: Sequence[Rules], window: Window) -> list[Metrics]:
-        by_strategy = self._simulator.run_through(
-            window, [strategies] * len(window.runs), False, self._buffers
-        )
-        return [Performance(window, runs).of(self._plan.search.columns) for runs in by_strategy]
+    def _score(self, rows: Sequence[int], window: Window) -> Iterator[Metrics]:
+        strategies = [[self._plan.rules[row] for row in rows]] * len(window.runs)
+        by_strategy = self._simulator.run_through(window, strategies, False, self._buffers)
+        for row, runs in zip(rows, by_strategy, strict=True):
+            yield (performance := Performance(window, runs)).of(self._plan.search.columns)
+            if self.results is not None and window is self._windows[0]:
+                self.results[row] = performance.daily_results
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,7 @@ class Sweep(Result):
 
     @cached_property
     def luck(self) -> SweepLuck | None:
-        """Whether the best row is more than the luckiest of many. It runs every combination again."""
+        """Whether the best row is more than the luckiest of many. A large sweep is run again for it."""
         if self.best is None or self.combinations * len(self.best.daily.dates) > MOST_DAILY_RESULTS:
             return None
         return sweep_luck(self.daily_results(), self._picks[0][0], self.best.daily)

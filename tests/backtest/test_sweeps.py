@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,3 +199,16 @@ def test_a_walk_forward_joins_what_separate_runs_give(demo, entry):
     pd.testing.assert_frame_equal(joined.trades, apart.assign(position=range(len(apart))))
     assert joined.equity.iloc[-1] == pytest.approx(joined.trades["pnl"].sum())
     assert joined.trace.signals(step=3).equals(tests[2].trace.signals())
+
+
+@pytest.mark.parametrize(
+    "more", [{}, {"holdout": "last_60"}, {"walk_forward": {"train": "3mo", "test": "2mo"}}]
+)
+@pytest.mark.parametrize("pool", [nullcontext, ThreadPoolExecutor])
+def test_a_sweeps_daily_results_are_those_of_its_rows(demo, more, pool):
+    strategy = {"entry": "close > sma(close, $n)", "exit_bars": "$bars"}
+    fields = {"from": "1h", "strategy": strategy, "sweep": {"n": [5, 20], "bars": [2, 9]}} | more
+    with pool() as executor:
+        sweep = demo.backtest(fields, executor=executor)
+    sweep.daily_results()[:] = 0
+    np.testing.assert_allclose(sweep.daily_results(), [sweep.run(row).daily.results for row in range(4)])
