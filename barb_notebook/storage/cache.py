@@ -231,7 +231,7 @@ def _days_of(dataset: Dataset, offsets: Mapping[int, int]) -> tuple[Any, ...]:
         {name: offsets[id(values)] for name, values in bars.columns.items()},
         _layout(instrument.unnamed, dataset.simulated, bool(np.isnan(bars.columns["volume"]).all())),
         tuple(values.tolist() for values in moves),
-        bool(len(jumps) or dataset.dividends),
+        bool(len(jumps) or dataset.dividends or dataset.upcoming),
         dataset.has_stated_dividends,
         tuple(holes_of(bars, instrument).dates.tolist()),
         (*dates[bad_prices(bars, instrument).rows].tolist(), *(int(one.day) for one in dataset.doubts)),

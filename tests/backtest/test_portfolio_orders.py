@@ -1,6 +1,7 @@
 """Cut the bars anywhere, and the orders are the fills that the whole run makes on the next date."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,26 @@ def test_the_orders_are_the_next_dates_fills(whole, tmp_path, last):
     assert signed(screen.orders) == pytest.approx(filled_on(fills, following))
     held = fills[fills["time"] <= last].groupby("symbol")["quantity"].sum()
     assert screen.position["symbol"].tolist() == held.index[held > 1e-9].tolist()
+
+
+@pytest.mark.parametrize("ratio", [4, 1.5, 0.1])
+@pytest.mark.parametrize("more", [{}, {"whole_units": True}])
+def test_an_order_before_a_split_is_in_the_new_shares(tmp_path, ratio, more):
+    bars, (last, following) = STOCKS["AAA"].copy(), ("2024-02-29", "2024-03-01")
+    bars.loc[following:, PRICES] /= ratio
+    stores = []
+    for end in (None, last):
+        stores.append(store_of(tmp_path / str(end), {"BBB": STOCKS["BBB"][:end]}))
+        stores[-1].add(market_of(bars[:end], "AAA", splits={following: ratio}))
+    query = {"symbols": "all", "portfolio": {"capital": 1_003_000, "weight": "rsi(close)", **more}}
+    fills = stores[0].backtest(query).fills
+    expected = filled_on(fills[fills["reason"] == "rebalance"], following)
+    assert set(expected) == {"AAA", "BBB"}
+    assert signed(stores[0].backtest(query | {"period": f":{last}"}).orders) == pytest.approx(expected)
+    for executor in (None, ThreadPoolExecutor(1)):  # together, and one by one
+        run = stores[1].backtest(query, executor=executor)
+        assert signed(run.orders) == pytest.approx(expected)
+        assert "AAA splits first" in run.summary
 
 
 def test_the_position_is_at_its_average_cost(tmp_path):

@@ -75,6 +75,7 @@ class Member:
     decisions: list[Decisions]  # by combination, unless there is a strategy
     hours: Hashable  # members that share these open and close together
     others: dict[str, tuple[int, int]]  # the first and last date of each other symbol that its rules read
+    splits_ahead: dict[int, float]  # the ratios that are stated for dates after its last
 
     @staticmethod
     def alike(plan: BacktestPlan) -> "MembersAlike":
@@ -126,8 +127,9 @@ class MembersAlike:
         )
         carry = _carry(build_frame(Setting(with_events, None, DAILY))) if with_events else shared.carry
         decisions = [decisions_of(one, found, dates, table and (table, dates)) for one in allocations]
+        ahead = _splits_ahead(with_events) if with_events else {}
         about = (instrument, context, shared.notes, shared.search, _terms(self._plan, instrument))
-        return Member(*about, dates, opens, closes, carry, decisions, shared.hours, shared.others)
+        return Member(*about, dates, opens, closes, carry, decisions, shared.hours, shared.others, ahead)
 
 
 def _roots(plan: BacktestPlan) -> list[Node]:
@@ -165,8 +167,13 @@ def _undecided(plan: BacktestPlan, evaluator: Evaluator) -> Member:
         if other.instrument.symbol != setting.instrument.symbol
     }
     about = (setting.instrument, Context.of(frame, window.extent), notes, plan.search)
-    terms = _terms(plan, setting.instrument)
-    return Member(*about, terms, dates, opens, closes, _carry(days), [], hours_of(setting), others)
+    terms, ahead = _terms(plan, setting.instrument), _splits_ahead(setting.dataset)
+    return Member(*about, terms, dates, opens, closes, _carry(days), [], hours_of(setting), others, ahead)
+
+
+def _splits_ahead(dataset: Dataset) -> dict[int, float]:
+    stated = () if dataset.adjustment == "none" else dataset.upcoming
+    return {day: ratio for kind, day, ratio in stated if kind == "splits"}
 
 
 def _terms(plan: BacktestPlan, instrument: Instrument) -> list[Terms]:
@@ -216,6 +223,15 @@ class Universe:
             return int(self.dates[day + 1])
         live = {self.members[at].hours: self.members[at] for at in np.flatnonzero(self.last_days == day)}
         return min(_next_due(member.instrument, int(self.dates[day])) for member in live.values())
+
+    def splits_after(self, day: int) -> np.ndarray:
+        """How many shares each symbol's one becomes before the next date opens."""
+        ratios, events = np.ones(len(self.members)), self.events[self.events["row"] == day + 1]
+        np.multiply.at(ratios, events["bar"], events["ratio"])
+        for index, member in enumerate(self.members):
+            for date, ratio in member.splits_ahead.items():
+                ratios[index] *= ratio if self.dates[day] < date <= self.date_after(day) else 1.0
+        return ratios
 
     @cached_property
     def marks(self) -> np.ndarray:

@@ -38,7 +38,7 @@ class Rotation:
         due, goes_on = np.zeros(len(is_whole)), universe.last_days == len(universe.dates) - 1
         count, trades, too_small = _rebalance(
             (opens, universe.closes, universe.point_values),
-            (universe.last_days + goes_on, np.array(is_whole)),
+            (universe.last_days + goes_on, np.array(is_whole), universe.splits_after(days.stop - 1)),
             events,
             np.append(deciding, -1),
             weights,
@@ -119,7 +119,7 @@ def _fill(
 @kernel
 def _rebalance(
     prices: tuple[np.ndarray, np.ndarray, np.ndarray],
-    members: tuple[np.ndarray, np.ndarray],
+    members: tuple[np.ndarray, np.ndarray, np.ndarray],
     events: np.ndarray,
     deciding: np.ndarray,
     weights: np.ndarray,
@@ -130,7 +130,7 @@ def _rebalance(
     due: np.ndarray,
 ) -> tuple[int, int, int]:
     """Writes the last three. Counts the fills, the positions opened and the targets under one unit."""
-    last_days, is_whole = members
+    last_days, is_whole, coming_splits = members
     opens, closes, point_values = prices
     cash, first_day, sells_at_end = start
     symbols, last_day = len(point_values), first_day + len(daily) - 1
@@ -141,9 +141,7 @@ def _rebalance(
         while passed < len(events) and events[passed].row == day:
             event, symbol = events[passed], events[passed].bar
             before, value, charged, passed = held[symbol], point_values[symbol], costs[symbol], passed + 1
-            is_due = wanted[symbol] != before and is_whole[symbol]
-            held[symbol], wanted[symbol] = before * event.ratio, wanted[symbol] * event.ratio
-            wanted[symbol] = np.trunc(wanted[symbol] * (1 + _SAME_QUANTITY)) if is_due else wanted[symbol]
+            held[symbol], wanted[symbol] = _after_split(before, wanted[symbol], event.ratio, is_whole[symbol])
             cash += held[symbol] * event.dividend * value
             if before and event.is_roll:
                 cash -= _fill(
@@ -204,6 +202,13 @@ def _rebalance(
                     too_small += wanted[symbol] == 0
             decided += 1
     for symbol in range(symbols):
-        change = wanted[symbol] - held[symbol]
-        due[symbol] = change if abs(change) > _SAME_QUANTITY * abs(held[symbol]) else 0.0
+        before, target = _after_split(held[symbol], wanted[symbol], coming_splits[symbol], is_whole[symbol])
+        due[symbol] = target - before if abs(target - before) > _SAME_QUANTITY * abs(before) else 0.0
     return count, trades, too_small
+
+
+@inner_kernel
+def _after_split(held: float, wanted: float, ratio: float, is_whole: bool) -> tuple[float, float]:
+    if is_whole and wanted != held:
+        return held * ratio, np.trunc(wanted * ratio * (1 + _SAME_QUANTITY))
+    return held * ratio, wanted * ratio
