@@ -1,7 +1,6 @@
 """A record's fills as the ledger that a backtest has."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -14,7 +13,7 @@ from barb_notebook.ingest.zones import MINUTE
 from barb_notebook.instruments.calendars import EVERY_DAY, calendar_of
 from barb_notebook.journaling.contracts import CENT
 from barb_notebook.journaling.equity import Equity
-from barb_notebook.journaling.fills import MANY_FILLS, Fills, groups
+from barb_notebook.journaling.fills import Fills, groups
 from barb_notebook.journaling.joining import where
 from barb_notebook.journaling.on_bars import OnBars
 from barb_notebook.journaling.reading import Record
@@ -22,7 +21,6 @@ from barb_notebook.notes import Note, note
 from barb_notebook.results.table import Column
 from barb_notebook.runtime.compiled import kernel
 from barb_notebook.runtime.memo import once
-from barb_notebook.runtime.overlap import started
 
 _SLACK = 1e-9  # of a fill's quantity
 # For each exit: its position, the place of its entry, its own place, and the signed quantity.
@@ -36,7 +34,6 @@ class JournalLedger(Positions):
 
     def __init__(self, record: Record, capital: float = 0.0, matched: Matched | None = None) -> None:
         self.record, self.fills, fills = record, record.fills, record.fills
-        placed = started(partial(OnBars, record), len(fills["time"]) > MANY_FILLS)
         self.times, self.contracts_at, self.accounts_at = fills["time"], fills["contract"], fills["account"]
         self.counts = np.bincount(self.contracts_at, minlength=len(record.contracts))
         self.main = record.contracts[int(self.counts.argmax())]
@@ -48,7 +45,7 @@ class JournalLedger(Positions):
         _, self.entered, self.left, _ = matched = matched or self._paired()
         self.rows, self.point_money = _rows_of(fills, matched), fills["point_value"][self.entered]
         self._check_profits()
-        self.on_bars = on_bars = placed().with_trades(self.entered, self.left)
+        self.on_bars = on_bars = OnBars(record, self.entered, self.left)
         self.rows["mae"], self.rows["mfe"] = (lambda: on_bars.excursions[0]), (lambda: on_bars.excursions[1])
 
     @once

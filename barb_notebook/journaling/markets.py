@@ -191,10 +191,9 @@ def _fit(
 ) -> None:
     for n, row in enumerate(rows):
         slack = tick + share * abs(prices[n])
-        for step in range(3 * (row >= 0)):  # its own bar, the one before and the one after
-            at = np.uint64(min(max(row - (step == 1) + (step == 2), 0), len(lows) - 1))
-            if lows[at] - slack <= prices[n] <= highs[at] + slack:
-                fit[n] = 0.7 if step else 1.0
+        for at in (row, max(row - 1, 0), min(row + 1, len(lows) - 1)):
+            if row >= 0 and lows[at] - slack <= prices[n] <= highs[at] + slack:
+                fit[n] = 1.0 if at == row else 0.7
                 break
 
 

@@ -1,7 +1,6 @@
 """Where each fill lies on its bars, and how far the market went for and against each trade."""
 
 from functools import partial
-from typing import Self
 
 import numpy as np
 
@@ -26,8 +25,8 @@ class OnBars:
     those of them that have a bar.
     """
 
-    def __init__(self, record: Record) -> None:
-        self.fills = fills = record.fills
+    def __init__(self, record: Record, entered: np.ndarray, left: np.ndarray) -> None:
+        self.fills, self.entered, self.left = fills, _, _ = record.fills, entered, left
         traded = np.flatnonzero(np.bincount(fills["contract"])).tolist()
         places = {tape: n for n, tape in enumerate({record.tapes[n]: 0 for n in traded if n in record.tapes})}
         of_contracts = [places.get(record.tapes.get(n), -1) for n in range(len(record.contracts))]  # type: ignore[arg-type]
@@ -36,12 +35,7 @@ class OnBars:
         self.rows, self.at_open = np.full(count, -1), np.zeros(count, bool)
         self.spreads, self.levels, self.scales = (np.zeros(count) for _ in range(3))
         self.placed = {tape: self._place(tape, own) for tape, own in self.tapes.items()}
-
-    def with_trades(self, entered: np.ndarray, left: np.ndarray) -> Self:
-        """The fills at which each row of the ledger entered and left."""
-        self.entered, self.left = entered, left
-        self.is_placed = (self.rows[entered] >= 0) & (self.rows[left] >= 0)
-        return self
+        self.is_placed = (self.rows[entered] >= 0) & (self.rows[left] >= 0)  # of each row of the ledger
 
     @once
     def timeline(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -92,7 +91,6 @@ def _effect_of(text: str) -> int:
 
 def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | None:
     side = _side_column(block)
-    started(partial(block.words, block.place("symbol")), len(block) > MANY_FILLS)  # the block keeps them
     block = _fills_of(block, side, notes)
     if not len(block):
         return None
