@@ -201,16 +201,7 @@ class Ledger(Positions):
         counts, rules = zip(*self._runs, strict=True)
         if not any(one.has("pyramid") for one in rules):
             return 1
-        longs, shorts = (
-            np.repeat(
-                [
-                    max((side["pyramid"] for side in one.sides if side.sign == sign), default=1)
-                    for one in rules
-                ],
-                counts,
-            )
-            for sign in (1, -1)
-        )
+        longs, shorts = (np.repeat([one.pyramid_of(sign) for one in rules], counts) for sign in (1, -1))
         return np.where(self.rows["side"] > 0, longs, shorts)
 
     def marked(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:

@@ -131,9 +131,13 @@ class Scorecard:
         return ledger.minutes(ledger.money_weights, with_extremes)
 
     @once
-    def trials(self) -> Ended:
+    def trials_ended(self) -> Ended:
         assert self.trial is not None
         return run_trials(self.daily, self.minutes(with_extremes=True), self.trial)
+
+    @once
+    def trials(self) -> Metrics:
+        return figures_of(*self.trials_ended)
 
     @once
     def gains_and_losses(self) -> tuple[float, float]:
@@ -272,7 +276,7 @@ def _range(total: str, unit: Unit, *needs: str) -> dict[str, Metric]:
 
 
 def _of_trials(name: str, needs: str) -> Metric:
-    return Metric(TRIAL_UNITS[name], lambda p: figures_of(*p.trials)[name], needs=(needs,))
+    return Metric(TRIAL_UNITS[name], lambda p: p.trials[name], needs=(needs,))
 
 
 METRICS = {

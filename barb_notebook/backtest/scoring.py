@@ -51,13 +51,24 @@ def daily_results(plan: BacktestPlan, window: Window) -> np.ndarray:
     results = np.empty((len(plan.rules), len(window.daily_marks.rows)))
 
     def fill_in(rows: Sequence[int]) -> None:
-        strategies = [[plan.rules[row] for row in rows]] * len(window.runs)
-        for row, runs in zip(rows, simulator.run_through(window, strategies, False, buffers), strict=True):
-            results[row] = Performance(window, runs).daily_results
+        for row, performance in _performances(plan, rows, window, simulator, buffers):
+            results[row] = performance.daily_results
 
     for _ in _outcomes(fill_in, plan, None):
         pass
     return results
+
+
+def _performances(
+    plan: BacktestPlan,
+    rows: Sequence[int],
+    window: Window,
+    simulator: Simulator,
+    buffers: tuple[TradeBuffer, TradeBuffer],
+) -> Iterator[tuple[int, Performance]]:
+    strategies = [[plan.rules[row] for row in rows]] * len(window.runs)
+    for row, runs in zip(rows, simulator.run_through(window, strategies, False, buffers), strict=True):
+        yield row, Performance(window, runs)
 
 
 def _outcomes(task: Callable[[Sequence[int]], Any], plan: BacktestPlan, executor: Any) -> Iterator[Any]:
@@ -116,12 +127,10 @@ class _Scorer:
         )
 
     def _score(self, rows: Sequence[int], window: Window) -> Iterator[Metrics]:
-        strategies = [[self._plan.rules[row] for row in rows]] * len(window.runs)
-        by_strategy = self._simulator.run_through(window, strategies, False, self._buffers)
-        for row, runs in zip(rows, by_strategy, strict=True):
-            yield (performance := Performance(window, runs)).of(self._plan.search.columns)
+        for row, performance in _performances(self._plan, rows, window, self._simulator, self._buffers):
             if self.results is not None and window is self._windows[0]:
                 self.results[row] = performance.daily_results
+            yield performance.of(self._plan.search.columns)
 
 
 @dataclass(frozen=True)

@@ -163,10 +163,7 @@ class TradedBars:
         return int(stretches.starts[0]), int(stretches.stops[-1])
 
     def dates_at(self, rows: np.ndarray) -> np.ndarray:
-        days = self.frame.bars.days
-        if len(rows) > len(days.dates) and (rows[1:] >= rows[:-1]).all():  # then each date's are a run
-            return days.dates.repeat(np.diff(np.searchsorted(rows, days.starts.astype(rows.dtype))))
-        return days.dates[np.searchsorted(days.starts, rows, side="right") - 1]
+        return self.frame.bars.days.dates_at(rows)
 
 
 class Window:

@@ -71,7 +71,7 @@ class Trading(Account):
         return self.performance.minutes(as_growth, with_extremes)
 
     def _ended(self, terms: Trial) -> Ended:
-        return self.performance.trials if terms == self.trial else super()._ended(terms)
+        return self.performance.trials_ended if terms == self.trial else super()._ended(terms)
 
     @kept
     def sheet(self) -> Sheet:

@@ -30,6 +30,12 @@ class DayIndex:
     opened: np.ndarray  # the day that each run would be dated if no day were a holiday
     dates: np.ndarray  # the trading date of each run
 
+    def dates_at(self, rows: np.ndarray) -> np.ndarray:
+        if len(rows) > len(self.dates) and rows[0] >= 0 and (rows[1:] >= rows[:-1]).all():
+            # Many rows in order are quicker to cut into runs than to look up one by one.
+            return self.dates.repeat(np.diff(np.searchsorted(rows, self.starts.astype(rows.dtype))))
+        return self.dates[np.searchsorted(self.starts, rows, side="right") - 1]
+
 
 @dataclass(frozen=True, eq=False)
 class Bars:

@@ -69,6 +69,11 @@ class Dataset:
             ).with_own_prices(bars)
         return self._jumps[bars]
 
+    @property
+    def events_ahead(self) -> tuple[Stated, ...]:
+        """The `upcoming` ones that orders allow for."""
+        return () if self.adjustment == "none" else self.upcoming
+
     @once
     def has_jumps(self) -> bool:
         return any(self.jumps_in(bars).move_anything for bars in self.held)

@@ -36,7 +36,7 @@ def moments_of_rolls(rolls: Sequence[Roll]) -> np.ndarray:
 
 
 def moments_at(bars: Bars, rows: np.ndarray) -> np.ndarray:
-    dates = bars.days.dates[np.searchsorted(bars.days.starts, rows, side="right") - 1]
+    dates = bars.days.dates_at(rows)
     return moments_of(dates) if bars.is_daily else moments_of(dates, bars.utc[rows])
 
 

@@ -119,7 +119,7 @@ class Replay:
         real = exits["price"].to_numpy()
         is_stopped = is_real & np.isfinite(stop) & (sides[units] * (real - stop) < 0)
         is_met = is_real & np.isfinite(target) & (sides[units] * (real - target) > 0)
-        days = bars.days.dates[np.searchsorted(bars.days.starts, trades["exit_row"], side="right") - 1]
+        days = bars.days.dates_at(trades["exit_row"])
         times = (bars.utc[trades["exit_row"]].astype(np.int64) + bars.is_daily * 720) * MINUTE
         reasons = [EXIT_REASONS.index("stop"), EXIT_REASONS.index("take_profit"), _AS_TRADED]
         exits = exits.assign(

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -16,6 +17,13 @@ def start_python(*arguments: str, stderr: int | None = None) -> subprocess.Popen
         cwd=Path(__file__).parent,  # it outlives the user's working folder
         start_new_session=True,  # Ctrl-C is for the notebook, which then decides
     )
+
+
+def end_python(process: subprocess.Popen[bytes] | None) -> None:
+    if process is not None:
+        process.kill()
+        with suppress(OSError), process:  # closes its pipes and waits for it
+            pass
 
 
 def _import_path() -> list[str]:

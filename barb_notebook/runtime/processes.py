@@ -16,7 +16,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from barb_notebook.runtime.children import start_python
+from barb_notebook.runtime.children import end_python, start_python
 from barb_notebook.runtime.compiled import core_count
 from barb_notebook.runtime.executors import Finished, Parcel, attempted
 
@@ -114,10 +114,8 @@ class _Worker:
         return pickle.load(self._process.stdout)
 
     def stop(self) -> None:
-        if (process := self._process) is not None:
-            self._process = None
-            with suppress(OSError), process:  # closes its pipes and waits for it
-                process.kill()
+        process, self._process = self._process, None
+        end_python(process)
 
     def _kill(self) -> None:
         """At exit a thread may still be reading its pipe, which closing would wait for."""

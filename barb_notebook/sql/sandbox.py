@@ -20,7 +20,7 @@ import psutil
 import pyarrow as pa
 
 from barb_notebook.errors import BarbError
-from barb_notebook.runtime.children import start_python
+from barb_notebook.runtime.children import end_python, start_python
 from barb_notebook.runtime.progress import note_step
 from barb_notebook.sql.limits import LIMITS
 
@@ -85,10 +85,7 @@ class Sandbox:
     def stop(self) -> None:
         process, self._process = self._process, None
         self._held.clear()
-        if process is not None:
-            process.kill()
-            with suppress(OSError), process:  # closes its pipes and waits for it
-                pass
+        end_python(process)
 
     def _handed_over(self, table: HeldTable | pa.Table) -> Any:
         if not isinstance(table, HeldTable):

@@ -172,8 +172,7 @@ def _undecided(plan: BacktestPlan, evaluator: Evaluator) -> Member:
 
 
 def _splits_ahead(dataset: Dataset) -> dict[int, float]:
-    stated = () if dataset.adjustment == "none" else dataset.upcoming
-    return {day: ratio for kind, day, ratio in stated if kind == "splits"}
+    return {day: ratio for kind, day, ratio in dataset.events_ahead if kind == "splits"}
 
 
 def _terms(plan: BacktestPlan, instrument: Instrument) -> list[Terms]:

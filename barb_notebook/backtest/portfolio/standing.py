@@ -38,17 +38,13 @@ def ending_of(universe: Universe, last_day: int, setting_of: Callable[[str], Set
 def standing_of(statement: Statement, ending: Ending) -> Standing:
     """On an unfinished date, the orders are those that its open has filled."""
     universe, traded_period = statement.universe, statement.traded_periods[-1]
-    ratios = universe.splits_after(traded_period.days.stop - 1)
-    due, split = traded_period.due, np.flatnonzero(traded_period.due * (ratios != 1))
-    ahead = [
-        f"{symbol} splits first, so its quantity is in the new shares." for symbol in _named(universe, split)
-    ]
+    due = traded_period.due
     if ending.is_unfinished:
         fills = traded_period.fills[
             (traded_period.fills["day"] == traded_period.days.stop - 1)
             & (traded_period.fills["reason"] == REBALANCE)
         ]
-        due, ahead = np.bincount(fills["symbol"], fills["quantity"], len(universe.symbols)), []
+        due = np.bincount(fills["symbol"], fills["quantity"], len(universe.symbols))
     owners = np.flatnonzero(due)
     owners = owners[np.argsort(due[owners] > 0, kind="stable")]  # sales pay for the purchases
     orders = orders_table(
@@ -59,9 +55,15 @@ def standing_of(statement: Statement, ending: Ending) -> Standing:
     )
     orders = {"symbol": _named(universe, owners)} | orders
     is_current = traded_period.days.stop == len(universe.dates)
+    ahead = () if ending.is_unfinished else _splits_first(universe, traded_period.days.stop - 1, owners)
     return Standing(
-        _position(statement), orders, None, ending.as_of, is_current, ending.is_unfinished, ahead=tuple(ahead)
+        _position(statement), orders, None, ending.as_of, is_current, ending.is_unfinished, ahead=ahead
     )
+
+
+def _splits_first(universe: Universe, day: int, owners: np.ndarray) -> tuple[str, ...]:
+    symbols = _named(universe, np.intersect1d(owners, np.flatnonzero(universe.splits_after(day) != 1)))
+    return tuple(f"{symbol} splits first, so its quantity is in the new shares." for symbol in symbols)
 
 
 def _position(statement: Statement) -> Columns:

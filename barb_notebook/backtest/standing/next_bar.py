@@ -77,8 +77,8 @@ class NextBar:
             (size, 1.0, 0.0, True, rows, self._bar)
             if kind == "rolls"
             else (0.0, size, 0.0, False, rows, self._bar)
-            for kind, day, size in dataset.upcoming
-            if self._last_day < day <= last and dataset.adjustment != "none"
+            for kind, day, size in dataset.events_ahead
+            if self._last_day < day <= last
         ]
         return np.array(coming, EVENT)
 

@@ -100,6 +100,9 @@ class Rules:
     def has(self, *names: str) -> bool:
         return any(side.has(*names) for side in self.sides)
 
+    def pyramid_of(self, sign: int) -> int:
+        return next((side["pyramid"] for side in self.sides if side.sign == sign), 1)
+
     def changed(self, **values: Any) -> "Rules":
         sides = tuple(Side(side.sign, side.given | values, side.labels) for side in self.sides)
         return replace(self, sides=sides)

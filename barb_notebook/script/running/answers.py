@@ -74,7 +74,7 @@ class QueryResult(Result):
         shown_keys = [key for key in keys if key in columns]
         table = table_of(scope, columns, lends=plan.given is None)
         super().__init__(table, kind, pipeline.context, weighed(scope.notes, plan), trace, shown_keys)
-        if pipeline.grouped:
+        if pipeline.grouped and self._averaged():
             _last_grouped[self] = pipeline.grouped
 
     @kept
@@ -120,15 +120,9 @@ class QueryResult(Result):
 
     @cached_property
     def estimates(self) -> Mapping[str, Estimate]:
-        shown = {name: self._aggregate_shown_as(name) for name in self.table.names}
-        averaged = {
-            name: node.args[0]
-            for name, node in shown.items()
-            if node and node.name in ("mean", "pct") and node.kind is Kind.NUMBER
-        }
-        grouped = _last_grouped.pop(self, None)
-        if self._grouping is None or not averaged:
+        if self._grouping is None or not (averaged := self._averaged()):
             return {}
+        grouped = _last_grouped.pop(self, None)
         return estimates_of(self.plan, self._grouping, averaged, self._slots, self._settled, grouped)
 
     def paths(self, before: int = 10, after: int = 20) -> Fan:
@@ -160,6 +154,15 @@ class QueryResult(Result):
     def _all_behind(self) -> Table | None:
         is_small = self._grouping is not None and self._sizes.sum() <= self._most_rows_pickled
         return self.behind() if is_small else None
+
+    def _averaged(self) -> dict[str, Node]:
+        """What each column of means or shares is of."""
+        shown = {name: self._aggregate_shown_as(name) for name in self.table.names}
+        return {
+            name: node.args[0]
+            for name, node in shown.items()
+            if node and node.name in ("mean", "pct") and node.kind is Kind.NUMBER
+        }
 
     def _aggregate_shown_as(self, column: str) -> Node | None:
         if self._grouping is None or any(

@@ -116,9 +116,7 @@ def _show(results: list[Any], title: str | None, options: Namespace) -> int:
     # Also beside a file, since a CSV has no place for the notes.
     print("\n\n".join(card_text(result, title) for result in results))
     if output := options.output:
-        drawn = results if output.suffix.lower() == ".html" else []
-        body = "<hr>".join(barb_widgets.bundle(one, title, options.chart)["text/html"] for one in drawn)
-        _write(output, results, _PAGE.format(title=html.escape(title or output.stem), card=body))
+        _write(output, results, title, options.chart)
         print(f"Wrote {output}.")
     return 0
 
@@ -132,14 +130,15 @@ def _variable(setting: str) -> tuple[str, Any]:
     return name, {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _write(path: Path, results: list[Any], page: str) -> None:
+def _write(path: Path, results: list[Any], title: str | None, chart: str | None) -> None:
     if path.suffix.lower() == ".csv" and not isinstance(results[0], Result):
         raise BarbError("This has no table to write. Give the output the ending .html.")
     try:
         if path.suffix.lower() == ".csv":
             write_csv(_one_table(results), path, replace=True)
         else:
-            path.write_text(page, encoding="utf-8")
+            body = "<hr>".join(barb_widgets.bundle(one, title, chart)["text/html"] for one in results)
+            path.write_text(_PAGE.format(title=html.escape(title or path.stem), card=body), encoding="utf-8")
     except OSError as error:
         raise BarbError(f"Cannot write {path}: {error.strerror}. Close it, or choose another.") from None
 
