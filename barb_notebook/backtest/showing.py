@@ -46,6 +46,7 @@ RANGE, CANNOT_SAY = "worst to best order of prices", "These bars cannot say whet
 
 ratio, share, money, whole = Format(), Format(Unit.SHARE, 1), Format(), Format(Unit.COUNT, 0)
 percent = Format(Unit.PERCENT, 1)
+_ALL_IN = "all in on each trade"
 _IN_MONEY = (("total_money", money.signed), ("max_drawdown_money", money))
 
 
@@ -107,7 +108,8 @@ def ledger_tiles(run: Scorecard, costs: str) -> list[Figure]:
     few = beside("best three made {} of the total", m["top_three_share"] if m["trades"] > 3 else None, share)
     factor = Figure("Profit factor", ratio(m["profit_factor"]), [*means, few])
     if run.headline == "return_pct":
-        tiles = [*_account_tiles(m, ledger.capital, currency), counts, factor]
+        stake = "the account shared among its entries" if np.max(ledger.pyramids()) > 1 else _ALL_IN
+        tiles = [*_account_tiles(m, ledger.capital, currency, stake), counts, factor]
     elif ledger.in_money:
         falls = Figure("Max drawdown", money(m["max_drawdown_money"]), [currency])
         tiles = [Figure(f"Net {currency}", ""), counts, factor, falls]
@@ -161,13 +163,9 @@ def portfolio_tiles(m: Mapping[str, Any], capital: float, currency: str, costs: 
     return [*_account_tiles(m, capital, currency), _costs_tile(m, currency, costs), trades, _sharpe_tile(m)]
 
 
-def _account_tiles(m: Mapping[str, Any], capital: float, currency: str) -> list[Figure]:
-    """With no capital, the percentages are those of putting the whole account into each trade."""
-    made = (
-        f"{money.signed(m['total_money'])} on {whole(capital)} {currency}"
-        if capital
-        else "all in on each trade"
-    )
+def _account_tiles(m: Mapping[str, Any], capital: float, currency: str, stake: str = _ALL_IN) -> list[Figure]:
+    """With no capital, `stake` says what the percentages are of."""
+    made = f"{money.signed(m['total_money'])} on {whole(capital)} {currency}" if capital else stake
     leverage = f"leverage up to {ratio(m['max_leverage'])}" if m["max_leverage"] else ""
 
     def held(name: str, shown: Callable[[Any], str]) -> str:

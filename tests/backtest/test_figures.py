@@ -84,6 +84,7 @@ def test_an_unsized_pyramid_shares_the_account_among_its_entries(qqq, strategy):
     assert run.metrics["return_pct"] == pytest.approx(account * 100 - 100)
     assert headline(run) == f"{account * 100 - 100:+,.1f}%"
     assert f"Before costs: {headline(run)}" in run.summary
+    assert "shared among its entries" in run.summary and "all in" not in run.summary
     together = barb.combine(run, run, capital=50_000)
     assert together.metrics["total_money"] == pytest.approx((account - 1) * 50_000)
 
