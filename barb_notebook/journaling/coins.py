@@ -13,6 +13,7 @@ from barb_notebook.journaling.rows import Rows
 from barb_notebook.notes import NoteList
 from barb_notebook.runtime.compiled import kernel
 
+_COIN = re.compile(r"(^|\d ?)[A-Z]{2,10}$")
 _CRUMB = 0.005  # of what was bought
 
 
@@ -21,10 +22,10 @@ def with_fees_in_money(
 ) -> None:
     """`in_kind` is the part of a purchase that went as its fee."""
     block, frame = rows.block, rows.frame
-    place = block.place("cost")
-    if place is None or not any(re.search(r"\d ?[A-Z]{2,10}$", one) for one in block.sample(place, 50)):
+    place = block.place("fee_coin", "cost")
+    if "cost" not in block.roles or not any(_COIN.search(one) for one in block.sample(place, 50)):
         return
-    codes, texts = distinct([pc.ascii_ltrim(block.cells(place), "0123456789.,+- ")])
+    codes, texts = distinct([pc.ascii_ltrim(block.cells(place or 0), "0123456789.,+- ")])
     coins, pairs = np.array(texts_of(texts)), np.array([[one.symbol] for one in contracts])
     is_quote = np.char.endswith(pairs, coins)[frame["contract"], codes]
     is_quote |= (np.array(currencies)[:, None] == coins)[frame["currency"], codes]

@@ -21,26 +21,32 @@ from barb_notebook.instruments.namesakes import has_namesake
 from barb_notebook.instruments.tickers import MONTH_CODES, contract_of, listing_of, plain_ticker, symbol_of
 from barb_notebook.journaling.fills import groups
 from barb_notebook.journaling.markets import Markets
+from barb_notebook.journaling.option_fills import OPTION, described_options
 from barb_notebook.journaling.rows import Rows
+from barb_notebook.journaling.sides import CLOSES
 from barb_notebook.notes import NoteList
 from barb_notebook.runtime.memo import once
+from barb_notebook.wording import shortened
 
 UNNAMED = "UNNAMED"
 CENT = 0.01 + 1e-9
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 _CQG = {"EP": "ES", "ENQ": "NQ", "GCE": "GC", "CLE": "CL", "MCLE": "MCL"}
-_OPTION = re.compile(r".*\d{6}[CP]\d+|\S+ .*\d (?:[CP]|CALL|PUT)|\S+ [CP]\d+")
+_TICKER = re.compile(r"(?!(?:LMT|MKT|STP|LIMIT|MARKET|STOP|DAY|GTC)$)/?[A-Z][A-Z0-9.:/!-]{0,14}( \S+)?")
 _KINDS = {
     "fut": "futures",
     "stk": "stocks",
     "stock": "stocks",
     "etf": "stocks",
+    "equity": "stocks",
     "cash": "forex",
     "forex": "forex",
     "crypto": "crypto",
 }
 _CURRENCY = re.compile(r"\b(USD[TC]?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR)\b")
 _SHARES_AN_OPTION, _UNITS_A_LOT = 100.0, 100_000.0
+_OUNCES_A_LOT = {"XAU": 100.0, "XAG": 5_000.0}
+_MOST_LOTS = 100
 _RATES_DRIFT = 0.35  # how far a rate of exchange may stray from its median over a file
 _MOST_COSTS = 0.01  # of a trade's value
 
@@ -79,6 +85,8 @@ def with_contracts(
             contract = _contract(name, kind, markets, frame["price"][own], money.is_in_lots)
         except BarbError as error:
             raise BarbError(f"{block.where(int(own[0]))}: {error}") from None
+        if not (rows.is_matched or contract.is_option):
+            _refuse_unpriced(rows, own)
         values[own], contract, own_currency = money.point_values(contract, own)
         numbers[label] = known.setdefault(contract, len(known))
         currencies[label] = named.setdefault(currency or own_currency, len(named))
@@ -86,11 +94,21 @@ def with_contracts(
     frame["is_converted"] = money.is_converted
 
 
+def _refuse_unpriced(rows: Rows, own: np.ndarray) -> None:
+    """Shares that were transferred in, or whose price was rounded away, would be all profit."""
+    if len(own := own[rows.frame["price"][own] == 0]):
+        is_unpriced = np.zeros(len(rows.block), bool)
+        is_unpriced[own] = (rows.frame["effect"][own] != CLOSES) & ~rows.frame["is_removed"][own]
+        if is_unpriced.any():
+            rows.block.refuse(is_unpriced, rows.block.roles["price"][0], "a price")
+
+
 def _labels(rows: Rows, options: Options, markets: Markets) -> tuple[np.ndarray, list[tuple[str, str, str]]]:
     """Each row's place among the distinct names, kinds and currencies."""
     block = rows.block
     roles = ["symbol", "asset", "currency", *["expiry", "strike", "right"] * ("strike" in block.roles)]
     columns = [block.words(block.place(role)) for role in roles]
+    columns[0] = described_options(block) or columns[0]
     codes = columns[0][0].astype(np.int64)
     for own, texts in columns[1:]:
         codes = pd.factorize(codes * len(texts) + own)[0] if len(texts) > 1 else codes
@@ -101,34 +119,44 @@ def _labels(rows: Rows, options: Options, markets: Markets) -> tuple[np.ndarray,
         name, asset, currency, *terms = map(" ".join, cells)
         if not name and (place := block.place("symbol")) is not None:
             block.refuse(codes == codes[first], place, "a symbol")
-        name = name or options.symbol or _named_elsewhere(rows, markets)
+        name = name.lstrip("-") or options.symbol or _named_elsewhere(rows, markets)
         asset = (asset or "".join(terms[2:])).lower()
         if terms and terms[1].strip("0."):
-            name, asset = name if _OPTION.fullmatch(name) else " ".join([name, *terms]), "option"
+            name, asset = name if OPTION.fullmatch(name) else " ".join([name, *terms]), "option"
         kind = next((kind for word, kind in _KINDS.items() if asset.startswith(word)), "")
         labels.append((name, "option" if "opt" in asset or asset == "fop" else kind, currency))
     return codes, labels
 
 
 def _named_elsewhere(rows: Rows, markets: Markets) -> str:
-    """By the file's name, or by the only market that was given."""
-    name = rows.block.sheet.name
+    """By the file's name, or by the only market that was given. With neither, only profits give money."""
+    block, name = rows.block, rows.block.sheet.name
+    for place in set(range(len(block.names))) - rows.used if "trade" not in block.roles else ():
+        if len(cells := set(block.sample(place))) > 1 and all(map(_TICKER.fullmatch, cells)):
+            raise BarbError(
+                f"{name} has no column for symbol. If {shortened(block.names[place])} holds it, rename it "
+                'so. If all the rows are of one, pass it, as in symbol="MNQ".'
+            )
     words = [ticker_of_source(name, None) or "", *re.findall(r"[A-Z0-9]{2,12}!?", name)]
     known = (word for word in words if word and (is_catalogued(symbol_of(word)) or word in markets.symbols))
     listed = re.search(r"_(?:NASDAQ|NYSE|AMEX|BATS|BINANCE|COINBASE|OANDA|FX)_([A-Z0-9.]+)_\d{4}-", name)
-    return markets.only or next(known, listed[1] if listed else UNNAMED)
+    symbol = markets.only or next(known, listed[1] if listed else UNNAMED)
+    if symbol == UNNAMED and not (rows.is_matched and block.place("profit", "net_profit") is not None):
+        raise BarbError(f'{name} names no symbol. Name its column symbol, or pass it, as in symbol="MNQ".')
+    return symbol
 
 
 def _spelt_plainly(name: str) -> str:
     """`MNQ JUN25`, `MNQ JUN20'25 @CME`, `CON.F.US.MNQ.M25` and `MNQM25_FUT_CME` as `MNQM25`."""
-    name = re.sub(r"^(?:CON\.)?F\.US\.(\w+?)\.?([A-Z]\d\d)$", lambda m: _CQG.get(m[1], m[1]) + m[2], name)
+    name = re.sub(r"^(?:CON\.)?F\.US\.(\w+?)\.?([A-Z]\d\d)$", r"\1\2", name)
+    name = re.sub(rf"^({'|'.join(_CQG)})(?=[{MONTH_CODES}]\d\d?$)", lambda m: _CQG[m[1]], name)
     name = re.sub(r"^CM\.|:X[A-Z]{3}$|(?<=\d)[\W_]+(FUT[\W_])?(CME|CBOT|NYMEX|COMEX|GLOBEX|EUREX)$", "", name)
     dated = re.fullmatch(rf"(\w+) (?:\d\d)?({'|'.join(_MONTHS)}) ?(?:\d\d)?'?(\d\d)", name)
     return f"{dated[1]}{MONTH_CODES[_MONTHS.index(dated[2])]}{dated[3]}" if dated else name
 
 
 def _contract(name: str, kind: str, markets: Markets, prices: np.ndarray, is_in_lots: bool) -> Contract:
-    if kind == "option" or (not kind and _OPTION.fullmatch(name)):
+    if kind == "option" or (not kind and OPTION.fullmatch(name)):
         under = contract_of(name.split()[0])
         is_of_future = name.startswith("/") or (under is not None and " " in name)
         root = under.root if under and is_of_future else UNNAMED
@@ -184,8 +212,10 @@ class _Money:
         instrument = contract.instrument
         value, currency = instrument.point_value, instrument.currency
         is_sized = contract.is_sized and not self.is_in_lots
+        if instrument.kind == "forex":
+            value = self._lot(instrument.symbol, own) or value
         if self.is_in_lots:  # in the account's currency, whatever the pair
-            value, currency = _UNITS_A_LOT if instrument.kind == "forex" else value, self.currency
+            currency = self.currency
         elif (not is_sized or contract.is_option) and (stated := self._stated(own)):
             value, is_sized = stated, True
         told = own[~np.isnan(self.profit[own] + self.moved[own])]
@@ -210,6 +240,17 @@ class _Money:
             if is_exchanged and (usual := np.median(self.profit[moving] / self.moved[moving])) > 0:
                 return self._converted(contract, own, told, float(usual)), contract, self.currency
         raise self._disagreement(contract, told, self._agrees(told, value), value)
+
+    def _lot(self, pair: str, own: np.ndarray) -> float | None:
+        """Its units, if the sizes are lots. Nobody buys a tenth of a euro, though some do of an ounce."""
+        place, sizes, ounces = (
+            self.block.roles["quantity"][0],
+            self.quantity[own],
+            _OUNCES_A_LOT.get(pair[:3]),
+        )
+        is_named = "lot" in "".join([self.block.names[place], *self.block.sample(place, 1)]).lower()
+        are_small = not ounces and sizes.max() < _MOST_LOTS and (sizes % 1).any()
+        return ounces or _UNITS_A_LOT if self.is_in_lots or is_named or are_small else None
 
     @once
     def _values(self) -> np.ndarray:

@@ -13,6 +13,8 @@ from barb_notebook.journaling.rows import Rows
 from barb_notebook.notes import NoteList
 
 _OF_A_FILL = ["contract", "sign", "time", "price"]
+# Schwab's, Robinhood's and Fidelity's rows have no time of day, so one date's do not show their order.
+_NEWEST_FIRST = {"feescomm", "transcode", "rundate"}
 
 
 def joined(tables: Sequence[Rows], notes: NoteList) -> Fills:
@@ -24,7 +26,8 @@ def joined(tables: Sequence[Rows], notes: NoteList) -> Fills:
         name, ids = _ids(tables[n]) if len(tables) > 1 else ("", Fills())
         alike = layouts.setdefault((tables[n].is_matched, bool(rows["account"].any()), name), [])
         # Fills of one second keep the order in which they were made.
-        is_newest_first = np.sign(np.diff(rows["time"])).sum() < 0
+        trend = np.sign(np.diff(rows["time"])).sum()
+        is_newest_first = trend < 0 if trend else bool(tables[n].block.keys & _NEWEST_FIRST)
         alike.append(taken(rows | ids, rows["row"][::-1]) if is_newest_first else rows | ids)
     # Excel drops the seconds, so its copy of a file is known by the minute.
     timed = {bool((rows.frame["time"] % MINUTE).any()) for rows in tables if len(rows.block) > 3}
@@ -117,6 +120,7 @@ def _fills_of(rows: Fills) -> Fills:
         | {name: np.bincount(whole, values[own]) for name, values in added.items()}
         | taken({name: rows[name] for name in ("table", "row", "point_value", "currency")}, own[firsts])
         | {"profit": unknown, "position": unknown, "effect": np.zeros(len(firsts), np.int8)}
+        | {"is_removed": np.zeros(len(firsts), bool)}
     )
 
 

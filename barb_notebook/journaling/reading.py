@@ -17,6 +17,7 @@ from barb_notebook.instruments import Instrument
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.costs import usual_costs
 from barb_notebook.instruments.tickers import names_symbol
+from barb_notebook.journaling.amounts import with_net_amounts
 from barb_notebook.journaling.cash_tables import with_cash_fees
 from barb_notebook.journaling.clocks import NoZoneError, in_utc, settle_zones
 from barb_notebook.journaling.coins import with_fees_in_money, without_crumbs
@@ -24,6 +25,7 @@ from barb_notebook.journaling.contracts import Contract, with_contracts
 from barb_notebook.journaling.fills import Fills, groups, taken
 from barb_notebook.journaling.joining import joined, where
 from barb_notebook.journaling.markets import Markets, Tape, date_starts
+from barb_notebook.journaling.option_fills import with_removals
 from barb_notebook.journaling.rows import Rows, read_rows
 from barb_notebook.journaling.sheets import Sheet, read_sheets
 from barb_notebook.journaling.starts import across_splits, from_flat
@@ -139,6 +141,7 @@ def _record(
     for rows in tables:
         with_contracts(rows, options, markets, known, currencies, notes)
         with_fees_in_money(rows, list(known), list(currencies), notes)
+        with_net_amounts(rows, list(known))
         rows.frame["account"] = rows.block.each(
             rows.block.place("account"),
             lambda name, own=rows.block.account: accounts.setdefault(name or own, len(accounts)),  # type: ignore[misc]
@@ -155,7 +158,7 @@ def _record(
     books = fills.pop("book").astype(np.int64) * len(accounts) + fills["account"]
     fills["owner"] = pd.factorize(books * len(contracts) + fills["contract"])[0]
     fills["date"] = _trading_dates(fills, contracts)
-    fills = across_splits(without_crumbs(fills), tapes, notes)
+    fills = across_splits(without_crumbs(with_removals(fills)), tapes, notes)
     fills = from_flat(fills, contracts, choices.held, partial(where, tables, fills), notes)
     if not len(fills["time"]):
         raise BarbError(

@@ -1,6 +1,7 @@
 """One table's rows as numbers: those that are fills, and what each of their columns says."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,49 +12,30 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
 from barb_notebook.ingest.reading.cells.reading import settled
 from barb_notebook.ingest.reading.cells.stamps import UnsettledOrderError, read_stamps
-from barb_notebook.ingest.reading.cells.text import Place, texts_of, words_of
-from barb_notebook.ingest.reading.columns.fill_names import known_key, name_key
+from barb_notebook.ingest.reading.cells.text import Place, texts_of
+from barb_notebook.ingest.reading.columns.fill_names import known_key
 from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
 from barb_notebook.journaling.fills import MANY_FILLS, Fills
-from barb_notebook.journaling.numbers import starts_with_a_digit
+from barb_notebook.journaling.option_fills import are_removals
+from barb_notebook.journaling.picking import fills_of
+from barb_notebook.journaling.sides import CLOSES, OPENS, effect_of, side_column, side_of, sign_of, words_in
 from barb_notebook.journaling.tables import PRICES, Block, lists_open_trades
 from barb_notebook.notes import NoteList
 from barb_notebook.runtime.overlap import started
 
-OPENS, CLOSES = 1, -1
-_SIGNS = {
-    name_key(word): sign
-    for sign, words in {
-        1: "buy, b, bot, bought, long, l, cover, bc, bto, btc, kauf, kaufen, achat, acheter, longue, compra, "
-        "comprar, larga, largo, acquisto, покупка",
-        -1: "sell, s, sld, sold, short, ss, sto, stc, sellshort, verkauf, verkaufen, vente, vendre, courte, "
-        "venta, vender, corta, corto, venda, vendita, продажа",
-    }.items()
-    for word in words.split(",")
-} | {"buytocover": 1}
-_EFFECTS = {
-    **dict.fromkeys(("entry", "open", "opening", "o", "in", "bto", "sto", "ss", "sellshort"), OPENS),
-    **dict.fromkeys(("exit", "close", "closing", "c", "out", "btc", "stc", "cover", "buytocover"), CLOSES),
-}
-_NO_TRADE = re.compile(
-    r"(?i)balance|credit|deposit|withdraw|dividend|interest|transfer|(buy|sell) (limit|stop)"
-)
-_TOTAL = re.compile(r"(?i)(sub|grand )?totals?\b|summe|gesamt|#")
-_NOT_FILLED = re.compile(
-    r"(?i)cancel|reject|expire|fail|working|pending|open|new|submit|accept|replace|suspend|inactive"
-)
 # These platforms write the month first in every country.
 _MONTH_FIRST = {"boughttimestamp", "enteredat", "filltime", "filledtime", "exectime"}
 # Webull's sale of what is not held is a Short, and Binance's spot market has none.
 _SALES_CLOSE = {"totalqty", "executed"}
+_PRICED_AS_CASH = {"averageprice", "value", "instrumenttype"}
+_MOST_UNITS = 1e15
 _SEASONS = {
     "E": "America/New_York",
     "C": "America/Chicago",
     "M": "America/Denver",
     "P": "America/Los_Angeles",
 }
-_TIMES = ("time", "date", "entry_time", "entry_date", "buy_time")
 
 
 @dataclass(eq=False)
@@ -78,20 +60,9 @@ class Rows:
         return self.zone is None and not (self.frame["time"] % DAY).any()
 
 
-def sign_of(text: str) -> float:
-    """`Buy`, `Sell short`, `Entry long` or `BUY_TO_COVER`. The first word that gives a side settles it."""
-    return next((_SIGNS[word] for word in words_of(text[:40]) if word in _SIGNS), np.nan)
-
-
-def _effect_of(text: str) -> int:
-    """A fill that reverses has both words, and says nothing."""
-    found = {_EFFECTS.get(word, 0) for word in words_of(text[:40])} - {0}
-    return found.pop() if len(found) == 1 else 0
-
-
 def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | None:
-    side = _side_column(block)
-    block = _fills_of(block, side, notes)
+    side = side_column(block)
+    block = fills_of(block, side, notes)
     if not len(block):
         return None
     reader = _Reader(block, dayfirst)
@@ -101,95 +72,21 @@ def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | No
         "trade" in block.roles
         and block.shape == "fills"
         and side is not None
-        and block.each(side, _effect_of).all()
+        and block.each(side, effect_of).all()
     ):
         frame, block = reader.two_rows_a_trade(side)
     else:
         frame = reader.as_written(side)
-    roles = [role for role in block.roles if role not in ("side", "right", "effect", "signal")]
+    roles = block.roles.keys() - {"side", "right", "effect", "signal", "description"}
     used = {place for role in roles for place in block.roles[role]} | ({side} if side is not None else set())
     frame["quantity"] = np.abs(frame["quantity"])
     return Rows(block, frame, reader.zone, reader.proved, used)
 
 
-def _side_column(block: Block) -> int | None:
-    """`Type` is a side in one file, and a kind of order in the next."""
-    places = block.roles.get("side", [])
-    found = (place for place in places if not np.isnan([*map(sign_of, set(block.sample(place)))]).all())
-    plain = (
-        place for place in places if known_key(block.names[place]) in ("side", "bs", "buysell", "action")
-    )
-    return next(found, next(plain, None))
-
-
-def _fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
-    """Without totals, footers, orders that never filled, and movements of cash."""
-    if block.names[1:2] == ["Header"]:
-        block = block.only(block.each(1, lambda text: not _TOTAL.match(text) and text != "Notes", bool))
-    if (detail := block.place("detail")) is not None:  # each order may be listed again as its executions
-        levels = set(map(str.lower, block.words(detail)[1].to_pylist()))
-        level = next((one for one in ("execution", "order", "trade") if one in levels), None)
-        block = block.only(block.each(detail, lambda text: text.lower() in (level, ""), bool))
-    block = _without_asides(block, side, notes)
-    for place in range(max(n for n, name in enumerate(block.names) if name) + 1, len(block.names)):
-        if 0 < 2 * (spilt := block.is_filled(place)).sum() <= len(block):  # or it is a column with no name
-            raise BarbError(
-                f"{block.where(int(np.argmax(spilt)))} has more cells than the header. Look for a separator "
-                "inside a cell."
-            )
-    if (status := block.place("status")) is None or block.shape == "matched":
-        return block
-    # A cancelled order may have filled in part.
-    quantity = block.roles["quantity"][0]
-    counts_filled = bool(re.search("filled|done|executed|fillqty", known_key(block.names[quantity])))
-    has_filled = counts_filled & (np.nan_to_num(block.numbers(quantity, strict=False)) != 0)
-    says_filled = ~block.each(status, lambda text: bool(_NOT_FILLED.search(text)), bool)
-    if counts_filled:
-        says_filled &= block.each(status, lambda text: text.lower() == "filled", bool)
-    return block.only(has_filled | says_filled)
-
-
-def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
-    """A row that is no fill may be cash, a total or a footer. Any other is kept, to be refused by name."""
-    is_fill, is_cash = ~np.isnan(block.each(side, sign_of)), np.zeros(len(block), bool)
-    if "status" not in block.roles:  # outside MetaTrader, a buy limit is an order that filled
-        is_cash = block.each(side, lambda text: bool(_NO_TRADE.match(text)), bool)
-        is_cash &= ~is_fill | ("swap" in block.roles)
-    if not is_fill.all():
-        time = pc.ascii_ltrim_whitespace(block.cells(block.place(*_TIMES) or 0))
-        is_dated = starts_with_a_digit(time) & (pc.binary_length(time).to_numpy() > 4)
-        if side is not None:
-            price, quantity = (block.is_filled(block.place(*one)) for one in (PRICES, ("quantity",)))
-            is_cash |= is_dated & ~is_fill & block.is_filled(side) & ~price & ~quantity
-            is_dated &= price & quantity
-        is_fill |= is_dated
-    kept, left_out = is_fill & ~is_cash, np.flatnonzero(is_cash).tolist()
-    last = np.flatnonzero(kept).max(initial=-1)
-    core = [p for role in ("symbol", "side", "quantity", *_TIMES) for p in block.roles.get(role, ())[:1]]
-    for row in np.flatnonzero(~is_fill & ~is_cash).tolist():
-        cells = block.sheet.row(block.rows[row])
-        if any(map(_TOTAL.match, cells)) or (
-            "swap" in block.roles and not any(map(looks_like_stamp, cells[:2]))
-        ):
-            continue
-        if sum(bool(cells[place]) for place in core) > 2 or (
-            row < last and any(cells[p] for p in (0, *core))
-        ):
-            kept[row] = True
-        elif (
-            sum(map(bool, cells)) > 1
-            or row + 1 < len(block)
-            or block.rows[row] + 1 == len(block.sheet.columns[0])
-        ):
-            left_out.append(row)  # the last may be the next table's title
-    if left_out:
-        notes.add("not_fills", count=len(left_out), first=block.where(min(left_out)).rpartition(", ")[2])
-    return block.only(kept)
-
-
 class _Reader:
     def __init__(self, block: Block, dayfirst: bool | None) -> None:
         self.block, self.dayfirst = block, dayfirst
+        self.is_removed = are_removals(block)
         self.zone: Zone | None = None
         self.proved: bool | None = None
         ends = ("buy_time", "sell_time") if "buy_price" in block.roles else ("entry_time", "exit_time")
@@ -199,8 +96,8 @@ class _Reader:
 
     def as_written(self, side: int | None) -> Fills:
         block, is_matched = self.block, self.block.shape == "matched"
-        frame = self._common()
-        frame["sign"] = np.sign(frame["quantity"]) if side is None else self._signs(side)
+        frame, read = self._common(), side_of if is_matched else sign_of
+        frame["sign"] = np.sign(frame["quantity"]) if side is None else self._signs(side, read)
         if is_matched:
             is_closed = block.is_filled(block.place("exit_time", "exit_date"))
             frame["price"] = block.numbers(block.place("entry_price"), True)
@@ -211,7 +108,7 @@ class _Reader:
             if (early := is_closed & (frame["exit_time"] < frame["time"] - DAY // 24)).any():
                 block.refuse(early, block.place("exit_time", "exit_date") or 0, "after the entry")
         else:
-            frame["price"] = block.numbers(block.place("price"), True)
+            frame["price"], frame["is_removed"] = self._prices(), self.is_removed
             frame["effect"], frame["position"] = self._effects(side, frame["sign"]), self._positions()
             (frame["time"],) = self._times(True)
         if side is None and (frame["sign"] > 0).all():
@@ -241,7 +138,7 @@ class _Reader:
     def two_rows_a_trade(self, side: int) -> tuple[Fills, Block]:
         """TradingView's. The exit of a trade that is still open is a mere valuation, named Open."""
         block, frame = self.block, self._common()
-        is_entry, numbers = block.each(side, _effect_of) == OPENS, block.numbers(block.place("trade"), True)
+        is_entry, numbers = block.each(side, effect_of) == OPENS, block.numbers(block.place("trade"), True)
         is_real = is_entry | block.is_filled(block.place("time", "date"))
         for place in (block.place("signal"), block.place("time", "date")):
             if place is not None:
@@ -259,15 +156,22 @@ class _Reader:
                     f"{block.where(row)}: trade {numbers[row]:g} needs one entry and one exit. Export the "
                     "list again, or delete this row."
                 )
-        frame |= {"price": prices, "time": times, "sign": self._signs(side)}
+        frame |= {"price": prices, "time": times, "sign": self._signs(side, side_of)}
         paired = {name: values[exits if name == "profit" else entries] for name, values in frame.items()}
         paired |= {"exit_price": prices[exits], "exit_time": np.where(is_real, times, NO_TIME)[exits]}
         return paired, block.only(entries)
 
     def _common(self) -> Fills:
-        block, place = self.block, self.block.roles["quantity"][0]
-        quantity = block.numbers(place, True)
-        if (none := (quantity == 0) | (np.abs(quantity) > 1e15)).any():
+        block, (place, *others) = self.block, self.block.roles["quantity"]
+        quantity = block.numbers(place, strict=False)
+        quantity[self.is_removed & ~np.isfinite(quantity)] = _MOST_UNITS  # all that is held
+        if not np.isfinite(quantity).all():
+            block.refuse(~np.isfinite(quantity), place, "a number")
+        if block.shape == "orders" and others and "filled" in known_key(block.names[place]):
+            # More than was ordered is the order's running total, beside the fill's own quantity.
+            ordered = np.abs(block.numbers(others[-1], strict=False))
+            quantity = ordered if (np.abs(quantity) > ordered).any() else quantity
+        if (none := (quantity == 0) | (np.abs(quantity) > _MOST_UNITS)).any():
             block.refuse(none, place, "a quantity")
         charges = self._charges(quantity)
         if "fee_rate" in block.roles and not np.nansum(charges):
@@ -275,6 +179,7 @@ class _Reader:
         if "swap" in block.roles:
             charges.append(-block.numbers(block.place("swap")))
         cost = np.full(len(block), np.nan) if np.isnan(charges).all() else np.nansum(charges, axis=0)
+        cost[self.is_removed & np.isnan(cost)] = 0.0
         profit = block.numbers(block.place("profit", "net_profit"))
         return {"quantity": quantity, "cost": cost, "profit": profit}
 
@@ -295,20 +200,34 @@ class _Reader:
                 del charges[place]
         return list(charges.values())
 
-    def _signs(self, side: int) -> np.ndarray:
-        signs = self.block.each(side, sign_of)
+    def _prices(self) -> np.ndarray:
+        block = self.block
+        prices = np.nan_to_num(block.numbers(block.place("price"), ~self.is_removed))
+        if not block.keys >= _PRICED_AS_CASH:
+            return prices
+        # tastytrade's price is the cash for one contract. A future moves none, so only its description tells.
+        prices = np.abs(prices) / np.nan_to_num(block.numbers(block.place("multiplier")), nan=1.0)
+        is_future = block.each(block.place("asset"), lambda text: text.lower() == "future", bool)
+        told = block.each(block.place("description"), _price_in)
+        if (lacking := is_future & np.isnan(told)).any():
+            block.refuse(lacking, block.place("description") or 0, "a fill with its price")
+        return np.where(is_future, told, prices)
+
+    def _signs(self, side: int, read: Callable[[str], float]) -> np.ndarray:
+        signs = self.block.each(side, read)
+        signs[self.is_removed] = 1.0  # until what is held is known
         if np.isnan(signs).any():
             self.block.refuse(np.isnan(signs), side, "a side, such as buy or sell")
         return signs
 
     def _effects(self, side: int | None, signs: np.ndarray) -> np.ndarray:
         block = self.block
-        effects = block.each(block.place("effect"), _effect_of, np.int8)
-        effects = np.where(effects, effects, block.each(side, _effect_of, np.int8))
-        is_short = block.each(side, lambda text: "short" in text.lower(), bool)
+        effects = block.each(block.place("effect"), effect_of, np.int8)
+        effects = np.where(effects, effects, block.each(side, effect_of, np.int8))
+        is_short = block.each(side, lambda text: "short" in "".join(words_in(text)), bool)
         if block.keys & _SALES_CLOSE or (is_short.any() and (signs < 0).sum() > is_short.sum()):
             effects[(signs < 0) & ~is_short] = CLOSES
-        return effects
+        return effects * ~self.is_removed
 
     def _positions(self) -> np.ndarray:
         """NinjaTrader's position after the fill: `2 L`, `1 S` or `-`. Elsewhere it is a ticket."""
@@ -358,9 +277,16 @@ class _Reader:
         if date not in (None, place) and not any(looks_like_stamp(one) and len(one) > 6 for one in sample):
             dates = pc.replace_substring_regex(block.cells(date), r"^\s+|[ T]0?0:00(:00)?$", "")
             return pc.binary_join_element_wise(dates, pc.utf8_trim_whitespace(cells), " ")
+        if "feescomm" in block.keys:  # Schwab gives the day of booking first
+            return pc.replace_substring_regex(cells, "^.* as of ", "")
         if "spread" in block.keys:  # thinkorswim stamps only the first leg
             return pc.fill_null_forward(pc.if_else(pc.equal(cells, ""), None, cells)).fill_null("")
         return cells
+
+
+def _price_in(description: str) -> float:
+    match = re.search(r"@ (-?[\d,]*\.?\d+)$", description[-40:])
+    return float(match[1].replace(",", "")) if match else np.nan
 
 
 def _zone_in(names: list[str], place: int) -> Zone | None:

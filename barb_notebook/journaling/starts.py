@@ -13,7 +13,7 @@ from barb_notebook.instruments.tickers import names_symbol
 from barb_notebook.journaling.contracts import Contract
 from barb_notebook.journaling.fills import Fills, groups, taken
 from barb_notebook.journaling.markets import Tape
-from barb_notebook.journaling.rows import CLOSES, OPENS
+from barb_notebook.journaling.sides import CLOSES, OPENS
 from barb_notebook.notes import NoteList
 
 _DECIMALS = 8

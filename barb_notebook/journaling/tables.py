@@ -23,6 +23,7 @@ _MOST_HEADERS = 2000
 _BLANK = pa.array([""])
 _ACCOUNT = re.compile(r"(?i)\baccount(?: statement for|:|,)[ ,]*([a-z]*\d{4}\w*)")
 _CURRENCY = re.compile(r"(?:Currency:[ ,]*|\d \()([A-Z]{3})\b")
+_CODE, _KIND = re.compile("[A-Z]{3}"), re.compile("(?i)(stock|equity|option|future|forex|crypto)s?")
 PRICES = ("entry_price", "buy_price", "price", "exit_price", "sell_price")
 _MONEY = ("profit", "net_profit", "cost", "value", "quantity")
 _RANKS = {"matched": 0, "fills": 1, "orders": 2}
@@ -43,6 +44,11 @@ class Block:
     def __post_init__(self) -> None:
         self.roles, self.keys = fill_columns(self.names), set(map(known_key, self.names))
         self.shape, self._words = shape_of(self.roles), dict[int, tuple[np.ndarray, pa.Array]]()
+        symbols, beside = self.roles.get("symbol", []), (self.place("price") or 0) + 1
+        if len(symbols) > 1 and self._holds(symbols[0], _KIND):  # as `Instrument` may
+            self.roles.setdefault("asset", []).append(symbols.pop(0))
+        if self.shape and self.names[beside : beside + 1] == [""] and self._holds(beside, _CODE):  # DEGIRO's
+            self.roles.setdefault("currency", [beside])
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -138,6 +144,9 @@ class Block:
         raise BarbError(
             f"{self.where(row)}: {shortened(self.names[place])} {holds}.{more} Correct the row, or delete it."
         )
+
+    def _holds(self, place: int, pattern: re.Pattern[str]) -> bool:
+        return bool(cells := self.sample(place, 10)) and all(map(pattern.fullmatch, cells))
 
     @once
     def _places(self) -> np.ndarray | slice:

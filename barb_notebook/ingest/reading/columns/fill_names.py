@@ -10,30 +10,33 @@ Shape = Literal["matched", "fills", "orders"]
 
 _NAMES = {
     "symbol": "contract name, local symbol, instrument, contract, symbol, ticker, item, pair, trading pair, "
-    "market, security, symbole, instrumento, strumento, símbolo, инструмент, символ, product",
+    "market, security, coin, symbole, instrumento, strumento, símbolo, инструмент, символ, product, "
+    "stock symbol, ticker symbol, trading symbol, stock, asset, ativo",
     "account": "account, account name, account display name, client account id, account id, account number, "
-    "acct, konto, compte, cuenta, conta, conto, счёт",
+    "trade account, acct, konto, compte, cuenta, conta, conto, счёт",
     "side": "b/s, buy/sell, side, market pos, market position, action, opening direction, long/short, "
-    "trans code, transaction type, trade type, type, direction, aktion, marktposition, markt pos, typ, "
-    "pos marché, acción, mercado pos, pos mercado, ação, tipo, действие, тип",
+    "trans code, transaction type, trade type, type, sub type, direction, dir, aktion, marktposition, "
+    "markt pos, typ, pos marché, acción, mercado pos, pos mercado, ação, tipo, действие, тип",
     "quantity": "filled qty, qty filled, filled quantity, fill qty, qty done, filled, executed, paired qty, "
-    "size qty, position size qty, closing quantity, quantity, qty, size, contracts, shares, lots, volume, "
-    "vol, units, menge, anzahl, volumen, quantité, qté, cantidad, cant, quantidade, qtd, quantità, "
-    "количество, объём",
+    "size qty, position size qty, closing quantity, open volume, quantity, qty, size, contracts, shares, "
+    "lots, volume, vol, sz, units, menge, anzahl, volumen, quantité, qté, cantidad, cant, quantidade, qtd, "
+    "quantità, количество, объём",
     "price": "avg fill price, avg price, average price, fill price, filled price, exec price, price done, "
-    "execution price, t price, trade price, price, preis, kurs, prix, precio, preço, prezzo, цена",
-    "time": "fill time, filled time, exec time, execution time, executed at, filled at, date/time, "
-    "date and time, transaction time, trade time, update time, time, timestamp, closing time, zeit, "
-    "uhrzeit, heure, hora, tiempo, ora, время",
-    "date": "exec date, trade date, date, t/d, activity date, datum, fecha, data, дата",
+    "execution price, execute price, t price, trade price, price, px, preis, kurs, prix, precio, preço, "
+    "prezzo, цена",
+    "time": "fill time, filled time, exec time, execution time, order execution time, executed at, "
+    "filled at, filled/canceled, date/time, date and time, transaction time, trade time, update time, time, "
+    "timestamp, closing time, created at, zeit, uhrzeit, heure, hora, tiempo, ora, время",
+    "date": "exec date, trade date, date, t/d, activity date, run date, transaction date, datum, fecha, "
+    "data, дата",
     "entry_price": "entry price, open price, opening price, avg entry price, price in, entry, "
-    "einstiegspreis, einstiegskurs, prix d'entrée, precio de entrada, preço de entrada",
+    "einstiegspreis, einstiegskurs, prix d'entrée, precio de entrada, preço de entrada, preço entrada",
     "exit_price": "exit price, close price, closing price, avg exit price, price out, exit, ausstiegspreis, "
-    "ausstiegskurs, prix de sortie, precio de salida, preço de saída",
+    "ausstiegskurs, prix de sortie, precio de salida, preço de saída, preço saída",
     "entry_time": "entry time, entered at, open time, opening time, entry date/time, opened, time in, "
-    "einstiegszeit, heure d'entrée, hora de entrada, tiempo de entrada",
+    "einstiegszeit, heure d'entrée, hora de entrada, tiempo de entrada, hora entrada",
     "exit_time": "exit time, exited at, close time, closing time, exit date/time, closed, time out, "
-    "ausstiegszeit, heure de sortie, hora de salida, tiempo de salida, hora de saída",
+    "ausstiegszeit, heure de sortie, hora de salida, tiempo de salida, hora de saída, hora saída",
     "entry_date": "entry date, open date",
     "exit_date": "exit date, close date",
     "buy_price": "buy price",
@@ -43,21 +46,26 @@ _NAMES = {
     "buy_id": "buy fill id",
     "sell_id": "sell fill id",
     "profit": "gross money, gross pnl, gross p&l, gross profit, gross, pnl, p&l, profit, profit/loss, "
-    "realized p/l, realized pnl, fifo pnl realized, gewinn, ganancia, beneficio, lucro, прибыль",
+    "realized p/l, realized pnl, fifo pnl realized, gewinn, ganancia, ganancias, beneficio, lucro, прибыль",
     "net_profit": "net p&l, net pnl, net profit, net, pnl money",
     "fee_rate": "commission fill rate",
     "swap": "swap, своп",
-    "status": "status, order status, state",
-    "effect": "e/x, pos effect, position effect, open/close indicator, open/close, code, direction",
+    "status": "status, order status, state, estado, statut, stato, статус",
+    "effect": "e/x, pos effect, position effect, open/close indicator, open/close, position disposition, "
+    "code, direction",
     "position": "position, posición, posição",
     "id": "execution id, exec id, ib exec id, fill id, trade id, id, deal, ticket, order id, order number",
     "trade": "trade #, trade number",
     "signal": "signal",
-    "detail": "data discriminator, level of detail",
-    "asset": "asset category, asset class, security type, sec type",
+    "detail": "data discriminator, level of detail, activity type",
+    "asset": "asset category, asset class, asset type, security type, sec type, instrument type",
     "currency": "currency, currency primary",
     "multiplier": "multiplier, point value",
     "value": "notional value, proceeds, size value, position size value",
+    "cash": "net amount, net cash, net proceeds, total, amount",
+    "exchange_rate": "exchange rate",
+    "fee_coin": "fee coin, fee currency, fee asset, commission asset",
+    "description": "description",
     "expiry": "exp, expiry, expiration",
     "strike": "strike",
     "right": "put/call, type",
@@ -65,7 +73,8 @@ _NAMES = {
 # All of these that a file has are added up.
 _COSTS = (
     "commission, commissions, comm, comm/fee, comm in, ib commission, commissions & fees, fee, fees, cost, "
-    "costs, taf, taxes, kommission, provision, gebühren, frais, comisión, comissão, commissione, комиссия"
+    "costs, taf, ecn fee, taxes, kommission, provision, gebühren, frais, comisión, comissão, "
+    "corretagem, commissione, комиссия"
 )
 _UNITS = re.compile(r"(?i)\(.*?\)|\[.*?\]|\b(?:USD[TC]?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR|UTC|GMT)\b")
 _ONLY_A_TRADERS = {"account", "cost", "status", "effect", "position", "profit", "net_profit", "fee_rate"}
@@ -101,6 +110,11 @@ def fill_columns(names: list[str]) -> dict[str, list[int]]:
         for role, aliases in NAMES.items()
     }
     found["cost"] = [place for place, key in enumerate(keys) if key in COSTS or _is_a_fee(names[place])]
+    if not found["quantity"] and "total" in keys:  # Binance's older history
+        found["quantity"] = [place for place, key in enumerate(keys) if key == "amount"]
+    if found["swap"] and not found["time"] + found["entry_time"]:  # FTMO's names for the two
+        found["time"] = [place for place, key in enumerate(keys) if key in ("open", "close")]
+        keys = ["time" if place in found["time"] else key for place, key in enumerate(keys)]
     # MetaTrader has one name for the entry's column and the exit's.
     for role in ("time", "price"):
         is_twice = len(twice := found[role]) == 2 and keys[twice[0]] == keys[twice[1]]

@@ -1,0 +1,57 @@
+"""Options in a broker's history: those that only a description names, and those that end with no trade."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from barb_notebook.ingest.reading.cells.text import distinct
+from barb_notebook.journaling.fills import Fills, groups, taken
+from barb_notebook.journaling.tables import PRICES, Block
+
+OPTION = re.compile(r".*\d{6}[CP][\d.]+|\S+ .*\d (?:[CP]|CALL|PUT)|\S+ [CP]\d+")
+_DESCRIBED = re.compile(
+    r"(?i)(\S+ \d\d?/\d\d?/\d{4}) (call|put) \$(\d[\d,]*(?:\.\d+)?)"
+)  # SPY 6/20/2025 Call $580.00
+_REMOVED = re.compile(r"(?i)expir|assign|exercis|oexp|oasgn|oexcs")
+
+
+def described_options(block: Block) -> tuple[np.ndarray, pa.Array] | None:
+    """The symbols, as `Block.words` has them, if only descriptions name the options, as Robinhood's do."""
+
+    def named(description: str) -> str:
+        match = _DESCRIBED.search(description[:200])
+        return f"{match[1]} {float(match[3].replace(',', '')):g} {match[2]}" if match else ""
+
+    if "description" not in block.roles or not any(
+        told := block.each(block.place("description"), named, object)
+    ):
+        return None
+    return distinct([pa.array(np.where(told != "", told, block.each(block.place("symbol"), str, object)))])
+
+
+def are_removals(block: Block) -> np.ndarray:
+    """An option that expired, was assigned or was exercised leaves at no price. The shares have a row."""
+    found = np.zeros(len(block), bool)
+    for place in block.roles.get("side", ()) if block.shape == "fills" else ():
+        if any(map(_REMOVED.match, block.words(place)[1].to_pylist())):
+            found |= block.each(place, lambda text: bool(_REMOVED.match(text)), bool)
+    if found.any():
+        found &= np.nan_to_num(block.numbers(block.place(*PRICES), strict=False)) == 0
+    return found
+
+
+def with_removals(fills: Fills) -> Fills:
+    """Each closes what is held, whichever way that is. One whose entry is not in the files is left out."""
+    if not (is_removed := fills["is_removed"]).any():
+        return fills
+    quantities = fills["quantity"].copy()
+    for own in (one for one in groups(fills["owner"]) if is_removed[one].any()):
+        held = 0.0
+        for place in own.tolist():
+            if is_removed[place]:
+                quantities[place] = -np.sign(held) * min(abs(held), abs(quantities[place]))
+            held += quantities[place]
+    fills = taken(fills | {"quantity": quantities}, quantities != 0)
+    return fills | {"owner": pd.factorize(fills["owner"])[0]}

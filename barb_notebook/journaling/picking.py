@@ -1,0 +1,102 @@
+"""Which of a table's rows are fills."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from barb_notebook.errors import BarbError
+from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
+from barb_notebook.ingest.reading.columns.fill_names import known_key
+from barb_notebook.journaling.option_fills import are_removals
+from barb_notebook.journaling.sides import side_of
+from barb_notebook.journaling.tables import PRICES, Block
+from barb_notebook.notes import NoteList
+
+_NO_TRADE = re.compile(
+    r"(?i)balance|credit|deposit|withdraw|dividend|interest|transfer|money movement|(buy|sell) (limit|stop)"
+)
+_TOTAL = re.compile(r"(?i)(sub|grand )?totals?\b|summe|gesamt|#")
+_NOT_FILLED = re.compile(
+    r"(?i)cancel|reject|expir|fail|working|pending|open|new|submit|accept|replace|suspend|inactive|delet|"
+    r"void|\b(un|not[ _])(fill|execut|trigger)|annul|storn|abgelehnt|rechaz|rejet|отмен"
+)
+_FILLED = re.compile(r"(?i)^$|fill|partial|complet|done|closed|success|traded|e[xj][eé]cut|ausgef|исполн")
+_DATED = r"^\s*(\d.{4}|\pL{3,9}\.? \d)"
+_LEVELS = ("execution", "fills", "order", "trade")
+_TIMES = ("time", "date", "entry_time", "entry_date", "buy_time")
+
+
+def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
+    """Without totals, footers, orders that never filled, and movements of cash."""
+    if block.names[1:2] == ["Header"]:
+        block = block.only(block.each(1, lambda text: not _TOTAL.match(text) and text != "Notes", bool))
+    if (detail := block.place("detail")) is not None:  # each order may be listed again as its executions
+        levels = set(map(str.lower, block.words(detail)[1].to_pylist()))
+        if level := next((one for one in _LEVELS if one in levels), None):
+            block = block.only(block.each(detail, lambda text: text.lower() in (level, ""), bool))
+    block = _without_asides(block, side, notes)
+    for place in range(max(n for n, name in enumerate(block.names) if name) + 1, len(block.names)):
+        if 0 < 2 * (spilt := block.is_filled(place)).sum() <= len(block):  # or it is a column with no name
+            raise BarbError(
+                f"{block.where(int(np.argmax(spilt)))} has more cells than the header. Look for a separator "
+                "inside a cell."
+            )
+    if (status := block.place("status")) is None or block.shape == "matched":
+        return block
+    # A cancelled order may have filled in part.
+    quantity = block.roles["quantity"][0]
+    counts_filled = bool(re.search("filled|done|executed|fillqty", known_key(block.names[quantity])))
+    has_filled = counts_filled & (np.nan_to_num(block.numbers(quantity, strict=False)) != 0)
+    says_filled = ~block.each(status, lambda text: bool(_NOT_FILLED.search(text)), bool)
+    if counts_filled:
+        says_filled &= block.each(status, lambda text: text.lower() == "filled", bool)
+    elif (unknown := says_filled & ~block.each(status, lambda text: bool(_FILLED.search(text)), bool)).any():
+        block.refuse(unknown, status, "a status, such as filled or cancelled")
+    return block.only(has_filled | says_filled)
+
+
+def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
+    """A row that is no fill may be cash, a total or a footer. Any other is kept, to be refused by name."""
+    is_fill, is_cash = ~np.isnan(block.each(side, side_of)), np.zeros(len(block), bool)
+    if "status" not in block.roles:  # outside MetaTrader, a buy limit is an order that filled
+        is_cash = block.each(side, lambda text: bool(_NO_TRADE.match(text)), bool)
+        is_cash &= ~is_fill | ("swap" in block.roles)
+    if not is_fill.all():
+        is_fill |= are_removals(block)
+        time = block.cells(block.place(*_TIMES) or 0)
+        is_dated = pc.match_substring_regex(time, _DATED).to_numpy(zero_copy_only=False)
+        if side is not None:
+            price, quantity = (_are_amounts(block, block.place(*one)) for one in (PRICES, ("quantity",)))
+            for place in block.roles["side"]:
+                is_cash |= ~is_fill & block.each(place, lambda text: bool(_NO_TRADE.match(text)), bool)
+            is_cash |= is_dated & ~is_fill & block.is_filled(side) & ~price & ~quantity
+            is_dated &= price & quantity
+        is_fill |= is_dated
+    kept, left_out = is_fill & ~is_cash, np.flatnonzero(is_cash).tolist()
+    last = np.flatnonzero(kept).max(initial=-1)
+    core = [p for role in ("symbol", "side", "quantity", *_TIMES) for p in block.roles.get(role, ())[:1]]
+    for row in np.flatnonzero(~is_fill & ~is_cash).tolist():
+        cells = block.sheet.row(block.rows[row])
+        if any(map(_TOTAL.match, cells)) or (
+            "swap" in block.roles and not any(map(looks_like_stamp, cells[:2]))
+        ):
+            continue
+        if sum(bool(cells[place]) for place in core) > 2 or (
+            row < last and any(cells[p] for p in (0, *core))
+        ):
+            kept[row] = True
+        elif (
+            sum(map(bool, cells)) > 1
+            or row + 1 < len(block)
+            or block.rows[row] + 1 == len(block.sheet.columns[0])
+        ):
+            left_out.append(row)  # the last may be the next table's title
+    if left_out:
+        notes.add("not_fills", count=len(left_out), first=block.where(min(left_out)).rpartition(", ")[2])
+    return block.only(kept)
+
+
+def _are_amounts(block: Block, place: int | None) -> np.ndarray:
+    """Neither blank nor zero."""
+    return np.nan_to_num(block.numbers(place, strict=False)) != 0

@@ -1,0 +1,62 @@
+"""Brokers' words for a purchase and a sale, and for whether it opens or closes a position."""
+
+import re
+
+import numpy as np
+
+from barb_notebook.ingest.reading.cells.text import words_of
+from barb_notebook.ingest.reading.columns.fill_names import known_key, name_key
+from barb_notebook.journaling.tables import Block
+
+OPENS, CLOSES = 1, -1
+_SIGNS = {
+    name_key(word): sign
+    for sign, words in {
+        1: "buy, b, bot, bought, long, l, cover, bc, bto, btc, buy to cover, bid, reinvestment, "
+        "reinvest shares, kauf, kaufen, achat, acheter, longue, compra, comprar, larga, largo, acquisto, "
+        "покупка",
+        -1: "sell, s, sld, sold, short, ss, sto, stc, sell short, ask, verkauf, verkaufen, vente, vendre, "
+        "courte, venta, vender, corta, corto, venda, vendita, продажа",
+    }.items()
+    for word in words.split(",")
+}
+_EFFECTS = {
+    **dict.fromkeys(("entry", "open", "opening", "o", "in", "bto", "sto", "ss", "sellshort"), OPENS),
+    **dict.fromkeys(("exit", "close", "closing", "c", "out", "btc", "stc", "cover", "buytocover"), CLOSES),
+}
+_TURNED = re.compile("(close|exit)(long|short)|(long|short)(close|exit)|(buy|sell)ca")
+# Fidelity goes on to name the security, which may be called anything.
+_BEFORE_A_NAME = re.compile(
+    r"(?i)(you \w+(?: opening| closing| short sale| short cover)?|\w+) .*\((?:cash|margin|short)\)$"
+)
+
+
+def words_in(text: str) -> list[str]:
+    return words_of(match[1] if (match := _BEFORE_A_NAME.match(text[:200])) else text[:40])
+
+
+def side_of(text: str) -> float:
+    """`Buy`, `Sell short`, `Entry long` or `BUY_TO_COVER`. The first word that gives a side settles it."""
+    words = words_in(text)
+    return next((_SIGNS[word] for word in ("".join(words), *words) if word in _SIGNS), np.nan)
+
+
+def sign_of(text: str) -> float:
+    """Of a fill. `Close long` is a sale, and so is `BUY (Ca.)`, by which Interactive Brokers undoes a buy."""
+    return -side_of(text) if _TURNED.fullmatch("".join(words_in(text))) else side_of(text)
+
+
+def effect_of(text: str) -> int:
+    """A fill that reverses has both words, and says nothing."""
+    found = {_EFFECTS.get(word, 0) for word in words_in(text)} - {0}
+    return found.pop() if len(found) == 1 else 0
+
+
+def side_column(block: Block) -> int | None:
+    """`Type` is a side in one file, and a kind of order in the next."""
+    places = block.roles.get("side", [])
+    found = (place for place in places if not np.isnan([*map(side_of, set(block.sample(place)))]).all())
+    plain = (
+        place for place in places if known_key(block.names[place]) in ("side", "bs", "buysell", "action")
+    )
+    return next(found, next(plain, None))

@@ -1,0 +1,213 @@
+"""Account histories and other exports with quirks of their own. Every row is invented."""
+
+# ruff: noqa: E501
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import barb_notebook as barb
+from tests.journal.samples import NY, written
+
+TASTYTRADE = "Date,Type,Sub Type,Action,Symbol,Instrument Type,Description,Value,Quantity,Average Price,Commissions,Fees,Multiplier,Strike Price,Call or Put,Total,Currency\n"
+ROBINHOOD = "Activity Date,Settle Date,Instrument,Description,Trans Code,Quantity,Price,Amount\n"
+SCHWAB = "Date,Action,Symbol,Description,Quantity,Price,Fees & Comm,Amount\n"
+# The text, and each trade's symbol, side, quantity, gross and costs.
+HISTORIES = {
+    "tastytrade": (
+        TASTYTRADE + '''2025-05-20T16:00:00-0400,Receive Deliver,Assignment,,AAA   250620P00029000,Equity Option,Removal of option due to assignment,0.00,1,0.00,--,0.00,100,29,PUT,0.00,USD
+2025-05-19T10:00:00-0400,Trade,Sell,SELL,/MNQM5,Future,"Sold 1 /MNQM5 @ 20,030.00",20.00,1,20.00,-0.75,-0.25,,,,19.00,USD
+2025-05-16T17:00:00-0400,Money Movement,Mark to Market,,/MNQM5,Future,/MNQM5 mark to market at 20020.00,40.00,1,40.00,--,0.00,,,,40.00,USD
+2025-05-16T10:00:00-0400,Trade,Buy,BUY,/MNQM5,Future,Bought 1 /MNQM5 @ 20000.00,0.00,1,0.00,-0.75,-0.25,,,,-1.00,USD
+2025-05-15T11:30:00-0400,Trade,Sell to Close,SELL_TO_CLOSE,AAA   250620C00030000,Equity Option,Sold 2 @ 3.50,700.00,2,350.00,0.00,-0.32,100,30,CALL,699.68,USD
+2025-05-15T10:00:00-0400,Trade,Buy to Open,BUY_TO_OPEN,AAA   250620C00030000,Equity Option,Bought 2 @ 3.00,-600.00,2,-300.00,-2.00,-0.30,100,30,CALL,-602.30,USD
+2025-05-14T11:00:00-0400,Trade,Sell to Open,SELL_TO_OPEN,AAA   250620P00029000,Equity Option,Sold 1 @ 2.75,275.00,1,275.00,-1.00,-0.14,100,29,PUT,273.86,USD
+2025-05-14T10:12:44-0400,Trade,Sell to Close,SELL_TO_CLOSE,AAA,Equity,Sold 100 AAA @ 32.00,"3,200.00",100,32.00,0.00,-0.10,,,,"3,199.90",USD
+2025-05-14T09:35:10-0400,Trade,Buy to Open,BUY_TO_OPEN,AAA,Equity,Bought 100 AAA @ 30.00,"-3,000.00",100,-30.00,0.00,0.00,,,,"-3,000.00",USD
+2025-05-13T08:00:00-0400,Money Movement,Deposit,,,,ACH DEPOSIT,"5,000.00",0,,--,0.00,,,,"5,000.00",USD''',
+        [("AAA", "long", 100, 200, 0.1), ("AAA 250620C00030000", "long", 2, 100, 2.62), ("MNQ", "long", 1, 60, 2), ("AAA 250620P00029000", "short", 1, 275, 1.14)],
+    ),
+    "robinhood": (
+        ROBINHOOD + '''6/20/2025,6/20/2025,AAA,Option Expiration for AAA 6/20/2025 Put $25.00,OEXP,3,,
+6/20/2025,6/20/2025,AAA,Option Expiration for AAA 6/20/2025 Call $32.50,OEXP,1S,,
+5/16/2025,5/19/2025,AAA,AAA 6/20/2025 Call $32.50,STC,1,$3.50,$349.95
+5/15/2025,5/16/2025,AAA,AAA 6/20/2025 Call $32.50,BTO,2,$3.00,($600.08)
+5/14/2025,5/15/2025,AAA,"Aaa
+CUSIP: 000000000",Sell,1000,$0.47,$468.50
+5/14/2025,5/15/2025,AAA,"Aaa
+CUSIP: 000000000",Buy,1000,$0.46,($456.70)
+5/13/2025,5/13/2025,,ACH Deposit,ACH,,,$500.00''',
+        [("AAA", "long", 1000, 10, -1.8), ("AAA 6/20/2025 32.5 CALL", "long", 2, -250, 0.13)],
+    ),
+    "schwab": (
+        SCHWAB + '''06/23/2025 as of 06/20/2025,Expired,AAA 06/20/2025 40.00 C,CALL AAA,2,,,
+05/21/2025,Sell,AAA,AAA INC,10.5,$32.00,$0.02,$335.98
+05/20/2025,Reinvest Shares,AAA,AAA INC,0.5,$30.00,,-$15.00
+05/20/2025,Reinvest Dividend,AAA,AAA INC,,,,$15.00
+05/19/2025,Sell to Open,AAA 06/20/2025 40.00 C,CALL AAA,2,$1.00,$1.32,$198.68
+05/14/2025,Buy,AAA,AAA INC,10,$30.00,,-$300.00''',
+        [("AAA", "long", 10.5, 21, 0.02), ("AAA 06/20/2025 40.00 C", "short", 2, 200, 1.32)],
+    ),
+    "one date of schwab's": (
+        SCHWAB + "05/14/2025,Sell,AAA,AAA INC,10,$32.00,$0.02,$319.98\n05/14/2025,Buy,AAA,AAA INC,10,$30.00,,-$300.00",
+        [("AAA", "long", 10, 20, 0.02)],
+    ),
+    "fidelity": (
+        '''Run Date,Action,Symbol,Description,Type,Quantity,Price ($),Commission ($),Fees ($),Amount ($)
+06/23/2025,EXPIRED CALL (S) SHORT CO JUN 20 25 $12.5 (Margin), -S250620C12.5,CALL,Margin,-2,,,,0
+05/19/2025,YOU BOUGHT OPENING TRANSACTION CALL (S) SHORT CO (Margin), -S250620C12.5,CALL,Margin,2,0.5,1.3,,-101.3
+05/16/2025,YOU SOLD SHORT CO (O) (Cash),O,SHORT CO,Cash,-100,52,,0.10,5199.9
+05/15/2025,DIVIDEND RECEIVED SHORT CO (O) (Cash),O,SHORT CO,Cash,0.000,,,,26
+05/14/2025,YOU BOUGHT SHORT CO (O) (Cash),O,SHORT CO,Cash,100,50,,,-5000
+05/13/2025,ELECTRONIC FUNDS TRANSFER RECEIVED (Cash),,No Description,Cash,0.000,,,,5000.00''',
+        [("O", "long", 100, 200, 0.1), ("S250620C12.5", "long", 2, -100, 1.3)],
+    ),
+    "fees that only the net proceeds show": (
+        """T/D,Side,Symbol,Qty,Price,Exec Time,Comm,SEC,TAF,ECN Remove,ECN Add,Gross Proceeds,Net Proceeds
+05/14/2025,B,AAA,100,210,09:35:10,0,0,0,0.30,0,-21000,-21000.30
+05/14/2025,S,AAA,100,212,10:12:44,0,0.44,0.02,0,-0.20,21200,21199.74""",
+        [("AAA", "long", 100, 200, 0.56)],
+    ),
+    "amounts before costs": (
+        "Date,Side,Symbol,Qty,Price,Commission,Amount\n2025-05-14,Buy,AAA,1000,21,5,-21000\n2025-05-15,Sell,AAA,1000,22,5,22000",
+        [("AAA", "long", 1000, 1000, 10)],
+    ),
+    "a total that runs on": (
+        "Date,Side,Symbol,Qty,Price,Commission,Total\n2025-05-14,Buy,AAA,100,21,5,-2105\n2025-05-15,Sell,AAA,100,22,5,90",
+        [("AAA", "long", 100, 100, 10)],
+    ),
+    "an account in another currency": (
+        """Date,Time,Product,Quantity,Price,,Exchange rate,Transaction and/or third party fees,,Total,
+15-05-2025,16:12,AAA,-100,25,USD,1.25,-2.00,EUR,1998.00,EUR
+14-05-2025,15:35,AAA,100,24,USD,1.20,-2.00,EUR,-2002.00,EUR""",
+        [("AAA", "long", 100, 100, 2 * 1.25 + 2 * 1.2)],
+    ),
+    "topstepx's orders": (
+        """Id,ContractName,Status,Type,Size,Side,CreatedAt,FilledAt,LimitPrice,ExecutePrice,PositionDisposition
+1,MNQM5,Filled,Market,2,Ask,05/14/2025 09:31:05 -04:00,05/14/2025 09:31:05 -04:00,,20020.25,Opening
+2,MNQM5,Cancelled,Limit,2,Bid,05/14/2025 09:31:15 -04:00,,19000,,Undetermined
+3,MNQM5,Filled,Limit,2,Bid,05/14/2025 09:31:15 -04:00,05/14/2025 09:45:05 -04:00,20001,20000.25,Closing""",
+        [("MNQ", "short", 2, 80, 2.48)],
+    ),
+    "a log whose filled quantity runs on": (
+        """ActivityType\tDateTime\tSymbol\tQuantity\tBuySell\tPrice\tOrderStatus\tFillPrice\tFilledQuantity
+Fills\t2025-05-14  09:31:05.120\tMNQM25_FUT_CME\t1\tBuy\t20001\tPartially Filled\t20000\t1
+Fills\t2025-05-14  09:31:06.120\tMNQM25_FUT_CME\t1\tBuy\t20001\tFilled\t20001\t2
+Orders\t2025-05-14  09:31:06.120\tMNQM25_FUT_CME\t2\tBuy\t20001\tFilled\t20000.5\t2
+Fills\t2025-05-14  09:45:05.120\tMNQM25_FUT_CME\t2\tSell\t\tFilled\t20020\t2""",
+        [("MNQ", "long", 2, 78, 2.48)],
+    ),
+    "cqg's symbols": (
+        "Date/Time,Symbol,Side,Quantity,Price,Fee\n2025-05-14 10:00,EPM25,Buy,1,5900,-2\n2025-05-14 10:30,EPM25,Sell,-1,5901,-2",
+        [("ES", "long", 1, 50, 4)],
+    ),
+    "a position's side, and a fee's coin in its own column": (
+        """Time,Symbol,Direction,Price,Quantity,Fee,Fee Coin
+2025-05-14 14:00:00,ETHUSDT,Open Short,3100,2,3,USDT
+2025-05-14 15:00:00,ETHUSDT,Close Short,3000,2,3,USDT
+2025-05-14 16:00:00,BTCUSDT,Open Long,100000,0.5,0.0005,BTC
+2025-05-14 17:00:00,BTCUSDT,Close Long,101000,0.4995,50,USDT""",
+        [("ETHUSDT", "short", 2, 200, 6), ("BTCUSDT", "long", 0.4995, 499.5, 100)],
+    ),
+    "an amount that is the quantity": (
+        "Date(UTC),Market,Type,Price,Amount,Total,Fee\n2025-05-14 14:00,ETHUSDT,BUY,3000,2,6000,6\n2025-05-14 15:00,ETHUSDT,SELL,3100,2,6200,6",
+        [("ETHUSDT", "long", 2, 200, 12)],
+    ),
+    "an instrument that is only a kind": (
+        """Open Date,Close Date,Symbol,Instrument,Side,Quantity,Entry Price,Exit Price,Commission
+2025-05-14,2025-05-15,CL,Stock,Long,10,90,91,1""",
+        [("CL", "long", 10, 10, 1)],
+    ),
+    "a cancelled fill, and a contract for difference": (
+        """Symbol,AssetClass,DateTime,Buy/Sell,Quantity,TradePrice,IBCommission,NetCash
+AAA,STK,20250514;093500,BUY,100,50,-1,-5001\nAAA,STK,20250514;093600,BUY (Ca.),-100,50,1,5001
+AAA,STK,20250514;093700,BUY,100,49,-1,-4901\nAAA,STK,20250514;103700,SELL,-100,50,-1,4999
+BBB,CFD,20250514;110000,BUY,100,20,-1,-1\nBBB,CFD,20250514;120000,SELL,-100,21,-1,-1""",
+        [("AAA", "long", 100, 0, 0), ("AAA", "long", 100, 100, 2), ("BBB", "long", 100, 100, 2)],
+    ),
+    "orders that did not fill, in other words": (
+        """Time,Stock,Side,Qty,Price,Fee,Estado\n2025-05-14 10:00,AAA,Buy,5,10,1,Ejecutada\n2025-05-14 10:10,AAA,Buy,5,9,0,Unfilled
+2025-05-14 10:20,AAA,Sell,5,15,0,Rechazada\n2025-05-14 11:00,AAA,Sell,5,12,1,COMPLETE""",
+        [("AAA", "long", 5, 10, 2)],
+    ),
+    "ninjatrader in portuguese": (
+        """Ativo;Pos mercado.;Qtd;Preço entrada;Preço saída;Hora entrada;Hora saída;Profit;Corretagem
+MNQ 06-25;Short;2;20010,5;20000;14/05/2025 09:30:00;14/05/2025 09:40:00;40,00;2,00""",
+        [("MNQ", "short", 2, 42, 2)],
+    ),
+    "ftmo": (
+        "Ticket;Open;Type;Volume;Symbol;Price;Close;Price;Swap;Commissions;Profit\n2;2025-05-14 09:30:00;sell;0,1;EURUSD;1,125;2025-05-14 11:15:20;1,12;0;-0,7;50",
+        [("EURUSD", "short", 0.1, 50, 0.7)],
+    ),
+    "lots by name": (
+        """time,symbol,side,lots,price,commission
+2025-05-14 09:30,EURUSD,buy,1,1.12,0\n2025-05-14 10:30,EURUSD,sell,1,1.125,0
+2025-05-14 11:30,XAUUSD,buy,0.5,3200,0\n2025-05-14 12:30,XAUUSD,sell,0.5,3210,0""",
+        [("EURUSD", "long", 1, 500, 0), ("XAUUSD", "long", 0.5, 500, 0)],
+    ),
+    "lots by their size, beside units and ounces": (
+        """time,symbol,side,size,price,commission
+2025-05-14 09:30,EURUSD,buy,0.1,1.12,0\n2025-05-14 10:30,EURUSD,sell,0.1,1.125,0
+2025-05-14 10:40,GBPUSD,buy,1000.5,1.3,0\n2025-05-14 10:50,GBPUSD,sell,1000.5,1.32,0
+2025-05-14 11:30,XAUUSD,buy,0.5,3200,0\n2025-05-14 12:30,XAUUSD,sell,0.5,3210,0""",
+        [("EURUSD", "long", 0.1, 50, 0), ("GBPUSD", "long", 1000.5, 20.01, 0), ("XAUUSD", "long", 0.5, 5, 0)],
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_histories(name, tmp_path):
+    text, wanted = HISTORIES[name]
+    journal = barb.journal(written(tmp_path, text), tz=NY)
+    found = journal.trades[["symbol", "side", "quantity", "gross_money", "costs"]].to_numpy().tolist()
+    assert found == [pytest.approx(list(row)) for row in wanted]
+    assert journal.still_open.empty
+
+
+@pytest.mark.parametrize("name", ["tastytrade", "robinhood", "schwab"])
+def test_a_history_that_was_exported_twice(name, tmp_path):
+    text, wanted = HISTORIES[name]
+    journal = barb.journal(written(tmp_path, text), written(tmp_path, text, "again.csv"))
+    assert journal.trades["pnl_money"].tolist() == pytest.approx([row[3] - row[4] for row in wanted])
+
+
+def test_trades_add_up_to_the_cash_whatever_the_prices_were_rounded_to():
+    random = np.random.default_rng(0)
+    sizes = np.outer(random.integers(1, 5000, 200), [1, -1]).ravel()
+    prices, fees = random.uniform(0.5, 300, 400), random.uniform(0, 9, 400)
+    cash = (-sizes * prices - fees).round(2)
+    history = {"date": pd.bdate_range("2023-01-02", periods=400), "symbol": "AAA", "quantity": sizes}
+    trades = barb.journal(pd.DataFrame(history | {"price": prices.round(2), "amount": cash})).trades
+    assert trades["pnl_money"].to_numpy() == pytest.approx(cash.reshape(-1, 2).sum(axis=1), abs=0.011)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (  # an option that nothing names as one
+            ROBINHOOD + "5/16/2025,,AAA,Aaa Put,STC,1,$3.50,$349.95\n5/15/2025,,AAA,Aaa Put,BTO,1,$3.00,($300.08)",
+            r"line 2: the file's amount is 349.95, but its quantity and price give 3.50",
+        ),
+        (
+            SCHWAB + "05/15/2025,Sell,AAA,,10,$32.00,,$320.00\n05/14/2025,Buy,AAA,Transferred in,10,$0.00,,$0.00",
+            r"line 3: Price is '\$0.00', which is not a price",
+        ),
+        (
+            '''Side,Symbol,Status,Fill Qty,Fill Price,Fill Time
+Buy,AAA,Filled,40,210,"May 14, 2025 09:35:10"\n,,,60,210,"May 14, 2025 09:35:11"''',
+            "line 3: Side is empty",
+        ),
+        (
+            """Date,Product,Quantity,Price,,Total
+2025-05-14,AAA,1,24,USD,-22\n2025-05-15,AAA,-1,25,USD,23\n2025-05-16,BBB,1,5,GBP,-6\n2025-05-19,BBB,-1,6,GBP,7""",
+            "are in GBP, USD",
+        ),
+        ("Date,Paper,Qty,Price,Side\n2025-05-14,AAA,1,10,B\n2025-05-15,BBB,1,99,S", "If Paper holds it, rename it"),
+        ("Date,Paper,Qty,Price,Side\n2025-05-14,NQ,1,10,B\n2025-05-15,NQ,1,11,S", "names no symbol"),
+        ("Date,Symbol,Qty,Price,Status\n2025-05-14,AAA,1,10,Filled\n2025-05-15,AAA,-1,11,UROut", "line 3: Status is 'UROut'"),
+        (SCHWAB + "06/20/2025,Expired,AAA 06/20/2025 40.00 C,,2,,,", "began before the file"),
+    ],
+)  # fmt: skip
+def test_histories_that_cannot_be_settled(text, message, tmp_path):
+    with pytest.raises(barb.BarbError, match=message):
+        barb.journal(written(tmp_path, text), tz=NY)
