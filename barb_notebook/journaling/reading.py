@@ -22,6 +22,7 @@ from barb_notebook.journaling.cash_tables import with_cash_fees
 from barb_notebook.journaling.clocks import NoZoneError, in_utc, settle_zones
 from barb_notebook.journaling.coins import with_fees_in_money, without_crumbs
 from barb_notebook.journaling.contracts import Contract, with_contracts
+from barb_notebook.journaling.expiries import with_expiries
 from barb_notebook.journaling.fills import Fills, groups, taken
 from barb_notebook.journaling.joining import joined, where
 from barb_notebook.journaling.markets import Markets, Tape, date_starts
@@ -165,6 +166,7 @@ def _record(
             "Every fill belongs to a position that began before the file. Export a longer period."
         )
     costs = _with_usual_fees(fills, contracts, notes)
+    fills = with_expiries(fills, contracts, markets, notes)
     currency = _currency(fills, list(currencies))
     return Record(fills, tables, list(accounts), contracts, tapes, currency, costs, list(notes))
 

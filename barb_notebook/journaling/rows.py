@@ -210,7 +210,7 @@ class _Reader:
         is_future = block.each(block.place("asset"), lambda text: text.lower() == "future", bool)
         told = block.each(block.place("description"), _price_in)
         if (lacking := is_future & np.isnan(told)).any():
-            block.refuse(lacking, block.place("description") or 0, "a fill with its price")
+            block.refuse(lacking, block.place("symbol") or 0, "a future with a Description of its price")
         return np.where(is_future, told, prices)
 
     def _signs(self, side: int, read: Callable[[str], float]) -> np.ndarray:

@@ -6,6 +6,10 @@ CAUTIONS = {
     ),
     "usual_fees.some": "The files give no costs for {count:# fill}, which pay the usual fees ({fees:list}).",
     "fees_in_coins": "The fees of {count:# fill} were paid in {coins:list}, and are left out of the costs.",
+    "expired_worthless": (
+        "No row closes {contracts:list}, and Barb has no close of the stock on the last day, so each counts "
+        "as expiring worthless. If one was exercised, add a row that closes it."
+    ),
     "no_fills_in": "No table of fills was found in {files:list}.",
     "zone_doubted": (
         "The times were read in {given}, but the prices fit the bars in {found}. Leave out tz to use that."
@@ -45,6 +49,7 @@ CAUTIONS = {
 
 DETAILS = {
     "zone_found": "The file names no zone. Its prices fit the bars in {zone}.",
+    "expired": "Held to expiry with no closing row, and ended at the close of that day: {count:# option}.",
     "not_fills": "Left out as no fills: {count:# row}, the first at {first}.",
     "repeated_fills": "The files overlap. Each fill counts once, which leaves out {count:# repeat}.",
     "point_value_found": "The file's profits give {symbol} a point value of {value:g}.",

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from tests.journal.samples import NY, written
+from tests.journal.samples import NY, shared, written
 
 TASTYTRADE = "Date,Type,Sub Type,Action,Symbol,Instrument Type,Description,Value,Quantity,Average Price,Commissions,Fees,Multiplier,Strike Price,Call or Put,Total,Currency\n"
 ROBINHOOD = "Activity Date,Settle Date,Instrument,Description,Trans Code,Quantity,Price,Amount\n"
@@ -135,6 +135,13 @@ BBB,CFD,20250514;110000,BUY,100,20,-1,-1\nBBB,CFD,20250514;120000,SELL,-100,21,-
 MNQ 06-25;Short;2;20010,5;20000;14/05/2025 09:30:00;14/05/2025 09:40:00;40,00;2,00""",
         [("MNQ", "short", 2, 42, 2)],
     ),
+    "thinkorswim's fees, once excel has dropped the fills' seconds": (
+        """Cash Balance,,,,,,,,\nDATE,TIME,TYPE,REF #,DESCRIPTION,Misc Fees,Commissions & Fees,AMOUNT,BALANCE
+5/14/2025,10:04:49,TRD,1,SOLD -100 AAA @9.65,-0.03,-1,965,1\n5/14/2025,10:16:36,TRD,2,BOT +100 AAA @9.60,,-1,-960,1
+,,,,,,,,\nAccount Trade History,,,,,,,,\n,Exec Time,Spread,Side,Qty,Pos Effect,Symbol,Type,Price
+,5/14/2025 10:16,STOCK,BUY,100,TO CLOSE,AAA,STOCK,9.6\n,5/14/2025 10:04,STOCK,SELL,-100,TO OPEN,AAA,STOCK,9.65""",
+        [("AAA", "short", 100, 5, 2.03)],
+    ),
     "ftmo": (
         "Ticket;Open;Type;Volume;Symbol;Price;Close;Price;Swap;Commissions;Profit\n2;2025-05-14 09:30:00;sell;0,1;EURUSD;1,125;2025-05-14 11:15:20;1,12;0;-0,7;50",
         [("EURUSD", "short", 0.1, 50, 0.7)],
@@ -169,6 +176,29 @@ def test_a_history_that_was_exported_twice(name, tmp_path):
     text, wanted = HISTORIES[name]
     journal = barb.journal(written(tmp_path, text), written(tmp_path, text, "again.csv"))
     assert journal.trades["pnl_money"].tolist() == pytest.approx([row[3] - row[4] for row in wanted])
+
+
+@pytest.mark.parametrize("form", ["AAPL 160617{0}{1:05}000", "AAPL160617{0}{1}", "AAPL 17JUN16 {1} {0}", "AAPL 06/17/2016 {1}.00 {0}"])  # fmt: skip
+def test_options_that_were_left_to_expire(form):
+    path = shared("stocks/AAPL.csv")
+    close = pd.read_csv(path, index_col=0).rename(columns=str.lower).loc["2016-06-17", "close"]
+    names = [form.format(*one) for one in (("C", 100), ("C", 90), ("P", 100))]
+    later = "AAPL 16DEC16 100 C"
+    fills = {
+        "date": ["2016-06-01"] * 3 + ["2016-06-20"],
+        "symbol": [*names, later],
+        "quantity": [2, 1, -1, 1],
+    }
+    fills = pd.DataFrame(fills | {"price": [1, 8, 3, 5], "commission": 0})
+    valued, unvalued = barb.journal(fills, market=barb.load(path)), barb.journal(fills)
+    assert valued.trades["pnl_money"].tolist() == pytest.approx(
+        [-200, 100 * (close - 98), 100 * (close - 97)]
+    )
+    assert unvalued.trades["pnl_money"].tolist() == [-200, -800, 300]
+    assert (valued.trades["exit_time"] == pd.Timestamp("2016-06-17 16:00", tz=NY)).all()
+    assert "worthless" in unvalued.summary and "worthless" not in valued.summary
+    assert valued.still_open["contract"].tolist() == [later]
+    assert len(barb.journal(fills[:3]).still_open) == 3  # those fills may have been exported before then
 
 
 def test_trades_add_up_to_the_cash_whatever_the_prices_were_rounded_to():
