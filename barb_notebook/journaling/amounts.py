@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from barb_notebook.errors import BarbError
-from barb_notebook.journaling.contracts import CENT, Contract
+from barb_notebook.journaling.contracts import Contract
+from barb_notebook.journaling.point_values import CENT
 from barb_notebook.journaling.rows import Rows
 
 _MOST_COSTS, _MOST_FEE = 0.03, 100.0  # a share of the fill's value, and money besides

@@ -11,11 +11,11 @@ from barb_notebook.engine.kinds import Kind
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.zones import MINUTE
 from barb_notebook.instruments.calendars import EVERY_DAY, calendar_of
-from barb_notebook.journaling.contracts import CENT
 from barb_notebook.journaling.equity import Equity
 from barb_notebook.journaling.fills import Fills, groups
 from barb_notebook.journaling.joining import where
 from barb_notebook.journaling.on_bars import OnBars
+from barb_notebook.journaling.point_values import CENT
 from barb_notebook.journaling.reading import Record
 from barb_notebook.notes import Note, note
 from barb_notebook.results.table import Column

@@ -13,6 +13,7 @@ from barb_notebook.ingest.reading.cells.text import distinct
 from barb_notebook.runtime.compiled import kernel
 
 _IN_32NDS = re.compile(r"([89]\d|1\d\d)'([0-2]\d|3[01])([0-35-8]?)")  # a bond's 110'165
+_IN_EIGHTHS = re.compile(r"([2-9]\d\d|\d{4})'([0-7])")  # a grain's 450'2
 _MOST_SHAPES = 1024
 
 
@@ -40,7 +41,9 @@ def numbers_in(cells: pa.Array, decimal: str, are_prices: bool) -> np.ndarray:
         codes, texts = distinct([cells.filter(odd)])
         read = _read(texts, decimal, are_prices)
         for n in np.flatnonzero(np.isinf(read) & are_prices):
-            if m := _IN_32NDS.fullmatch(texts[n].as_py().strip()):  # the last digit is eighths of a 32nd
+            if m := _IN_EIGHTHS.fullmatch(texts[n].as_py().strip()):
+                read[n] = int(m[1]) + int(m[2]) / 8
+            elif m := _IN_32NDS.fullmatch(texts[n].as_py().strip()):  # the last digit is eighths of a 32nd
                 read[n] = int(m[1]) + (int(m[2]) + "01235678".find(m[3]) / 8) / 32
         values[odd] = read[codes]
     return values

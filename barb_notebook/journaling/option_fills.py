@@ -10,7 +10,9 @@ from barb_notebook.ingest.reading.cells.text import distinct
 from barb_notebook.journaling.fills import Fills, groups, taken
 from barb_notebook.journaling.tables import PRICES, Block
 
-OPTION = re.compile(r".*\d{6}[CP][\d.]+|\S+ .*\d (?:[CP]|CALL|PUT)|\S+ [CP]\d+")
+OPTION = re.compile(
+    r".*\d{6}[CP][\d.]+|\S+ .*\d [CP]|\S+ [CP]\d+|\S+ .*(\d([CP]| ?CALLS?| ?PUTS?)\b|\b(CALL|PUT) \$?\d).*"
+)
 _DESCRIBED = re.compile(
     r"(?i)(\S+ \d\d?/\d\d?/\d{4}) (call|put) \$(\d[\d,]*(?:\.\d+)?)"
 )  # SPY 6/20/2025 Call $580.00

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
 from barb_notebook.ingest.reading.columns.fill_names import known_key
+from barb_notebook.journaling.numbers import starts_with_a_digit
 from barb_notebook.journaling.option_fills import are_removals
 from barb_notebook.journaling.sides import side_of
 from barb_notebook.journaling.tables import PRICES, Block
@@ -65,7 +66,9 @@ def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
     if not is_fill.all():
         is_fill |= are_removals(block)
         time = block.cells(block.place(*_TIMES) or 0)
-        is_dated = pc.match_substring_regex(time, _DATED).to_numpy(zero_copy_only=False)
+        is_dated = starts_with_a_digit(time) & (pc.binary_length(time).to_numpy() > 4)
+        if len(others := np.flatnonzero(~is_dated)):
+            is_dated[others] = pc.match_substring_regex(time.take(others), _DATED).to_pylist()
         if side is not None:
             price, quantity = (_are_amounts(block, block.place(*one)) for one in (PRICES, ("quantity",)))
             for place in block.roles["side"]:

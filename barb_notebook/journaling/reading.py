@@ -21,12 +21,14 @@ from barb_notebook.journaling.amounts import with_net_amounts
 from barb_notebook.journaling.cash_tables import with_cash_fees
 from barb_notebook.journaling.clocks import NoZoneError, in_utc, settle_zones
 from barb_notebook.journaling.coins import with_fees_in_money, without_crumbs
-from barb_notebook.journaling.contracts import Contract, with_contracts
+from barb_notebook.journaling.contracts import Contract
 from barb_notebook.journaling.expiries import with_expiries
 from barb_notebook.journaling.fills import Fills, groups, taken
 from barb_notebook.journaling.joining import joined, where
+from barb_notebook.journaling.labels import with_contracts
 from barb_notebook.journaling.markets import Markets, Tape, date_starts
 from barb_notebook.journaling.option_fills import with_removals
+from barb_notebook.journaling.point_values import check_scale
 from barb_notebook.journaling.rows import Rows, read_rows
 from barb_notebook.journaling.sheets import Sheet, read_sheets
 from barb_notebook.journaling.starts import across_splits, from_flat
@@ -150,6 +152,8 @@ def _record(
         )
     contracts = list(known)
     tapes = _tapes(tables, contracts, markets)
+    for rows in tables:
+        check_scale(rows, tapes)
     if not settle_zones(tables, tapes, options.zone, notes) and tried is not None:
         raise NoZoneError
     for rows in tables:

@@ -99,12 +99,19 @@ class _Reader:
         frame, read = self._common(), side_of if is_matched else sign_of
         frame["sign"] = np.sign(frame["quantity"]) if side is None else self._signs(side, read)
         if is_matched:
-            is_closed = block.is_filled(block.place("exit_time", "exit_date"))
+            dates = block.place("entry_date"), block.place("exit_date")
+            has_one_date = dates[0] is not None and dates[0] == dates[1] and not self._has_dates("exit_time")
+            is_closed = block.is_filled(
+                block.place("exit_time", "exit_price" if has_one_date else "exit_date")
+            )
             frame["price"] = block.numbers(block.place("entry_price"), True)
             frame["exit_price"] = block.numbers(block.place("exit_price"), is_closed)
             if (lost := ~is_closed & (np.nan_to_num(frame["exit_price"]) != 0)).any():
                 block.refuse(lost, block.place("exit_time", "exit_date") or 0, "a time")
             frame["time"], frame["exit_time"] = self._times(True, is_closed)
+            if has_one_date:  # a clock that reads earlier at the exit has passed midnight
+                left = frame["exit_time"] + DAY * (frame["exit_time"] < frame["time"] - DAY // 24)
+                frame["exit_time"] = np.where(is_closed, left, NO_TIME)
             if (early := is_closed & (frame["exit_time"] < frame["time"] - DAY // 24)).any():
                 block.refuse(early, block.place("exit_time", "exit_date") or 0, "after the entry")
         else:
@@ -269,12 +276,16 @@ class _Reader:
         self.zone = find_zone("UTC") if is_zoned else _zone_in(block.names, places[0])
         return times
 
+    def _has_dates(self, role: str) -> bool:
+        sample = self.block.sample(self.block.place(role), 20)
+        return any(looks_like_stamp(one) and len(one) > 6 for one in sample)
+
     def _stamps(self, role: str, place: int) -> pa.Array:
         block, cells = self.block, self.block.cells(place)
         date, sample = block.place(role.replace("time", "date")), block.sample(place, 20)
         if sample and (joint := re.match(r"[\d./-]{6,10}(, ?|;)\d\d?:?\d\d", sample[0])):
             return pc.replace_substring(cells, joint[1], " ", max_replacements=1)
-        if date not in (None, place) and not any(looks_like_stamp(one) and len(one) > 6 for one in sample):
+        if date not in (None, place) and not self._has_dates(role):
             dates = pc.replace_substring_regex(block.cells(date), r"^\s+|[ T]0?0:00(:00)?$", "")
             return pc.binary_join_element_wise(dates, pc.utf8_trim_whitespace(cells), " ")
         if "feescomm" in block.keys:  # Schwab gives the day of booking first

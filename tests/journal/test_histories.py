@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from tests.journal.samples import NY, shared, written
+from tests.journal.samples import NY, invented, market, shared, written
 
 TASTYTRADE = "Date,Type,Sub Type,Action,Symbol,Instrument Type,Description,Value,Quantity,Average Price,Commissions,Fees,Multiplier,Strike Price,Call or Put,Total,Currency\n"
 ROBINHOOD = "Activity Date,Settle Date,Instrument,Description,Trans Code,Quantity,Price,Amount\n"
@@ -142,6 +142,36 @@ MNQ 06-25;Short;2;20010,5;20000;14/05/2025 09:30:00;14/05/2025 09:40:00;40,00;2,
 ,5/14/2025 10:16,STOCK,BUY,100,TO CLOSE,AAA,STOCK,9.6\n,5/14/2025 10:04,STOCK,SELL,-100,TO OPEN,AAA,STOCK,9.65""",
         [("AAA", "short", 100, 5, 2.03)],
     ),
+    "a sheet with one date and two clocks": (
+        """Date,Symbol,Direction,Entry Time,Exit Time,Contracts,Entry,Exit,Fees
+5/14/2025,MNQ,Long,9:31 AM,9:45 AM,2,20000,20020,2\n5/14/2025,MNQ,Short,11:31 PM,12:45 AM,1,20020,20000,2""",
+        [("MNQ", "long", 2, 80, 2), ("MNQ", "short", 1, 40, 2)],
+    ),
+    "a sheet with one date and an exit price": (
+        """Date,Ticker,Side,Shares,Price,Exit Price,Commission
+5/14/2025,AAA,Long,100,210,212,1\n5/14/2025,AAA,Long,50,213,212,1\n5/15/2025,AAA,Short,100,215,211,1""",
+        [("AAA", "long", 100, 200, 1), ("AAA", "long", 50, -50, 1), ("AAA", "short", 100, 400, 1)],
+    ),
+    "a sheet of dates bought and sold": (
+        "Ticker,Shares,Buy Date,Buy Price,Sell Date,Sell Price,Commission\nAAA,100,5/14/2025,210,5/20/2025,212,1",
+        [("AAA", "long", 100, 200, 1)],
+    ),
+    "options in a sheet's own words": (
+        """Entry Date,Exit Date,Ticker,Type,Side,Contracts,Entry Price,Exit Price,Commission
+5/14/2025,5/15/2025,AAA,Call,Long,2,3,3.5,1\n5/14/2025,5/16/2025,AAA,Stock,Long,2,30,35,1
+5/14/2025,5/19/2025,BBB 58C 6/20,,Short,2,3,3.5,1\n5/14/2025,5/20/2025,MNQ 20000 Put,,Long,1,100,150,1""",
+        [("AAA CALL", "long", 2, 100, 1), ("AAA", "long", 2, 10, 1), ("BBB 58C 6/20", "short", 2, -100, 1), ("MNQ 20000 PUT", "long", 1, 100, 1)],
+    ),
+    "a future's month in a column of its own": (
+        """Symbol,Security Type,Last Trading Day,Strike,Action,Quantity,Price,Time,Date,Commission
+MNQ,FUT,202506,,BOT,2,20000,09:30:00,20250514,1\nMNQ,FUT,202509,,SLD,2,20200,09:31:00,20250514,1
+MNQ,FUT,202506,,SLD,2,20020,09:40:00,20250514,1\nMNQ,FUT,202509,,BOT,2,20210,09:41:00,20250514,1""",
+        [("MNQ", "long", 2, 80, 2), ("MNQ", "short", 2, -40, 2)],
+    ),
+    "grain in eighths": (
+        "Instrument,Action,Quantity,Price,Time,Commission\nZC 07-25,Buy,1,450'2,2025-05-14 10:00,1\nZC 07-25,Sell,1,451'4,2025-05-14 10:10,1",
+        [("ZC", "long", 1, 62.5, 2)],
+    ),
     "ftmo": (
         "Ticket;Open;Type;Volume;Symbol;Price;Close;Price;Swap;Commissions;Profit\n2;2025-05-14 09:30:00;sell;0,1;EURUSD;1,125;2025-05-14 11:15:20;1,12;0;-0,7;50",
         [("EURUSD", "short", 0.1, 50, 0.7)],
@@ -201,6 +231,20 @@ def test_options_that_were_left_to_expire(form):
     assert len(barb.journal(fills[:3]).still_open) == 3  # those fills may have been exported before then
 
 
+@pytest.mark.parametrize("scale", [100, 0.01])
+def test_a_futures_prices_on_another_scale(scale):
+    fills = invented(market().bars)
+    with pytest.raises(barb.BarbError, match="Export the prices as quoted"):
+        barb.journal(fills.assign(price=fills["price"] * scale), market=market())
+
+
+def test_bars_with_an_open_price_and_a_close_price_are_no_trades(tmp_path):
+    text = (
+        "Date,Open Price,High Price,Low Price,Close Price,Volume\n2025-05-14,2,4,1,3,9\n2025-05-15,3,5,2,4,9"
+    )
+    assert barb.load(written(tmp_path, text), "AAA").bars["close"].tolist() == [3, 4]
+
+
 def test_trades_add_up_to_the_cash_whatever_the_prices_were_rounded_to():
     random = np.random.default_rng(0)
     sizes = np.outer(random.integers(1, 5000, 200), [1, -1]).ravel()
@@ -235,6 +279,9 @@ Buy,AAA,Filled,40,210,"May 14, 2025 09:35:10"\n,,,60,210,"May 14, 2025 09:35:11"
         ("Date,Paper,Qty,Price,Side\n2025-05-14,AAA,1,10,B\n2025-05-15,BBB,1,99,S", "If Paper holds it, rename it"),
         ("Date,Paper,Qty,Price,Side\n2025-05-14,NQ,1,10,B\n2025-05-15,NQ,1,11,S", "names no symbol"),
         ("Date,Symbol,Qty,Price,Status\n2025-05-14,AAA,1,10,Filled\n2025-05-15,AAA,-1,11,UROut", "line 3: Status is 'UROut'"),
+        ("Date,Symbol,Qty,Price\n2025-05-14,AAA,1,£7\n2025-05-14,AAA,-1,£8\n2025-05-15,BBB,1,$7\n2025-05-15,BBB,-1,$8", "are in GBP, USD"),
+        ("Date,Symbol,Qty,Price\n2025-05-14,ESM5-ESU5,1,50\n2025-05-15,ESM5-ESU5,-1,51", "line 2: ESM5-ESU5 is a spread"),
+        ("Date,Symbol,Qty,Price\n2025-05-14,MNQ front,1,20000\n2025-05-15,MNQ front,-1,20001", "seems to be a contract of MNQ"),
         (SCHWAB + "06/20/2025,Expired,AAA 06/20/2025 40.00 C,,2,,,", "began before the file"),
     ],
 )  # fmt: skip

@@ -9,9 +9,9 @@ from barb_notebook.ingest.reading.cells.text import words_of
 Shape = Literal["matched", "fills", "orders"]
 
 _NAMES = {
-    "symbol": "contract name, local symbol, instrument, contract, symbol, ticker, item, pair, trading pair, "
-    "market, security, coin, symbole, instrumento, strumento, símbolo, инструмент, символ, product, "
-    "stock symbol, ticker symbol, trading symbol, stock, asset, ativo",
+    "symbol": "contract name, local symbol, financial instrument, fin instrument, instrument, contract, "
+    "symbol, ticker, item, pair, trading pair, market, security, coin, symbole, instrumento, strumento, "
+    "símbolo, инструмент, символ, product, stock symbol, ticker symbol, trading symbol, stock, asset, ativo",
     "account": "account, account name, account display name, client account id, account id, account number, "
     "trade account, acct, konto, compte, cuenta, conta, conto, счёт",
     "side": "b/s, buy/sell, side, market pos, market position, action, opening direction, long/short, "
@@ -41,12 +41,13 @@ _NAMES = {
     "exit_date": "exit date, close date",
     "buy_price": "buy price",
     "sell_price": "sell price",
-    "buy_time": "bought timestamp, buy time",
-    "sell_time": "sold timestamp, sell time",
+    "buy_time": "bought timestamp, buy time, buy date",
+    "sell_time": "sold timestamp, sell time, sell date",
     "buy_id": "buy fill id",
     "sell_id": "sell fill id",
     "profit": "gross money, gross pnl, gross p&l, gross profit, gross, pnl, p&l, profit, profit/loss, "
-    "realized p/l, realized pnl, fifo pnl realized, gewinn, ganancia, ganancias, beneficio, lucro, прибыль",
+    "realized p/l, realized pnl, realized profit, fifo pnl realized, gewinn, ganancia, ganancias, beneficio, "
+    "lucro, прибыль",
     "net_profit": "net p&l, net pnl, net profit, net, pnl money",
     "fee_rate": "commission fill rate",
     "swap": "swap, своп",
@@ -66,9 +67,9 @@ _NAMES = {
     "exchange_rate": "exchange rate",
     "fee_coin": "fee coin, fee currency, fee asset, commission asset",
     "description": "description",
-    "expiry": "exp, expiry, expiration",
-    "strike": "strike",
-    "right": "put/call, type",
+    "expiry": "exp, expiry, expiration, expiration date, expiry date, last trading day",
+    "strike": "strike, strike price",
+    "right": "put/call, call/put, call or put, option type, type",
 }
 # All of these that a file has are added up.
 _COSTS = (
@@ -120,9 +121,12 @@ def fill_columns(names: list[str]) -> dict[str, list[int]]:
         is_twice = len(twice := found[role]) == 2 and keys[twice[0]] == keys[twice[1]]
         if is_twice and found["profit"] and (role == "time" or found["exit_time"]):
             found[f"entry_{role}"], found[f"exit_{role}"] = twice[:1], twice[1:]
-    if found["exit_time"] and found["exit_price"]:
-        for role in ("time", "price"):
+    # Bars and lists of fills may have a close price, but never an exit's.
+    if any(found["exit_time"] or "exit" in keys[place] for place in found["exit_price"]):
+        for role in ("time", "date", "price"):
             found[f"entry_{role}"] = found[f"entry_{role}"] or found[role][:1]
+        if found["exit_time"] or not found["entry_time"]:  # one date serves both ends
+            found["exit_date"] = found["exit_date"] or found["entry_date"]
     elif found["entry_time"] and not found["entry_price"]:  # its open trades
         found["time"] = found["time"] or found["entry_time"]
     return {role: places for role, places in found.items() if places}
@@ -136,7 +140,9 @@ def shape_of(roles: dict[str, list[int]]) -> Shape | None:
         "quantity", "entry_price", "exit_price", "entry_time|entry_date", "exit_time|exit_date"
     ):
         return "matched"
-    if has("quantity", "price", "time|date", "side|symbol") and not has("entry_price", "exit_time"):
+    if has("quantity", "price", "time|date", "side|symbol") and not has(
+        "entry_price", "exit_time|exit_price"
+    ):
         return "orders" if has("status") else "fills"
     return None
 

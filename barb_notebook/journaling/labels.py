@@ -1,0 +1,134 @@
+"""What each row says that it traded."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from barb_notebook.errors import BarbError
+from barb_notebook.ingest.reading.cells.text import distinct
+from barb_notebook.ingest.reading.files.names import ticker_of_source
+from barb_notebook.ingest.reading.options import Options
+from barb_notebook.instruments.catalogue import (
+    is_catalogued,
+)
+from barb_notebook.instruments.namesakes import has_namesake
+from barb_notebook.instruments.tickers import contract_of, symbol_of
+from barb_notebook.journaling.contracts import UNNAMED, Contract, contract_named
+from barb_notebook.journaling.fills import groups
+from barb_notebook.journaling.markets import Markets
+from barb_notebook.journaling.option_fills import OPTION, described_options
+from barb_notebook.journaling.point_values import Money
+from barb_notebook.journaling.rows import Rows
+from barb_notebook.journaling.sides import CLOSES
+from barb_notebook.journaling.tables import PRICES, Block
+from barb_notebook.notes import NoteList
+from barb_notebook.wording import shortened
+
+_TICKER = re.compile(r"(?!(?:LMT|MKT|STP|LIMIT|MARKET|STOP|DAY|GTC)$)/?[A-Z][A-Z0-9.:/!-]{0,14}( \S+)?")
+_RIGHT = re.compile(r"(?i)(call|put)s?$")
+_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
+_KINDS = {
+    "fut": "futures",
+    "stk": "stocks",
+    "stock": "stocks",
+    "etf": "stocks",
+    "equity": "stocks",
+    "cash": "forex",
+    "forex": "forex",
+    "crypto": "crypto",
+}
+
+
+def with_contracts(
+    rows: Rows,
+    options: Options,
+    markets: Markets,
+    known: dict[Contract, int],
+    named: dict[str, int],
+    notes: NoteList,
+) -> None:
+    """Gives the rows a `point_value`, a `contract` from `known` and a `currency` from `named`."""
+    block, frame = rows.block, rows.frame
+    codes, labels = _labels(rows, options, markets)
+    has_shares = any(re.fullmatch("[A-Z]{1,5}", name) and not is_catalogued(name) for name, _, _ in labels)
+    numbers, currencies = np.zeros((2, len(labels)), np.int64)
+    values, money = np.ones(len(block)), Money(rows, notes)
+    for label, ((name, kind, currency), own) in enumerate(zip(labels, groups(codes), strict=True)):
+        kind = kind or options.kind or ("stocks" if has_shares and has_namesake(name[:20]) else "")
+        try:
+            contract = contract_named(name, kind, markets, frame["price"][own], money.is_in_lots)
+        except BarbError as error:
+            raise BarbError(f"{block.where(int(own[0]))}: {error}") from None
+        if not (rows.is_matched or contract.is_option):
+            _refuse_unpriced(rows, own)
+        values[own], contract, own_currency = money.point_values(contract, own)
+        numbers[label] = known.setdefault(contract, len(known))
+        currencies[label] = named.setdefault(currency or own_currency, len(named))
+    frame["contract"], frame["currency"], frame["point_value"] = numbers[codes], currencies[codes], values
+    frame["is_converted"] = money.is_converted
+
+
+def _refuse_unpriced(rows: Rows, own: np.ndarray) -> None:
+    """Shares that were transferred in, or whose price was rounded away, would be all profit."""
+    if len(own := own[rows.frame["price"][own] == 0]):
+        is_unpriced = np.zeros(len(rows.block), bool)
+        is_unpriced[own] = (rows.frame["effect"][own] != CLOSES) & ~rows.frame["is_removed"][own]
+        if is_unpriced.any():
+            rows.block.refuse(is_unpriced, rows.block.roles["price"][0], "a price")
+
+
+def _labels(rows: Rows, options: Options, markets: Markets) -> tuple[np.ndarray, list[tuple[str, str, str]]]:
+    """Each row's place among the distinct names, kinds and currencies."""
+    block = rows.block
+    has_terms = "strike" in block.roles or any(map(_RIGHT.match, block.sample(block.place("right"))))
+    roles = ["symbol", "asset", "currency", *["expiry", "strike", "right"] * has_terms]
+    columns = [block.words(block.place(role)) for role in roles]
+    columns[0], columns[2] = described_options(block) or columns[0], _signs_of_prices(block) or columns[2]
+    codes = columns[0][0].astype(np.int64)
+    for own, texts in columns[1:]:
+        codes = pd.factorize(codes * len(texts) + own)[0] if len(texts) > 1 else codes
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))  # they count up as they appear
+    labels = []
+    for first in firsts.tolist():
+        cells = (texts[own[first]].as_py().upper().split() for own, texts in columns)
+        name, asset, currency, *terms = map(" ".join, cells)
+        if not name and (place := block.place("symbol")) is not None:
+            block.refuse(codes == codes[first], place, "a symbol")
+        name = name.lstrip("-") or options.symbol or _named_elsewhere(rows, markets)
+        asset = (asset or "".join(terms[2:])).lower()
+        if terms and (terms[1].strip("0.-") or _RIGHT.match(terms[2])):
+            name, asset = name if OPTION.fullmatch(name) else " ".join(filter(None, [name, *terms])), "option"
+        elif terms and re.fullmatch(r"\d{6}", terms[0]) and not contract_of(name):
+            name = f"{name} {terms[0]}"  # a future's month
+        kind = next((kind for word, kind in _KINDS.items() if asset.startswith(word)), "")
+        labels.append((name, "option" if "opt" in asset or asset == "fop" else kind, currency))
+    return codes, labels
+
+
+def _signs_of_prices(block: Block) -> tuple[np.ndarray, pa.Array] | None:
+    """The currencies, as `Block.words` has them, where only a sign such as `£` gives them."""
+    place = block.place(*PRICES)
+    if "currency" in block.roles or not set("".join(block.sample(place))) & _SIGNS.keys() - {"$"}:
+        return None
+    codes = block.each(place, lambda text: next((_SIGNS[one] for one in text if one in _SIGNS), ""), object)
+    return distinct([pa.array(codes)])
+
+
+def _named_elsewhere(rows: Rows, markets: Markets) -> str:
+    """By the file's name, or by the only market that was given. With neither, only profits give money."""
+    block, name = rows.block, rows.block.sheet.name
+    for place in set(range(len(block.names))) - rows.used if "trade" not in block.roles else ():
+        if len(cells := set(block.sample(place))) > 1 and all(map(_TICKER.fullmatch, cells)):
+            raise BarbError(
+                f"{name} has no column for symbol. If {shortened(block.names[place])} holds it, rename it "
+                'so. If all the rows are of one, pass it, as in symbol="MNQ".'
+            )
+    words = [ticker_of_source(name, None) or "", *re.findall(r"[A-Z0-9]{2,12}!?", name)]
+    known = (word for word in words if word and (is_catalogued(symbol_of(word)) or word in markets.symbols))
+    listed = re.search(r"_(?:NASDAQ|NYSE|AMEX|BATS|BINANCE|COINBASE|OANDA|FX)_([A-Z0-9.]+)_\d{4}-", name)
+    symbol = markets.only or next(known, listed[1] if listed else UNNAMED)
+    if symbol == UNNAMED and not (rows.is_matched and block.place("profit", "net_profit") is not None):
+        raise BarbError(f'{name} names no symbol. Name its column symbol, or pass it, as in symbol="MNQ".')
+    return symbol
