@@ -12,7 +12,7 @@ from barb_notebook.frames.local_time import in_utc
 from barb_notebook.ingest.zones import MINUTE
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, day_of
 from barb_notebook.journaling.contracts import Contract
-from barb_notebook.journaling.fills import Fills, groups, taken
+from barb_notebook.journaling.fills import DECIMALS, Fills, groups, taken
 from barb_notebook.journaling.markets import Markets
 from barb_notebook.notes import NoteList
 
@@ -37,7 +37,7 @@ def with_expiries(fills: Fills, contracts: Sequence[Contract], markets: Markets,
     yesterday = day_of(date.today()) - 1
     latest = [min(fills["date"][own].max(initial=0), yesterday) for own in groups(fills["account"])]
     for own in filter(len, groups(fills["owner"])):
-        contract, held = contracts[fills["contract"][own[0]]], fills["quantity"][own].sum().round(8)
+        contract, held = contracts[fills["contract"][own[0]]], fills["quantity"][own].sum().round(DECIMALS)
         if not (held and contract.is_option and contract.instrument.kind == "stocks"):
             continue
         if (terms := _terms(contract.name)) and terms.day <= latest[fills["account"][own[0]]]:

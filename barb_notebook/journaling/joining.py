@@ -120,7 +120,7 @@ def _fills_of(rows: Fills) -> Fills:
         | {name: np.bincount(whole, values[own]) for name, values in added.items()}
         | taken({name: rows[name] for name in ("table", "row", "point_value", "currency")}, own[firsts])
         | {"profit": unknown, "position": unknown, "effect": np.zeros(len(firsts), np.int8)}
-        | {"is_removed": np.zeros(len(firsts), bool)}
+        | dict.fromkeys(("is_removed", "is_split"), np.zeros(len(firsts), bool))
     )
 
 

@@ -16,7 +16,7 @@ from barb_notebook.instruments.catalogue import (
 from barb_notebook.instruments.namesakes import has_namesake
 from barb_notebook.instruments.tickers import contract_of, symbol_of
 from barb_notebook.journaling.contracts import UNNAMED, Contract, contract_named
-from barb_notebook.journaling.fills import groups
+from barb_notebook.journaling.fills import groups, taken
 from barb_notebook.journaling.markets import Markets
 from barb_notebook.journaling.option_fills import OPTION, described_options
 from barb_notebook.journaling.point_values import Money
@@ -74,7 +74,8 @@ def _refuse_unpriced(rows: Rows, own: np.ndarray) -> None:
     """Shares that were transferred in, or whose price was rounded away, would be all profit."""
     if len(own := own[rows.frame["price"][own] == 0]):
         is_unpriced = np.zeros(len(rows.block), bool)
-        is_unpriced[own] = (rows.frame["effect"][own] != CLOSES) & ~rows.frame["is_removed"][own]
+        frame = taken(rows.frame, own)
+        is_unpriced[own] = (frame["effect"] != CLOSES) & ~frame["is_removed"] & ~frame["is_split"]
         if is_unpriced.any():
             rows.block.refuse(is_unpriced, rows.block.roles["price"][0], "a price")
 

@@ -3,12 +3,11 @@
 import re
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from barb_notebook.ingest.reading.cells.text import distinct
-from barb_notebook.journaling.fills import Fills, groups, taken
-from barb_notebook.journaling.tables import PRICES, Block
+from barb_notebook.journaling.fills import Fills, groups, kept
+from barb_notebook.journaling.tables import Block
 
 OPTION = re.compile(
     r".*\d{6}[CP][\d.]+|\S+ .*\d [CP]|\S+ [CP]\d+|\S+ .*(\d([CP]| ?CALLS?| ?PUTS?)\b|\b(CALL|PUT) \$?\d).*"
@@ -16,7 +15,6 @@ OPTION = re.compile(
 _DESCRIBED = re.compile(
     r"(?i)(\S+ \d\d?/\d\d?/\d{4}) (call|put) \$(\d[\d,]*(?:\.\d+)?)"
 )  # SPY 6/20/2025 Call $580.00
-_REMOVED = re.compile(r"(?i)expir|assign|exercis|oexp|oasgn|oexcs")
 
 
 def described_options(block: Block) -> tuple[np.ndarray, pa.Array] | None:
@@ -33,17 +31,6 @@ def described_options(block: Block) -> tuple[np.ndarray, pa.Array] | None:
     return distinct([pa.array(np.where(told != "", told, block.each(block.place("symbol"), str, object)))])
 
 
-def are_removals(block: Block) -> np.ndarray:
-    """An option that expired, was assigned or was exercised leaves at no price. The shares have a row."""
-    found = np.zeros(len(block), bool)
-    for place in block.roles.get("side", ()) if block.shape == "fills" else ():
-        if any(map(_REMOVED.match, block.words(place)[1].to_pylist())):
-            found |= block.each(place, lambda text: bool(_REMOVED.match(text)), bool)
-    if found.any():
-        found &= np.nan_to_num(block.numbers(block.place(*PRICES), strict=False)) == 0
-    return found
-
-
 def with_removals(fills: Fills) -> Fills:
     """Each closes what is held, whichever way that is. One whose entry is not in the files is left out."""
     if not (is_removed := fills["is_removed"]).any():
@@ -55,5 +42,4 @@ def with_removals(fills: Fills) -> Fills:
             if is_removed[place]:
                 quantities[place] = -np.sign(held) * min(abs(held), abs(quantities[place]))
             held += quantities[place]
-    fills = taken(fills | {"quantity": quantities}, quantities != 0)
-    return fills | {"owner": pd.factorize(fills["owner"])[0]}
+    return kept(fills | {"quantity": quantities}, quantities != 0)

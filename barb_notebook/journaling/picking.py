@@ -9,8 +9,7 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
 from barb_notebook.ingest.reading.columns.fill_names import known_key
 from barb_notebook.journaling.numbers import starts_with_a_digit
-from barb_notebook.journaling.option_fills import are_removals
-from barb_notebook.journaling.sides import side_of
+from barb_notebook.journaling.sides import are_removals, are_splits, side_of
 from barb_notebook.journaling.tables import PRICES, Block
 from barb_notebook.notes import NoteList
 
@@ -64,7 +63,7 @@ def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
         is_cash = block.each(side, lambda text: bool(_NO_TRADE.match(text)), bool)
         is_cash &= ~is_fill | ("swap" in block.roles)
     if not is_fill.all():
-        is_fill |= are_removals(block)
+        is_fill |= are_removals(block) | are_splits(block)
         time = block.cells(block.place(*_TIMES) or 0)
         is_dated = starts_with_a_digit(time) & (pc.binary_length(time).to_numpy() > 4)
         if len(others := np.flatnonzero(~is_dated)):

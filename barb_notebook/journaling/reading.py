@@ -31,7 +31,8 @@ from barb_notebook.journaling.option_fills import with_removals
 from barb_notebook.journaling.point_values import check_scale
 from barb_notebook.journaling.rows import Rows, read_rows
 from barb_notebook.journaling.sheets import Sheet, read_sheets
-from barb_notebook.journaling.starts import across_splits, from_flat
+from barb_notebook.journaling.splits import across_splits
+from barb_notebook.journaling.starts import from_flat
 from barb_notebook.journaling.tables import Block, blocks_of, no_fills_error, with_fills
 from barb_notebook.notes import Note, NoteList
 from barb_notebook.wording import listed
@@ -163,7 +164,8 @@ def _record(
     books = fills.pop("book").astype(np.int64) * len(accounts) + fills["account"]
     fills["owner"] = pd.factorize(books * len(contracts) + fills["contract"])[0]
     fills["date"] = _trading_dates(fills, contracts)
-    fills = across_splits(without_crumbs(with_removals(fills)), tapes, notes)
+    fills = without_crumbs(with_removals(fills))
+    fills = across_splits(fills, contracts, tapes, partial(where, tables, fills), notes)
     fills = from_flat(fills, contracts, choices.held, partial(where, tables, fills), notes)
     if not len(fills["time"]):
         raise BarbError(

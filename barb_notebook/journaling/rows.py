@@ -17,17 +17,27 @@ from barb_notebook.ingest.reading.columns.fill_names import known_key
 from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
 from barb_notebook.journaling.fills import MANY_FILLS, Fills
-from barb_notebook.journaling.option_fills import are_removals
+from barb_notebook.journaling.option_fills import OPTION
 from barb_notebook.journaling.picking import fills_of
-from barb_notebook.journaling.sides import CLOSES, OPENS, effect_of, side_column, side_of, sign_of, words_in
+from barb_notebook.journaling.sides import (
+    CLOSES,
+    OPENS,
+    are_removals,
+    are_splits,
+    effect_of,
+    side_column,
+    side_of,
+    sign_of,
+    words_in,
+)
 from barb_notebook.journaling.tables import PRICES, Block, lists_open_trades
 from barb_notebook.notes import NoteList
 from barb_notebook.runtime.overlap import started
 
 # These platforms write the month first in every country.
 _MONTH_FIRST = {"boughttimestamp", "enteredat", "filltime", "filledtime", "exectime"}
-# Webull's sale of what is not held is a Short, and Binance's spot market has none.
-_SALES_CLOSE = {"totalqty", "executed"}
+# Webull, Schwab, Robinhood and Fidelity name a short sale as one, and Binance's spot market has none.
+_SALES_CLOSE = {"totalqty", "feescomm", "transcode", "rundate", "executed"}
 _PRICED_AS_CASH = {"averageprice", "value", "instrumenttype"}
 _MOST_UNITS = 1e15
 _SEASONS = {
@@ -86,7 +96,8 @@ def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | No
 class _Reader:
     def __init__(self, block: Block, dayfirst: bool | None) -> None:
         self.block, self.dayfirst = block, dayfirst
-        self.is_removed = are_removals(block)
+        self.is_removed, self.is_split = are_removals(block), are_splits(block)
+        self.is_trade = ~(self.is_removed | self.is_split)
         self.zone: Zone | None = None
         self.proved: bool | None = None
         ends = ("buy_time", "sell_time") if "buy_price" in block.roles else ("entry_time", "exit_time")
@@ -115,7 +126,7 @@ class _Reader:
             if (early := is_closed & (frame["exit_time"] < frame["time"] - DAY // 24)).any():
                 block.refuse(early, block.place("exit_time", "exit_date") or 0, "after the entry")
         else:
-            frame["price"], frame["is_removed"] = self._prices(), self.is_removed
+            frame |= {"price": self._prices(), "is_removed": self.is_removed, "is_split": self.is_split}
             frame["effect"], frame["position"] = self._effects(side, frame["sign"]), self._positions()
             (frame["time"],) = self._times(True)
         if side is None and (frame["sign"] > 0).all():
@@ -186,7 +197,7 @@ class _Reader:
         if "swap" in block.roles:
             charges.append(-block.numbers(block.place("swap")))
         cost = np.full(len(block), np.nan) if np.isnan(charges).all() else np.nansum(charges, axis=0)
-        cost[self.is_removed & np.isnan(cost)] = 0.0
+        cost[~self.is_trade & np.isnan(cost)] = 0.0
         profit = block.numbers(block.place("profit", "net_profit"))
         return {"quantity": quantity, "cost": cost, "profit": profit}
 
@@ -209,7 +220,7 @@ class _Reader:
 
     def _prices(self) -> np.ndarray:
         block = self.block
-        prices = np.nan_to_num(block.numbers(block.place("price"), ~self.is_removed))
+        prices = np.nan_to_num(block.numbers(block.place("price"), self.is_trade))
         if not block.keys >= _PRICED_AS_CASH:
             return prices
         # tastytrade's price is the cash for one contract. A future moves none, so only its description tells.
@@ -222,7 +233,7 @@ class _Reader:
 
     def _signs(self, side: int, read: Callable[[str], float]) -> np.ndarray:
         signs = self.block.each(side, read)
-        signs[self.is_removed] = 1.0  # until what is held is known
+        signs[~self.is_trade] = 1.0  # until what is held is known
         if np.isnan(signs).any():
             self.block.refuse(np.isnan(signs), side, "a side, such as buy or sell")
         return signs
@@ -233,8 +244,11 @@ class _Reader:
         effects = np.where(effects, effects, block.each(side, effect_of, np.int8))
         is_short = block.each(side, lambda text: "short" in "".join(words_in(text)), bool)
         if block.keys & _SALES_CLOSE or (is_short.any() and (signs < 0).sum() > is_short.sum()):
-            effects[(signs < 0) & ~is_short] = CLOSES
-        return effects * ~self.is_removed
+            is_option = block.each(
+                block.place("symbol"), lambda name: bool(OPTION.fullmatch(name[:80])), bool
+            )
+            effects[(signs < 0) & (effects == 0) & ~is_short & ~is_option] = CLOSES
+        return effects * self.is_trade
 
     def _positions(self) -> np.ndarray:
         """NinjaTrader's position after the fill: `2 L`, `1 S` or `-`. Elsewhere it is a ticket."""

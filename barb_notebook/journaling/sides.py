@@ -6,7 +6,7 @@ import numpy as np
 
 from barb_notebook.ingest.reading.cells.text import words_of
 from barb_notebook.ingest.reading.columns.fill_names import known_key, name_key
-from barb_notebook.journaling.tables import Block
+from barb_notebook.journaling.tables import PRICES, Block
 
 OPENS, CLOSES = 1, -1
 _SIGNS = {
@@ -25,6 +25,8 @@ _EFFECTS = {
     **dict.fromkeys(("exit", "close", "closing", "c", "out", "btc", "stc", "cover", "buytocover"), CLOSES),
 }
 _TURNED = re.compile("(close|exit)(long|short)|(long|short)(close|exit)|(buy|sell)ca")
+_REMOVED = re.compile(r"(?i)expir|assign|exercis|oexp|oasgn|oexcs")
+_SPLIT = re.compile(r"(?i)(stock |forward )?spl(it)?$")
 # Fidelity goes on to name the security, which may be called anything.
 _BEFORE_A_NAME = re.compile(
     r"(?i)(you \w+(?: opening| closing| short sale| short cover)?|\w+) .*\((?:cash|margin|short)\)$"
@@ -60,3 +62,23 @@ def side_column(block: Block) -> int | None:
         place for place in places if known_key(block.names[place]) in ("side", "bs", "buysell", "action")
     )
     return next(found, next(plain, None))
+
+
+def are_removals(block: Block) -> np.ndarray:
+    """An option that expired, was assigned or was exercised leaves at no price. The shares have a row."""
+    if (found := _sides_like(block, _REMOVED)).any():
+        found &= np.nan_to_num(block.numbers(block.place(*PRICES), strict=False)) == 0
+    return found
+
+
+def are_splits(block: Block) -> np.ndarray:
+    """Their quantity is the shares that were added."""
+    return _sides_like(block, _SPLIT)
+
+
+def _sides_like(block: Block, pattern: re.Pattern[str]) -> np.ndarray:
+    found = np.zeros(len(block), bool)
+    for place in block.roles.get("side", ()) if block.shape == "fills" else ():
+        if any(map(pattern.match, block.words(place)[1].to_pylist())):
+            found |= block.each(place, lambda text: bool(pattern.match(text)), bool)
+    return found

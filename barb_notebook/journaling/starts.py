@@ -11,12 +11,11 @@ from barb_notebook.ingest.zones import time_text
 from barb_notebook.instruments.clock import date_of
 from barb_notebook.instruments.tickers import names_symbol
 from barb_notebook.journaling.contracts import Contract
-from barb_notebook.journaling.fills import Fills, groups, taken
-from barb_notebook.journaling.markets import Tape
+from barb_notebook.journaling.fills import DECIMALS, Fills, groups, taken
 from barb_notebook.journaling.sides import CLOSES, OPENS
+from barb_notebook.journaling.splits import refuse_unstated_split
 from barb_notebook.notes import NoteList
 
-_DECIMALS = 8
 _FEWEST_DATES = 2
 
 
@@ -29,26 +28,6 @@ def read_held(held: Any) -> Mapping[str, float] | float | None:
     if not all(isinstance(one, int | float | np.number) and np.isfinite(one) for one in amounts):
         raise BarbError('held is the position before the first fill, as in held=-2 or held={"MNQM5": 2}.')
     return held
-
-
-def across_splits(fills: Fills, tapes: Mapping[int, Tape], notes: NoteList) -> Fills:
-    """What is held through a split is restated in the new shares, or its sale would reverse it. Each of
-    its own became `shares` of those.
-    """
-    splits = {number: tape.dataset.splits for number, tape in tapes.items() if tape.dataset.splits}
-    dates, shares = fills["date"], np.ones(len(fills["date"]))
-    for own in filter(len, groups(fills["owner"])) if splits else ():
-        for split in splits.get(number := fills["contract"][own[0]], ()):
-            before = own[(dates[own] < split.day) & ~fills["is_matched"][own]]
-            held = np.cumsum(fills["quantity"][before] * shares[before]).round(_DECIMALS)
-            if len(held) and held[-1] and dates[-1] >= split.day:
-                shares[before[np.flatnonzero(held == 0).max(initial=-1) + 1 :]] *= split.ratio
-                symbol = tapes[number].dataset.instrument.symbol
-                notes.add("held_through_split", symbol=symbol, date=date_of(split.day))
-    if not splits:
-        return fills
-    restated = {name: fills[name] * shares for name in ("quantity", "position")}
-    return fills | restated | {"price": fills["price"] / shares, "shares": shares}
 
 
 def from_flat(
@@ -65,10 +44,10 @@ def from_flat(
     by_owner, after, quantities = groups(owners), np.empty(len(owners)), quantities.copy()
     for own in by_owner:
         after[own] = np.cumsum(quantities[own])
-    after = after.round(_DECIMALS)
+    after = after.round(DECIMALS)
     is_odd = (np.abs(stated - after) > 0) | ((effects == CLOSES) & (after * quantities > 0))
-    is_odd |= (effects == OPENS) & ((after - quantities).round(_DECIMALS) * quantities < 0)
-    is_suspect = (np.bincount(owners, is_odd) > 0) | (np.bincount(owners, quantities).round(_DECIMALS) != 0)
+    is_odd |= (effects == OPENS) & ((after - quantities).round(DECIMALS) * quantities < 0)
+    is_suspect = (np.bincount(owners, is_odd) > 0) | (np.bincount(owners, quantities).round(DECIMALS) != 0)
     suspects = set(np.flatnonzero(is_suspect).tolist())
     if isinstance(held, Mapping):
         for name in held:
@@ -77,17 +56,22 @@ def from_flat(
     elif held and len(suspects or by_owner) > 1:
         raise BarbError(f'Say which contract was held, as in held="{contracts[0].name}={held:g}".')
     for owner, own in enumerate(by_owner):
-        name = contracts[fills["contract"][own[0]]].name
+        name = (contract := contracts[fills["contract"][own[0]]]).name
         if isinstance(held, Mapping):
             start = next((amount for one, amount in held.items() if names_symbol(name, str(one))), None)
         else:
             start = held if owner in suspects or not suspects else None
         if not start and owner not in suspects:
             continue
+        if start is None and not contract.is_option and contract.instrument.kind == "stocks":
+            refuse_unstated_split(fills, own, name, where)
         if not np.isnan(stated[own]).all():
             start = _by_positions(stated - after, fills["time"], own, where)
         elif start is None and effects[own].any():
-            start, wrong = _by_effects(effects[own], quantities[own], after[own])
+            # Within one date or second, the rows may not be in order.
+            orders = own, own[np.lexsort((effects[own] == CLOSES, fills["time"][own]))]
+            readings = [_by_effects(effects[one], quantities[one]) for one in orders]
+            start, wrong = (0.0, None) if (0.0, None) in readings else readings[0]
             if wrong is not None:
                 notes.add("effects_disagree", contract=name, date=date_of(fills["date"][own[wrong]]))
         elif start is None and (level := _resting_level(after[own], fills["date"][own])):
@@ -97,7 +81,7 @@ def from_flat(
                 "export from a day on which you began flat. If you did begin flat, pass held=0."
             )
         if start:
-            left = (start + after[own]).round(_DECIMALS)
+            left = (start + after[own]).round(DECIMALS)
             ended = np.flatnonzero(left * start <= 0)
             count = int(ended[0]) + 1 if len(ended) else len(own)
             quantities[own[:count]] = 0.0
@@ -117,7 +101,7 @@ def _by_positions(
 ) -> float:
     """Each stated position implies one at the start. Within a second, the rows may be in any order."""
     known = own[~np.isnan(starts[own])]
-    starts, times = starts[known].round(_DECIMALS), times[known]
+    starts, times = starts[known].round(DECIMALS), times[known]
     is_alone = np.append(np.diff(times) > 0, True) & np.append(True, np.diff(times) > 0)
     start = starts[is_alone][0] if is_alone.any() else starts[-1]
     if (wrong := is_alone & (starts != start)).any():
@@ -130,9 +114,10 @@ def _by_positions(
     return float(start)
 
 
-def _by_effects(effects: np.ndarray, quantities: np.ndarray, after: np.ndarray) -> tuple[float, int | None]:
+def _by_effects(effects: np.ndarray, quantities: np.ndarray) -> tuple[float, int | None]:
     """The least start at which no fill closes more than is held or opens against it; and one that does."""
-    bounds = -np.where(effects == CLOSES, after, after - quantities).round(_DECIMALS)
+    after = np.cumsum(quantities)
+    bounds = -np.where(effects == CLOSES, after, after - quantities).round(DECIMALS)
     lows = np.maximum.accumulate(np.where(effects * quantities > 0, bounds, -np.inf))
     highs = np.minimum.accumulate(np.where(effects * quantities < 0, bounds, np.inf))
     count = int(np.count_nonzero(lows <= highs))

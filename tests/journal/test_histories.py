@@ -48,6 +48,18 @@ CUSIP: 000000000",Buy,1000,$0.46,($456.70)
 05/14/2025,Buy,AAA,AAA INC,10,$30.00,,-$300.00''',
         [("AAA", "long", 10.5, 21, 0.02), ("AAA 06/20/2025 40.00 C", "short", 2, 200, 1.32)],
     ),
+    "a split's row, older shares, and a date's rows out of order": (
+        SCHWAB + """06/20/2024,Buy,CCC,,5,$10.00,,-$50.00\n06/20/2024,Sell,CCC,,5,$11.00,,$55.00
+06/14/2024,Sell,BBB,,7,$22.00,,$154.00\n06/13/2024,Buy,BBB,,7,$21.00,,-$147.00\n06/12/2024,Sell,BBB,,7,$20.00,,$140.00
+06/11/2024,Sell,AAA,,50,$120.00,,"$6,000.00"\n06/10/2024 as of 06/07/2024,Stock Split,AAA,,45,,,
+06/10/2024 as of 06/07/2024,Stock Split,DDD,,9,$5.00,,\n05/20/2024,Buy,AAA,,5,$900.00,,"-$4,500.00\"""",
+        [("AAA", "long", 50, 1500, 0), ("BBB", "long", 7, 7, 0), ("CCC", "short", 5, 5, 0)],
+    ),
+    "webull's option that was sold to open": (
+        """Symbol,Side,Status,Filled,Total Qty,Avg Price,Filled Time,Fee
+AAA250620C00030000,Buy,Filled,2,2,1.00,05/15/2025 10:00:00 EDT,0\nAAA250620C00030000,Sell,Filled,2,2,1.50,05/14/2025 10:00:00 EDT,0""",
+        [("AAA250620C00030000", "short", 2, 100, 0)],
+    ),
     "one date of schwab's": (
         SCHWAB + "05/14/2025,Sell,AAA,AAA INC,10,$32.00,$0.02,$319.98\n05/14/2025,Buy,AAA,AAA INC,10,$30.00,,-$300.00",
         [("AAA", "long", 10, 20, 0.02)],
@@ -245,6 +257,21 @@ def test_bars_with_an_open_price_and_a_close_price_are_no_trades(tmp_path):
     assert barb.load(written(tmp_path, text), "AAA").bars["close"].tolist() == [3, 4]
 
 
+@pytest.mark.parametrize("has_bars", [False, True])
+def test_a_split_that_a_row_and_the_bars_both_give(has_bars, tmp_path):
+    text = "date,side,symbol,qty,price,fee\n2014-01-15,buy,AAPL,10,555,0\n2014-06-06,split,AAPL,60,,\n2020-08-31,split,AAPL,210,,\n2020-09-15,sell,AAPL,280,116,0"
+    bars = barb.load(shared("stocks/AAPL.csv")) if has_bars else None
+    trades = barb.journal(written(tmp_path, text), market=bars).trades
+    assert trades[["quantity", "pnl_money"]].to_numpy().tolist() == [[280, pytest.approx(280 * 116 - 5550)]]
+    assert trades["mae"].notna().all() == has_bars
+
+
+def test_a_crash_that_was_no_split():
+    fills = pd.DataFrame({"date": ["2024-05-14", "2024-06-14"], "qty": [10, -20], "price": [900, 400]})
+    journal = barb.journal(fills.assign(symbol="AAA", fee=0), held="AAA=0")
+    assert journal.trades["pnl_money"].tolist() == [-5000]
+
+
 def test_trades_add_up_to_the_cash_whatever_the_prices_were_rounded_to():
     random = np.random.default_rng(0)
     sizes = np.outer(random.integers(1, 5000, 200), [1, -1]).ravel()
@@ -282,6 +309,9 @@ Buy,AAA,Filled,40,210,"May 14, 2025 09:35:10"\n,,,60,210,"May 14, 2025 09:35:11"
         ("Date,Symbol,Qty,Price\n2025-05-14,AAA,1,£7\n2025-05-14,AAA,-1,£8\n2025-05-15,BBB,1,$7\n2025-05-15,BBB,-1,$8", "are in GBP, USD"),
         ("Date,Symbol,Qty,Price\n2025-05-14,ESM5-ESU5,1,50\n2025-05-15,ESM5-ESU5,-1,51", "line 2: ESM5-ESU5 is a spread"),
         ("Date,Symbol,Qty,Price\n2025-05-14,MNQ front,1,20000\n2025-05-15,MNQ front,-1,20001", "seems to be a contract of MNQ"),
+        ("Date,Symbol,Qty,Price\n2024-05-14,AAA,10,900\n2024-06-14,AAA,-100,120", "line 3: AAA fell from 900 to 120"),
+        ("Date,Symbol,Qty,Price\n2024-05-14,AAA,10,900\n2024-06-14,AAA,-10,120\n2024-06-17,AAA,-90,121", "seems to have split"),
+        (SCHWAB + "06/10/2024,Stock Split,AAA,,990,,,\n05/20/2024,Buy,AAA,,7,$900.00,,-$6300.00", "line 2: the split adds 990 shares to the 7"),
         (SCHWAB + "06/20/2025,Expired,AAA 06/20/2025 40.00 C,,2,,,", "began before the file"),
     ],
 )  # fmt: skip
