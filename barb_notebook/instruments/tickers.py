@@ -14,7 +14,7 @@ _DECORATION = re.compile(
     r"^(?:[A-Z_]+:(?=.)|SPFB\.|F\.US\.|[/@])"
     r"|(?:=[FX]|\d!|\.[CNV]\.\d|\.(?:US|NS|BO|FUT)|[-.](?:CME|CBOT|NYMEX|COMEX))$"
 )
-_CURRENCY = (
+CURRENCY = (
     "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|TRY|ZAR|MXN|BRL|CNH|CNY|HKD|SGD|INR|KRW|RUB"
     "|ILS|THB"
 )
@@ -23,9 +23,9 @@ _COIN = (
     "BTC|XBT|ETH|BNB|SOL|XRP|ADA|DOGE|TRX|LTC|BCH|DOT|LINK|AVAX|XLM|XMR|ETC|EOS|ATOM|UNI|MATIC|SHIB|ZEC|DASH|NEO|TON"
     f"|NEAR|SUI|PEPE|AAVE|ALGO|XTZ|FIL|{_STABLECOIN}"
 )
-CURRENCY_PAIR = rf"(?:{_CURRENCY}|XAU|XAG|XPT|XPD)[-_/. ]?(?:{_CURRENCY})"
+CURRENCY_PAIR = rf"(?:{CURRENCY}|XAU|XAG|XPT|XPD)[-_/. ]?(?:{CURRENCY})"
 COIN_PAIR = (
-    rf"(?:{_COIN})[-_/]?(?:{_COIN}|{_CURRENCY})|[A-Z0-9]{{2,12}}[-_/]?(?:{_STABLECOIN})"
+    rf"(?:{_COIN})[-_/]?(?:{_COIN}|{CURRENCY})|[A-Z0-9]{{2,12}}[-_/]?(?:{_STABLECOIN})"
     r"|[A-Z0-9]{2,12}[-_/](?:BTC|ETH|BNB)|[A-Z][A-Z0-9]{1,9}-(?:USD|EUR|GBP)|KRW-[A-Z]{2,6}"
 )
 # What Yahoo, Reuters, Stooq and Chinese vendors write after a ticker. Shenzhen keeps Shanghai's calendar.

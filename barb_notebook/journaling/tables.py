@@ -13,6 +13,7 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.number_text import decimal_mark, unproved_mark
 from barb_notebook.ingest.reading.cells.text import distinct, texts_of
 from barb_notebook.ingest.reading.columns.fill_names import KNOWN, fill_columns, known_key, shape_of
+from barb_notebook.instruments.tickers import CURRENCY
 from barb_notebook.journaling.numbers import numbers_in, starts_with_a_digit, without_units
 from barb_notebook.journaling.sheets import Sheet
 from barb_notebook.runtime.memo import once
@@ -23,7 +24,7 @@ _MOST_HEADERS = 2000
 _BLANK = pa.array([""])
 _ACCOUNT = re.compile(r"(?i)\baccount(?: statement for|:|,)[ ,]*([a-z]*\d{4}\w*)")
 _CURRENCY = re.compile(r"(?:Currency:[ ,]*|\d \()([A-Z]{3})\b")
-_CODE, _KIND = re.compile("[A-Z]{3}"), re.compile("(?i)(stock|equity|option|future|forex|crypto)s?")
+_CODE, _KIND = re.compile(f"{CURRENCY}|GBX"), re.compile("(?i)(stock|equity|option|future|forex|crypto)s?")
 PRICES = ("entry_price", "buy_price", "price", "exit_price", "sell_price")
 _MONEY = ("profit", "net_profit", "cost", "value", "quantity")
 _RANKS = {"matched": 0, "fills": 1, "orders": 2}
@@ -44,11 +45,8 @@ class Block:
     def __post_init__(self) -> None:
         self.roles, self.keys = fill_columns(self.names), set(map(known_key, self.names))
         self.shape, self._words = shape_of(self.roles), dict[int, tuple[np.ndarray, pa.Array]]()
-        symbols, beside = self.roles.get("symbol", []), (self.place("price") or 0) + 1
-        if len(symbols) > 1 and self._holds(symbols[0], _KIND):  # as `Instrument` may
-            self.roles.setdefault("asset", []).append(symbols.pop(0))
-        if self.shape and self.names[beside : beside + 1] == [""] and self._holds(beside, _CODE):  # DEGIRO's
-            self.roles.setdefault("currency", [beside])
+        if self.shape:
+            self._find_roles_by_cells()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -145,8 +143,16 @@ class Block:
             f"{self.where(row)}: {shortened(self.names[place])} {holds}.{more} Correct the row, or delete it."
         )
 
-    def _holds(self, place: int, pattern: re.Pattern[str]) -> bool:
-        return bool(cells := self.sample(place, 10)) and all(map(pattern.fullmatch, cells))
+    def _find_roles_by_cells(self) -> None:
+        """`Instrument` may hold only kinds, and currencies may be under any name or, at DEGIRO, none."""
+        symbols, taken = self.roles.get("symbol", []), {at for places in self.roles.values() for at in places}
+        if len(symbols) > 1 and (cells := self.sample(symbols[0], 10)) and all(map(_KIND.fullmatch, cells)):
+            self.roles.setdefault("asset", []).append(symbols.pop(0))
+        for place in sorted(set(range(len(self.names))) - taken) if "currency" not in self.roles else ():
+            if any(map(_CODE.fullmatch, self.sample(place, 5))):
+                codes = set(self.words(place)[1].to_pylist()) - {""}
+                if all(map(_CODE.fullmatch, codes)) and (len(codes) > 1 or not self.names[place]):
+                    self.roles.setdefault("currency", [place])
 
     @once
     def _places(self) -> np.ndarray | slice:

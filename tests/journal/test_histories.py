@@ -312,6 +312,7 @@ Buy,AAA,Filled,40,210,"May 14, 2025 09:35:10"\n,,,60,210,"May 14, 2025 09:35:11"
         ("Date,Symbol,Qty,Price\n2024-05-14,AAA,10,900\n2024-06-14,AAA,-100,120", "line 3: AAA fell from 900 to 120"),
         ("Date,Symbol,Qty,Price\n2024-05-14,AAA,10,900\n2024-06-14,AAA,-10,120\n2024-06-17,AAA,-90,121", "seems to have split"),
         (SCHWAB + "06/10/2024,Stock Split,AAA,,990,,,\n05/20/2024,Buy,AAA,,7,$900.00,,-$6300.00", "line 2: the split adds 990 shares to the 7"),
+        ("Date,Symbol,Qty,Price,Ccy\n2025-05-14,AAA,1,7,SEK\n2025-05-14,AAA,-1,8,SEK\n2025-05-15,BBB,1,7,USD\n2025-05-15,BBB,-1,8,USD", "are in SEK, USD"),
         (SCHWAB + "06/20/2025,Expired,AAA 06/20/2025 40.00 C,,2,,,", "began before the file"),
     ],
 )  # fmt: skip
