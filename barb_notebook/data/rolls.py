@@ -48,16 +48,19 @@ def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], lis
     if cycle is None or bars.one_value or len(bars.days.dates) < 2:
         return [], []
     gaps, offsets = _Gaps(bars), np.arange(cycle.possible[0], cycle.possible[1] + 1)
-    expiries = [
-        gaps.on(day + offsets)
+    last_days = [
+        day
         for day in cycle.last_days(date_of(bars.first_day).year - 1, date_of(bars.last_day).year + 1)
         if bars.first_day < day + offsets[-1] and day + offsets[0] <= bars.last_day
     ]
+    if not last_days:
+        return [], []
+    expiries, usual = [gaps.on(day + offsets) for day in last_days], cycle.usual_spread(last_days[0])
     sizes = np.exp(np.arange(math.log(_LEAST_DRIFT / 2), math.log(min(cycle.widest, _WIDEST_SPREAD)), _STEP))
     spreads, rolls, doubts = np.concatenate([-sizes[::-1], [0], sizes]), [], {}
     # Where the bars leave out the nights, every open holds a gap of the market's own.
     tolerance = _MOST_UNLIKE if np.median(np.abs(gaps.at_opens)) < _LEAST_SPREAD else _STEP
-    for jumps, chances in zip(expiries, _chances(expiries, spreads, cycle, offsets), strict=True):
+    for jumps, chances in zip(expiries, _chances(expiries, spreads, cycle, offsets, usual), strict=True):
         chances = chances * (jumps.rows > 0)[:, None]
         on_row = (jumps.rows == jumps.rows[:, None]) @ chances  # days with no bars share the next open
         by_row = on_row[:, np.abs(spreads) >= _LEAST_SPREAD].sum(axis=1)
@@ -86,7 +89,11 @@ def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], lis
 
 
 def _chances(
-    expiries: list[_Jumps], spreads: np.ndarray, cycle: Cycle, offsets: np.ndarray
+    expiries: list[_Jumps],
+    spreads: np.ndarray,
+    cycle: Cycle,
+    offsets: np.ndarray,
+    usual: tuple[float, float] | None,
 ) -> list[np.ndarray]:
     """For each expiry, that it rolled at each jump by each spread. The rest is that it is adjusted."""
     is_likely = (cycle.likely[0] <= offsets) & (offsets <= cycle.likely[1])
@@ -102,7 +109,9 @@ def _chances(
         np.outer(times, fresh),
     )
     odds = [_odds(jumps, edges) for jumps in expiries]
-    rolled, adjusted, forward = (1 - _ADJUSTED) * first, _ADJUSTED, []
+    # With few expiries to compare, the day's interest rates are the best guide to the first one's spread.
+    at_the_start = np.outer(times, _in_all(_between(edges - usual[0], usual[1]))) if usual else first
+    rolled, adjusted, forward = (1 - _ADJUSTED) * at_the_start, _ADJUSTED, []
     for own in odds:
         total = (rolled := rolled * own).sum() + adjusted
         forward.append((rolled := rolled / total, adjusted := adjusted / total))
