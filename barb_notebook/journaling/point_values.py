@@ -10,7 +10,7 @@ from barb_notebook.ingest.zones import MINUTE, NO_TIME
 from barb_notebook.instruments.catalogue import (
     require_point_value,
 )
-from barb_notebook.journaling.contracts import Contract
+from barb_notebook.journaling.contracts import UNNAMED, Contract
 from barb_notebook.journaling.markets import Tape
 from barb_notebook.journaling.rows import Rows
 from barb_notebook.notes import NoteList
@@ -20,6 +20,7 @@ CENT = 0.01 + 1e-9
 _CURRENCY = re.compile(r"\b(USD[TC]?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR)\b")
 _UNITS_A_LOT = 100_000.0
 _OUNCES_A_LOT = {"XAU": 100.0, "XAG": 5_000.0}
+_SINGLE_PRECISION = 2e-7  # TradingView's profits have only seven digits
 _MOST_LOTS = 100
 _OTHER_SCALE = 50  # times the bars' price
 _RATES_DRIFT = 0.35  # how far a rate of exchange may stray from its median over a file
@@ -50,6 +51,7 @@ class Money:
         self.block, self.notes = block, _ = rows.block, notes
         self.price, self.quantity, self.profit = (rows.frame[n] for n in ("price", "quantity", "profit"))
         self.costs, self.is_converted = rows.frame["cost"], np.zeros(len(block), bool)
+        self._slack = np.maximum(CENT, _SINGLE_PRECISION * np.abs(self.profit))
         self.moved = np.full(len(block), np.nan)  # points, times the quantity
         if rows.is_matched:
             moved = rows.frame["sign"] * (rows.frame["exit_price"] - self.price) * self.quantity
@@ -64,13 +66,13 @@ class Money:
         instrument = contract.instrument
         value, currency = instrument.point_value, instrument.currency
         is_sized = contract.is_sized and not self.is_in_lots
-        if instrument.kind == "forex":
+        told = own[~np.isnan(self.profit[own] + self.moved[own])]
+        if instrument.kind == "forex" and not (self.profit[told].any() and self._agrees(told, value).all()):
             value = self._lot(instrument.symbol, own) or value
         if self.is_in_lots:  # in the account's currency, whatever the pair
             currency = self.currency
         elif (not is_sized or contract.is_option) and (stated := self._stated(own)):
             value, is_sized = stated, True
-        told = own[~np.isnan(self.profit[own] + self.moved[own])]
         if not len(told):
             if not is_sized and instrument.kind == "futures":
                 require_point_value(instrument, f"{self.block.where(int(own[0]))}: {contract.name}")
@@ -120,14 +122,14 @@ class Money:
 
     def _agrees(self, rows: np.ndarray, value: float) -> np.ndarray:
         """A file's profit is before its costs or after them, on every row alike."""
-        short = self.moved[rows] * value - self.profit[rows]
-        return max(np.abs(short) <= CENT, np.abs(short - self.costs[rows]) <= CENT, key=np.count_nonzero)
+        short, slack = self.moved[rows] * value - self.profit[rows], self._slack[rows]
+        return max(np.abs(short) <= slack, np.abs(short - self.costs[rows]) <= slack, key=np.count_nonzero)
 
     def _finds_costs(self, rows: np.ndarray, value: float) -> bool:
         """TradingView gives the profit after a commission, and not the commission."""
         short = self.moved[rows] * value - self.profit[rows]
         worth = np.abs(self.price[rows]) * self.quantity[rows] * value
-        if not (self.is_net and ((short >= -CENT) & (short <= _MOST_COSTS * worth)).all()):
+        if not (self.is_net and ((short >= -self._slack[rows]) & (short <= _MOST_COSTS * worth)).all()):
             return False
         self.costs[rows] = short
         return True
@@ -157,6 +159,8 @@ class Money:
             if 2 * wrong > len(rows)
             else "Check that row's side, quantity, prices and profit."
         )
+        if contract.symbol == UNNAMED and 2 * wrong > len(rows):
+            advice = 'Say what was traded, as in symbol="NQ".'
         return BarbError(
             f"{self.block.where(row)}: the file's profit is {self.profit[row]:,.2f}, but its prices give "
             f"{self.moved[row] * value:,.2f} before costs, at {value:,g} a point of {contract.name}. {advice}"

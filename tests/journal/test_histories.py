@@ -11,6 +11,7 @@ from tests.journal.samples import NY, invented, market, shared, written
 
 TASTYTRADE = "Date,Type,Sub Type,Action,Symbol,Instrument Type,Description,Value,Quantity,Average Price,Commissions,Fees,Multiplier,Strike Price,Call or Put,Total,Currency\n"
 ROBINHOOD = "Activity Date,Settle Date,Instrument,Description,Trans Code,Quantity,Price,Amount\n"
+TRADINGVIEW = "Trade number,Type,Date and time,Signal,Price USD,Size (qty),Net PnL USD,Commission USD\n"
 SCHWAB = "Date,Action,Symbol,Description,Quantity,Price,Fees & Comm,Amount\n"
 # The text, and each trade's symbol, side, quantity, gross and costs.
 HISTORIES = {
@@ -272,6 +273,19 @@ def test_a_crash_that_was_no_split():
     assert journal.trades["pnl_money"].tolist() == [-5000]
 
 
+@pytest.mark.parametrize(
+    ("symbol", "size", "paid", "got", "profit"),
+    [("BTCUSD", 111.1111, 60123.45, 81234.56, "2345600.5"), ("EURUSD", 8.93, 1.12, 1.22, "-77.237")],
+)
+def test_tradingviews_profit_in_seven_digits_and_its_few_units(symbol, size, paid, got, profit, tmp_path):
+    rows = [
+        f"1,{kind} long,2025-05-1{n} 10:00,L,{price},{size},{profit},78.13"
+        for kind, n, price in (("Exit", 4, got), ("Entry", 3, paid))
+    ]
+    trades = barb.journal(written(tmp_path, TRADINGVIEW + "\n".join(rows)), symbol=symbol, tz=NY).trades
+    assert trades["pnl_money"].tolist() == pytest.approx([size * (got - paid) - 78.13], abs=1e-6)
+
+
 def test_trades_add_up_to_the_cash_whatever_the_prices_were_rounded_to():
     random = np.random.default_rng(0)
     sizes = np.outer(random.integers(1, 5000, 200), [1, -1]).ravel()
@@ -313,6 +327,10 @@ Buy,AAA,Filled,40,210,"May 14, 2025 09:35:10"\n,,,60,210,"May 14, 2025 09:35:11"
         ("Date,Symbol,Qty,Price\n2024-05-14,AAA,10,900\n2024-06-14,AAA,-10,120\n2024-06-17,AAA,-90,121", "seems to have split"),
         (SCHWAB + "06/10/2024,Stock Split,AAA,,990,,,\n05/20/2024,Buy,AAA,,7,$900.00,,-$6300.00", "line 2: the split adds 990 shares to the 7"),
         ("Date,Symbol,Qty,Price,Ccy\n2025-05-14,AAA,1,7,SEK\n2025-05-14,AAA,-1,8,SEK\n2025-05-15,BBB,1,7,USD\n2025-05-15,BBB,-1,8,USD", "are in SEK, USD"),
+        (
+            TRADINGVIEW.replace(",Commission USD", "") + "1,Exit long,2025-05-14 10:00,L,20050,1,996\n1,Entry long,2025-05-13 10:00,L,20000,1,996\n2,Exit long,2025-05-16 10:00,L,19990,1,-204\n2,Entry long,2025-05-15 10:00,L,20000,1,-204",
+            "Say what was traded",
+        ),
         (SCHWAB + "06/20/2025,Expired,AAA 06/20/2025 40.00 C,,2,,,", "began before the file"),
     ],
 )  # fmt: skip
