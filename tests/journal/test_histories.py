@@ -110,6 +110,13 @@ Orders\t2025-05-14  09:31:06.120\tMNQM25_FUT_CME\t2\tBuy\t20001\tFilled\t20000.5
 Fills\t2025-05-14  09:45:05.120\tMNQM25_FUT_CME\t2\tSell\t\tFilled\t20020\t2""",
         [("MNQ", "long", 2, 78, 2.48)],
     ),
+    "tradovate's average price, in full and as shown": (
+        """B/S,Contract,avgPrice,filledQty,Fill Time,Status,Quantity,Type,Filled Qty,Avg Fill Price,decimalFillAvg,Notional Value,Currency
+ Buy,NQM5,20000.0625,4,05/14/2025 09:31:05, Filled,4, Market,4,20000.06,20000.0625,"1,600,005.00",USD
+ Sell,NQM5,,,, Canceled,4, Limit,,,,,USD
+ Sell,NQM5,20001.0,4,05/14/2025 09:32:05, Filled,4, Stop,4,20001.00,20001.0,"1,600,080.00",USD""",
+        [("NQ", "long", 4, 75, 18)],
+    ),
     "cqg's symbols": (
         "Date/Time,Symbol,Side,Quantity,Price,Fee\n2025-05-14 10:00,EPM25,Buy,1,5900,-2\n2025-05-14 10:30,EPM25,Sell,-1,5901,-2",
         [("ES", "long", 1, 50, 4)],

@@ -21,9 +21,9 @@ _NAMES = {
     "size qty, position size qty, closing quantity, open volume, quantity, qty, size, contracts, shares, "
     "lots, volume, vol, sz, units, menge, anzahl, volumen, quantité, qté, cantidad, cant, quantidade, qtd, "
     "quantità, количество, объём",
-    "price": "avg fill price, avg price, average price, fill price, filled price, exec price, price done, "
-    "execution price, execute price, t price, trade price, price, px, preis, kurs, prix, precio, preço, "
-    "prezzo, цена",
+    "price": "decimal fill avg, avg fill price, avg price, average price, fill price, filled price, "
+    "exec price, price done, execution price, execute price, t price, trade price, price, px, preis, kurs, "
+    "prix, precio, preço, prezzo, цена",
     "time": "fill time, filled time, exec time, execution time, order execution time, executed at, "
     "filled at, filled/canceled, date/time, date and time, transaction time, trade time, update time, time, "
     "timestamp, closing time, created at, zeit, uhrzeit, heure, hora, tiempo, ora, время",
