@@ -10,11 +10,10 @@ from barb_notebook.ingest.reading.columns.fill_names import known_key
 from barb_notebook.ingest.zones import MINUTE, NO_TIME
 from barb_notebook.journaling.fills import Fills, taken
 from barb_notebook.journaling.rows import Rows
+from barb_notebook.journaling.tables import OF_HISTORIES
 from barb_notebook.notes import NoteList
 
 _OF_A_FILL = ["contract", "sign", "time", "price"]
-# Schwab's, Robinhood's and Fidelity's rows have no time of day, so one date's do not show their order.
-_NEWEST_FIRST = {"feescomm", "transcode", "rundate"}
 
 
 def joined(tables: Sequence[Rows], notes: NoteList) -> Fills:
@@ -27,7 +26,7 @@ def joined(tables: Sequence[Rows], notes: NoteList) -> Fills:
         alike = layouts.setdefault((tables[n].is_matched, bool(rows["account"].any()), name), [])
         # Fills of one second keep the order in which they were made.
         trend = np.sign(np.diff(rows["time"])).sum()
-        is_newest_first = trend < 0 if trend else bool(tables[n].block.keys & _NEWEST_FIRST)
+        is_newest_first = trend < 0 if trend else bool(tables[n].block.keys & OF_HISTORIES)
         alike.append(taken(rows | ids, rows["row"][::-1]) if is_newest_first else rows | ids)
     # Excel drops the seconds, so its copy of a file is known by the minute.
     timed = {bool((rows.frame["time"] % MINUTE).any()) for rows in tables if len(rows.block) > 3}

@@ -14,7 +14,7 @@ from barb_notebook.journaling.tables import PRICES, Block
 from barb_notebook.notes import NoteList
 
 _NO_TRADE = re.compile(
-    r"(?i)balance|credit|deposit|withdraw|dividend|interest|transfer|money movement|(buy|sell) (limit|stop)"
+    r"(?i)balance|credit|deposit|withdraw|dividend|interest|transfer|(buy|sell) (limit|stop)"
 )
 _TOTAL = re.compile(r"(?i)(sub|grand )?totals?\b|summe|gesamt|#")
 _NOT_FILLED = re.compile(
@@ -23,7 +23,6 @@ _NOT_FILLED = re.compile(
 )
 _FILLED = re.compile(r"(?i)^$|fill|partial|complet|done|closed|success|traded|e[xj][eé]cut|ausgef|исполн")
 _DATED = r"^\s*(\d.{4}|\pL{3,9}\.? \d)"
-_LEVELS = ("execution", "fills", "order", "trade")
 _TIMES = ("time", "date", "entry_time", "entry_date", "buy_time")
 
 
@@ -33,7 +32,8 @@ def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
         block = block.only(block.each(1, lambda text: not _TOTAL.match(text) and text != "Notes", bool))
     if (detail := block.place("detail")) is not None:  # each order may be listed again as its executions
         levels = set(map(str.lower, block.words(detail)[1].to_pylist()))
-        if level := next((one for one in _LEVELS if one in levels), None):
+        wanted = ("fills",) if detail == block.named("activitytype") else ("execution", "order", "trade")
+        if level := next((one for one in wanted if one in levels), None):
             block = block.only(block.each(detail, lambda text: text.lower() in (level, ""), bool))
     block = _without_asides(block, side, notes)
     for place in range(max(n for n, name in enumerate(block.names) if name) + 1, len(block.names)):
@@ -70,8 +70,7 @@ def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
             is_dated[others] = pc.match_substring_regex(time.take(others), _DATED).to_pylist()
         if side is not None:
             price, quantity = (_are_amounts(block, block.place(*one)) for one in (PRICES, ("quantity",)))
-            for place in block.roles["side"]:
-                is_cash |= ~is_fill & block.each(place, lambda text: bool(_NO_TRADE.match(text)), bool)
+            is_cash |= block.each(block.named("type"), lambda text: text.lower() == "money movement", bool)
             is_cash |= is_dated & ~is_fill & block.is_filled(side) & ~price & ~quantity
             is_dated &= price & quantity
         is_fill |= is_dated

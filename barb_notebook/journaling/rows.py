@@ -30,15 +30,14 @@ from barb_notebook.journaling.sides import (
     sign_of,
     words_in,
 )
-from barb_notebook.journaling.tables import PRICES, Block, lists_open_trades
+from barb_notebook.journaling.tables import OF_HISTORIES, PRICES, Block, lists_open_trades
 from barb_notebook.notes import NoteList
 from barb_notebook.runtime.overlap import started
 
 # These platforms write the month first in every country.
-_MONTH_FIRST = {"boughttimestamp", "enteredat", "filltime", "filledtime", "exectime"}
-# Webull, Schwab, Robinhood and Fidelity name a short sale as one, and Binance's spot market has none.
-_SALES_CLOSE = {"totalqty", "feescomm", "transcode", "rundate", "executed"}
-_PRICED_AS_CASH = {"averageprice", "value", "instrumenttype"}
+_MONTH_FIRST = {"boughttimestamp", "enteredat", "filltime", "filledtime", "exectime", *OF_HISTORIES}
+# Webull and the histories name a short sale as one, and Binance's spot market has none.
+_SALES_CLOSE = {"totalqty", "executed", *OF_HISTORIES}
 _MOST_UNITS = 1e15
 _SEASONS = {
     "E": "America/New_York",
@@ -126,7 +125,11 @@ class _Reader:
             if (early := is_closed & (frame["exit_time"] < frame["time"] - DAY // 24)).any():
                 block.refuse(early, block.place("exit_time", "exit_date") or 0, "after the entry")
         else:
-            frame |= {"price": self._prices(), "is_removed": self.is_removed, "is_split": self.is_split}
+            frame |= {
+                "price": self._prices(frame["quantity"]),
+                "is_removed": self.is_removed,
+                "is_split": self.is_split,
+            }
             frame["effect"], frame["position"] = self._effects(side, frame["sign"]), self._positions()
             (frame["time"],) = self._times(True)
         if side is None and (frame["sign"] > 0).all():
@@ -180,15 +183,15 @@ class _Reader:
         return paired, block.only(entries)
 
     def _common(self) -> Fills:
-        block, (place, *others) = self.block, self.block.roles["quantity"]
+        block, place = self.block, self.block.roles["quantity"][0]
         quantity = block.numbers(place, strict=False)
         quantity[self.is_removed & ~np.isfinite(quantity)] = _MOST_UNITS  # all that is held
         if not np.isfinite(quantity).all():
             block.refuse(~np.isfinite(quantity), place, "a number")
-        if block.shape == "orders" and others and "filled" in known_key(block.names[place]):
+        if known_key(block.names[place]) == "filledquantity":
             # More than was ordered is the order's running total, beside the fill's own quantity.
-            ordered = np.abs(block.numbers(others[-1], strict=False))
-            quantity = ordered if (np.abs(quantity) > ordered).any() else quantity
+            own = np.abs(block.numbers(block.named("quantity"), strict=False))
+            quantity = np.fmin(own, np.abs(quantity)) if (np.abs(quantity) > own).any() else quantity
         if (none := (quantity == 0) | (np.abs(quantity) > _MOST_UNITS)).any():
             block.refuse(none, place, "a quantity")
         charges = self._charges(quantity)
@@ -218,13 +221,16 @@ class _Reader:
                 del charges[place]
         return list(charges.values())
 
-    def _prices(self) -> np.ndarray:
+    def _prices(self, quantity: np.ndarray) -> np.ndarray:
         block = self.block
         prices = np.nan_to_num(block.numbers(block.place("price"), self.is_trade))
-        if not block.keys >= _PRICED_AS_CASH:
+        if not block.keys >= {"averageprice", "value"}:
+            return prices
+        cash = np.nan_to_num(block.numbers(block.named("value"), strict=False))
+        if np.isclose(np.abs(prices * quantity), np.abs(cash), rtol=0.02).mean() < 0.75:
             return prices
         # tastytrade's price is the cash for one contract. A future moves none, so only its description tells.
-        prices = np.abs(prices) / np.nan_to_num(block.numbers(block.place("multiplier")), nan=1.0)
+        prices = np.abs(prices) / np.fmax(block.numbers(block.place("multiplier")), 1.0)
         is_future = block.each(block.place("asset"), lambda text: text.lower() == "future", bool)
         told = block.each(block.place("description"), _price_in)
         if (lacking := is_future & np.isnan(told)).any():

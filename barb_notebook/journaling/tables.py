@@ -26,6 +26,8 @@ _ACCOUNT = re.compile(r"(?i)\baccount(?: statement for|:|,)[ ,]*([a-z]*\d{4}\w*)
 _CURRENCY = re.compile(r"(?:Currency:[ ,]*|\d \()([A-Z]{3})\b")
 _CODE, _KIND = re.compile(f"{CURRENCY}|GBX"), re.compile("(?i)(stock|equity|option|future|forex|crypto)s?")
 PRICES = ("entry_price", "buy_price", "price", "exit_price", "sell_price")
+# Names that mark Schwab's, Robinhood's and Fidelity's histories, which have dates alone, newest first.
+OF_HISTORIES = frozenset({"feescomm", "transcode", "rundate"})
 _MONEY = ("profit", "net_profit", "cost", "value", "quantity")
 _RANKS = {"matched": 0, "fills": 1, "orders": 2}
 
@@ -66,6 +68,9 @@ class Block:
 
     def place(self, *roles: str) -> int | None:
         return next((self.roles[role][0] for role in roles if role in self.roles), None)
+
+    def named(self, key: str) -> int | None:
+        return next((place for place, name in enumerate(self.names) if known_key(name) == key), None)
 
     def cells(self, place: int) -> pa.Array:
         column, places = self.sheet.columns[place], self._places

@@ -62,7 +62,7 @@ AAA250620C00030000,Buy,Filled,2,2,1.00,05/15/2025 10:00:00 EDT,0\nAAA250620C0003
         [("AAA250620C00030000", "short", 2, 100, 0)],
     ),
     "one date of schwab's": (
-        SCHWAB + "05/14/2025,Sell,AAA,AAA INC,10,$32.00,$0.02,$319.98\n05/14/2025,Buy,AAA,AAA INC,10,$30.00,,-$300.00",
+        SCHWAB + "05/06/2025,Sell,AAA,AAA INC,10,$32.00,$0.02,$319.98\n05/06/2025,Buy,AAA,AAA INC,10,$30.00,,-$300.00",
         [("AAA", "long", 10, 20, 0.02)],
     ),
     "fidelity": (
@@ -116,6 +116,11 @@ Fills\t2025-05-14  09:45:05.120\tMNQM25_FUT_CME\t2\tSell\t\tFilled\t20020\t2""",
  Sell,NQM5,,,, Canceled,4, Limit,,,,,USD
  Sell,NQM5,20001.0,4,05/14/2025 09:32:05, Filled,4, Stop,4,20001.00,20001.0,"1,600,080.00",USD""",
         [("NQ", "long", 4, 75, 18)],
+    ),
+    "an average price that is for one share, beside a value": (
+        """Date,Action,Symbol,Instrument Type,Value,Quantity,Average Price,Multiplier,Fees
+2025-05-14,Buy,AAA 250620C00030000,Equity Option,600,2,3,100,1\n2025-05-15,Sell,AAA 250620C00030000,Equity Option,700,2,3.5,100,1""",
+        [("AAA 250620C00030000", "long", 2, 100, 2)],
     ),
     "cqg's symbols": (
         "Date/Time,Symbol,Side,Quantity,Price,Fee\n2025-05-14 10:00,EPM25,Buy,1,5900,-2\n2025-05-14 10:30,EPM25,Sell,-1,5901,-2",
