@@ -41,7 +41,9 @@ class Scorecard:
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._known:
-            self._known[name] = METRICS[name].compute(self)
+            metric = METRICS[name]
+            is_meaningless = metric.unit is Unit.POINTS and not self.ledger.adds_points
+            self._known[name] = None if is_meaningless else metric.compute(self)
         return self._known[name]
 
     def of(self, names: Iterable[str]) -> Metrics:

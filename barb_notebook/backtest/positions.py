@@ -30,6 +30,7 @@ class Positions(ABC):
     contracts = 1.0  # the units that one of `quantity` stands for
     compounds = False  # its sizes follow the account
     has_account = False
+    adds_points = True  # those of different markets make no total
 
     @property
     @abstractmethod

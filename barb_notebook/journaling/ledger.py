@@ -10,6 +10,7 @@ from barb_notebook.backtest import TRADE, Minutes, Positions, Weights
 from barb_notebook.engine.kinds import Kind
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.zones import MINUTE
+from barb_notebook.instruments import parent_of
 from barb_notebook.instruments.calendars import EVERY_DAY, calendar_of
 from barb_notebook.journaling.equity import Equity
 from barb_notebook.journaling.fills import Fills, groups
@@ -40,6 +41,8 @@ class JournalLedger(Positions):
         self.currency, self.zone = record.currency, self.main.instrument.zone
         self.capital, self.has_account = capital, bool(capital)
         self._markets = {record.contracts[n].instrument.unnamed for n in np.flatnonzero(self.counts)}
+        symbols = [record.contracts[n].symbol for n in np.flatnonzero(self.counts)]
+        self.adds_points = len({parent_of(symbol) or symbol for symbol in symbols}) == 1
         self.dates_a_year = 365 if any(one.calendar == EVERY_DAY for one in self._markets) else 252
         self.unclosed, self.still_open = fills["quantity"].copy(), np.empty(0, np.int64)
         _, self.entered, self.left, _ = matched = matched or self._paired()

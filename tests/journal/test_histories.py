@@ -279,6 +279,14 @@ def test_a_split_that_a_row_and_the_bars_both_give(has_bars, tmp_path):
     assert trades["mae"].notna().all() == has_bars
 
 
+@pytest.mark.parametrize(("other", "points"), [("MNQ", 15), ("GC", None)])
+def test_points_are_added_up_only_within_one_market(other, points):
+    fills = {"date": "2025-05-14", "symbol": ["NQM5"] * 2 + [f"{other}M5"] * 2, "qty": [1, -1] * 2, "fee": 0}
+    journal = barb.journal(pd.DataFrame(fills | {"price": [100, 110, 100, 105]}))
+    assert journal.metrics["total_points"] == points and journal.metrics["wins"] == 2
+    assert "total_money=" in journal.summary and "None" not in journal.summary
+
+
 def test_a_crash_that_was_no_split():
     fills = pd.DataFrame({"date": ["2024-05-14", "2024-06-14"], "qty": [10, -20], "price": [900, 400]})
     journal = barb.journal(fills.assign(symbol="AAA", fee=0), held="AAA=0")
