@@ -93,6 +93,7 @@ def _spelt_plainly(name: str) -> str:
     name = re.sub(r"^(?:CON\.)?F\.US\.(\w+?)\.?([A-Z]\d\d)$", r"\1\2", name)
     name = re.sub(rf"^({'|'.join(_CQG)})(?=[{MONTH_CODES}]\d\d?$)", lambda m: _CQG[m[1]], name)
     name = re.sub(r"^CM\.|:X[A-Z]{3}$|(?<=\d)[\W_]+(FUT[\W_])?(CME|CBOT|NYMEX|COMEX|GLOBEX|EUREX)$", "", name)
+    name = re.sub(r"^(\w+)MAIN$", lambda m: f"/{m[1]}" if is_catalogued(m[1]) else m[0], name)  # moomoo's
     name = re.sub(r"^(\w+) 20(\d\d)(0[1-9]|1[0-2])$", r"\1 \3-\2", name)
     dated = re.fullmatch(rf"(\w+) (?:\d\d)?({'|'.join(_MONTHS)}) ?(?:\d\d)?'?(\d\d)", name)
     return f"{dated[1]}{MONTH_CODES[_MONTHS.index(dated[2])]}{dated[3]}" if dated else name

@@ -122,6 +122,11 @@ Fills\t2025-05-14  09:45:05.120\tMNQM25_FUT_CME\t2\tSell\t\tFilled\t20020\t2""",
 2025-05-14,Buy,AAA 250620C00030000,Equity Option,600,2,3,100,1\n2025-05-15,Sell,AAA 250620C00030000,Equity Option,700,2,3.5,100,1""",
         [("AAA 250620C00030000", "long", 2, 100, 2)],
     ),
+    "moomoo's front month, beside a share": (
+        """Date,Symbol,Qty,Price,Fee\n2025-05-14,ESmain,1,5900,1\n2025-05-14,ESmain,-1,5901,1
+2025-05-15,DOMAIN,1,10,0\n2025-05-15,DOMAIN,-1,11,0""",
+        [("ES", "long", 1, 50, 2), ("DOMAIN", "long", 1, 1, 0)],
+    ),
     "cqg's symbols": (
         "Date/Time,Symbol,Side,Quantity,Price,Fee\n2025-05-14 10:00,EPM25,Buy,1,5900,-2\n2025-05-14 10:30,EPM25,Sell,-1,5901,-2",
         [("ES", "long", 1, 50, 4)],
