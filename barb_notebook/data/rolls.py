@@ -78,7 +78,7 @@ def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], lis
         if not is_the_jump and (is_sure or not is_suggestive):
             tick = instrument.tick_size or 1e-6
             new = old + round(spread * abs(old) / tick) * tick
-        day = int(bars.days.dates[np.searchsorted(bars.days.starts, row, "right") - 1])
+        day = int(bars.days.dates_at(np.array([row]))[0])
         roll = roll_between(old, new, int(bars.utc[row]), day, True)
         if is_sure:
             rolls.append(roll)

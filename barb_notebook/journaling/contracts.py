@@ -6,11 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from barb_notebook.errors import BarbError
-from barb_notebook.instruments.catalogue import (
-    find_instrument,
-    has_point_value,
-    is_catalogued,
-)
+from barb_notebook.instruments.catalogue import find_instrument, has_point_value, is_catalogued
 from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.instruments.namesakes import has_namesake
 from barb_notebook.instruments.tickers import (

@@ -75,11 +75,9 @@ def _worth(terms: _Terms, markets: Markets) -> float | None:
     dataset = markets.dataset(terms.root)
     if dataset is None or dataset.instrument.kind != "stocks" or dataset.adjustment not in (None, "none"):
         return None
-    bars = dataset.finest
-    if not len(runs := np.flatnonzero(bars.days.dates == terms.day)):
+    if (bars := dataset.finest.between(terms.day, terms.day)) is None:
         return None
-    rows = np.arange(*bars.days.starts[[runs[0], runs[-1] + 1]])
-    rows = rows if bars.is_daily else rows[bars.clock[rows] < _CLOSE]
-    close = bars.columns["close"][rows[-1]] if len(rows) else np.nan
+    closes = bars.columns["close"] if bars.is_daily else bars.columns["close"][bars.clock < _CLOSE]
+    close = closes[-1] if len(closes) else np.nan
     is_as_traded = 1 / _FURTHEST < close / terms.strike < _FURTHEST
     return max(terms.sign * (close - terms.strike), 0.0) if is_as_traded else None

@@ -10,9 +10,7 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.text import distinct
 from barb_notebook.ingest.reading.files.names import ticker_of_source
 from barb_notebook.ingest.reading.options import Options
-from barb_notebook.instruments.catalogue import (
-    is_catalogued,
-)
+from barb_notebook.instruments.catalogue import is_catalogued
 from barb_notebook.instruments.namesakes import has_namesake
 from barb_notebook.instruments.tickers import contract_of, symbol_of
 from barb_notebook.journaling.contracts import UNNAMED, Contract, contract_named

@@ -40,9 +40,9 @@ class JournalLedger(Positions):
         self.main = record.contracts[int(self.counts.argmax())]
         self.currency, self.zone = record.currency, self.main.instrument.zone
         self.capital, self.has_account = capital, bool(capital)
-        self._markets = {record.contracts[n].instrument.unnamed for n in np.flatnonzero(self.counts)}
-        symbols = [record.contracts[n].symbol for n in np.flatnonzero(self.counts)]
-        self.adds_points = len({parent_of(symbol) or symbol for symbol in symbols}) == 1
+        traded = [record.contracts[n] for n in np.flatnonzero(self.counts)]
+        self._markets = {one.instrument.unnamed for one in traded}
+        self.adds_points = len({parent_of(one.symbol) or one.symbol for one in traded}) == 1
         self.dates_a_year = 365 if any(one.calendar == EVERY_DAY for one in self._markets) else 252
         self.unclosed, self.still_open = fills["quantity"].copy(), np.empty(0, np.int64)
         _, self.entered, self.left, _ = matched = matched or self._paired()

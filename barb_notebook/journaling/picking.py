@@ -47,11 +47,11 @@ def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
     # A cancelled order may have filled in part.
     quantity = block.roles["quantity"][0]
     counts_filled = bool(re.search("filled|done|executed|fillqty", known_key(block.names[quantity])))
-    has_filled = counts_filled & (np.nan_to_num(block.numbers(quantity, strict=False)) != 0)
-    says_filled = ~block.each(status, lambda text: bool(_NOT_FILLED.search(text)), bool)
+    has_filled = counts_filled & block.is_nonzero(quantity)
+    says_filled = ~block.matches(status, _NOT_FILLED.search)
     if counts_filled:
         says_filled &= block.each(status, lambda text: text.lower() == "filled", bool)
-    elif (unknown := says_filled & ~block.each(status, lambda text: bool(_FILLED.search(text)), bool)).any():
+    elif (unknown := says_filled & ~block.matches(status, _FILLED.search)).any():
         block.refuse(unknown, status, "a status, such as filled or cancelled")
     return block.only(has_filled | says_filled)
 
@@ -60,7 +60,7 @@ def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
     """A row that is no fill may be cash, a total or a footer. Any other is kept, to be refused by name."""
     is_fill, is_cash = ~np.isnan(block.each(side, side_of)), np.zeros(len(block), bool)
     if "status" not in block.roles:  # outside MetaTrader, a buy limit is an order that filled
-        is_cash = block.each(side, lambda text: bool(_NO_TRADE.match(text)), bool)
+        is_cash = block.matches(side, _NO_TRADE.match)
         is_cash &= ~is_fill | ("swap" in block.roles)
     if not is_fill.all():
         is_fill |= are_removals(block) | are_splits(block)
@@ -69,7 +69,7 @@ def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
         if len(others := np.flatnonzero(~is_dated)):
             is_dated[others] = pc.match_substring_regex(time.take(others), _DATED).to_pylist()
         if side is not None:
-            price, quantity = (_are_amounts(block, block.place(*one)) for one in (PRICES, ("quantity",)))
+            price, quantity = (block.is_nonzero(block.place(*one)) for one in (PRICES, ("quantity",)))
             is_cash |= block.each(block.named("type"), lambda text: text.lower() == "money movement", bool)
             is_cash |= is_dated & ~is_fill & block.is_filled(side) & ~price & ~quantity
             is_dated &= price & quantity
@@ -96,8 +96,3 @@ def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
     if left_out:
         notes.add("not_fills", count=len(left_out), first=block.where(min(left_out)).rpartition(", ")[2])
     return block.only(kept)
-
-
-def _are_amounts(block: Block, place: int | None) -> np.ndarray:
-    """Neither blank nor zero."""
-    return np.nan_to_num(block.numbers(place, strict=False)) != 0

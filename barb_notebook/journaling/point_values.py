@@ -7,9 +7,7 @@ import numpy as np
 
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.zones import MINUTE, NO_TIME
-from barb_notebook.instruments.catalogue import (
-    require_point_value,
-)
+from barb_notebook.instruments.catalogue import require_point_value
 from barb_notebook.journaling.contracts import UNNAMED, Contract
 from barb_notebook.journaling.markets import Tape
 from barb_notebook.journaling.rows import Rows
@@ -153,14 +151,15 @@ class Money:
         self, contract: Contract, rows: np.ndarray, agrees: np.ndarray, value: float
     ) -> BarbError:
         row, wrong = int(rows[np.argmin(agrees)]), int((~agrees).sum())
-        advice = (
-            f"That holds for {wrong:,} of its {len(rows):,} rows. Check {contract.instrument.symbol}'s "
-            "point_value, which barb.toml can set, and that the export shows profit in money."
-            if 2 * wrong > len(rows)
-            else "Check that row's side, quantity, prices and profit."
-        )
-        if contract.symbol == UNNAMED and 2 * wrong > len(rows):
+        if 2 * wrong <= len(rows):
+            advice = "Check that row's side, quantity, prices and profit."
+        elif contract.symbol == UNNAMED:
             advice = 'Say what was traded, as in symbol="NQ".'
+        else:
+            advice = (
+                f"That holds for {wrong:,} of its {len(rows):,} rows. Check {contract.instrument.symbol}'s "
+                "point_value, which barb.toml can set, and that the export shows profit in money."
+            )
         return BarbError(
             f"{self.block.where(row)}: the file's profit is {self.profit[row]:,.2f}, but its prices give "
             f"{self.moved[row] * value:,.2f} before costs, at {value:,g} a point of {contract.name}. {advice}"

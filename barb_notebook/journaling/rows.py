@@ -250,9 +250,7 @@ class _Reader:
         effects = np.where(effects, effects, block.each(side, effect_of, np.int8))
         is_short = block.each(side, lambda text: "short" in "".join(words_in(text)), bool)
         if block.keys & _SALES_CLOSE or (is_short.any() and (signs < 0).sum() > is_short.sum()):
-            is_option = block.each(
-                block.place("symbol"), lambda name: bool(OPTION.fullmatch(name[:80])), bool
-            )
+            is_option = block.matches(block.place("symbol"), lambda name: OPTION.fullmatch(name[:80]))
             effects[(signs < 0) & (effects == 0) & ~is_short & ~is_option] = CLOSES
         return effects * self.is_trade
 

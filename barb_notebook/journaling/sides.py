@@ -67,7 +67,7 @@ def side_column(block: Block) -> int | None:
 def are_removals(block: Block) -> np.ndarray:
     """An option that expired, was assigned or was exercised leaves at no price. The shares have a row."""
     if (found := _sides_like(block, _REMOVED)).any():
-        found &= np.nan_to_num(block.numbers(block.place(*PRICES), strict=False)) == 0
+        found &= ~block.is_nonzero(block.place(*PRICES))
     return found
 
 
@@ -80,5 +80,5 @@ def _sides_like(block: Block, pattern: re.Pattern[str]) -> np.ndarray:
     found = np.zeros(len(block), bool)
     for place in block.roles.get("side", ()) if block.shape == "fills" else ():
         if any(map(pattern.match, block.words(place)[1].to_pylist())):
-            found |= block.each(place, lambda text: bool(pattern.match(text)), bool)
+            found |= block.matches(place, pattern.match)
     return found

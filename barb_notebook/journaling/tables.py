@@ -102,6 +102,13 @@ class Block:
             return are_numbers
         return pc.binary_length(pc.ascii_trim_whitespace(cells)).to_numpy() > 0
 
+    def is_nonzero(self, place: int | None) -> np.ndarray:
+        """Neither blank nor zero."""
+        return np.nan_to_num(self.numbers(place, strict=False)) != 0
+
+    def matches(self, place: int | None, test: Callable[[str], Any]) -> np.ndarray:
+        return self.each(place, lambda text: bool(test(text)), bool)
+
     def has_cells(self, place: int) -> bool:
         return bool(pc.max(pc.binary_length(self.cells(place))).as_py())
 

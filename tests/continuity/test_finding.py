@@ -54,6 +54,7 @@ def test_a_roll_is_placed_in_a_hole_or_a_night_and_named_where_too_few_bars_tell
     by_day = sizes(loaded(es_minutes.between_time("09:30", "15:59"), "ES").dataset.rolls, "gap")
     assert list(by_day.index) == ["2024-09-16", "2024-12-16", "2025-03-17", "2025-06-16"]
     assert by_day.between(45, 75).all()
+    assert sizes(loaded(es_minutes["2025":], "ES").dataset.doubts, "size")["2025-03-17"] == 50
     assert list(sizes(loaded(es_minutes["2025-06-01":"2025-07-01"], "ES").dataset.doubts, "size").index) == [
         "2025-06-16"
     ]

@@ -1,4 +1,4 @@
-"""Account histories and other exports with quirks of their own. Every row is invented."""
+"""Account histories and other exports with quirks of their own. The rows are made up, after public examples."""
 
 # ruff: noqa: E501
 
