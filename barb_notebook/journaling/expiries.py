@@ -1,5 +1,6 @@
 """Many exports have no row for an option that was left to expire. Leaving it open would hide its loss."""
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +20,7 @@ from barb_notebook.notes import NoteList
 _IN_ONE_WORD = re.compile(r"(?P<root>[A-Z.]+) ?(?P<day>\d{6})(?P<right>[CP])(?P<strike>\d+\.?\d*)")
 _IN_WORDS = re.compile(r"(?P<root>\S+) (?P<day>[^(]+)(\(.*\))? (?P<strike>\d+\.?\d*) (?P<right>[CP])[A-Z]*")
 _CLOSE = 16 * 60
-_FURTHEST = 1.4  # times the strike: beyond it, the bars may be adjusted for a later split
+_FURTHEST = 1.4  # times the strike: beyond it, bars that name no splits may be adjusted for one
 
 
 class _Terms(NamedTuple):
@@ -79,5 +80,6 @@ def _worth(terms: _Terms, markets: Markets) -> float | None:
         return None
     closes = bars.columns["close"] if bars.is_daily else bars.columns["close"][bars.clock < _CLOSE]
     close = closes[-1] if len(closes) else np.nan
-    is_as_traded = 1 / _FURTHEST < close / terms.strike < _FURTHEST
+    close *= math.prod(one.ratio for one in dataset.splits if one.adjusted and one.day > terms.day)
+    is_as_traded = close > 0 if dataset.splits else 1 / _FURTHEST < close / terms.strike < _FURTHEST
     return max(terms.sign * (close - terms.strike), 0.0) if is_as_traded else None

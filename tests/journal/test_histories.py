@@ -261,6 +261,20 @@ def test_options_that_were_left_to_expire(form):
     assert len(barb.journal(fills[:3]).still_open) == 3  # those fills may have been exported before then
 
 
+@pytest.mark.parametrize("is_adjusted", [False, True])
+def test_an_option_that_expired_deep_in_the_money(is_adjusted):
+    bars = pd.read_csv(shared("stocks/AAPL.csv"), index_col=0)
+    close = bars.loc["2016-06-17", "close"]
+    if is_adjusted:
+        later = bars["split"][::-1].cumprod()[::-1].shift(-1, fill_value=1)
+        bars[["open", "high", "low", "close"]] = bars[["open", "high", "low", "close"]].div(later, axis=0)
+    fills = {"date": ["2016-06-01", "2016-06-20"], "symbol": ["AAPL 17JUN16 60 C", "AAPL 16DEC16 100 C"]}
+    fills = pd.DataFrame(fills | {"side": "buy", "quantity": 1, "price": [38, 5], "commission": 0})
+    journal = barb.journal(fills, market=barb.load(bars, "AAPL"))
+    assert journal.trades["pnl_money"].tolist() == pytest.approx([100 * (close - 60 - 38)])
+    assert "worthless" not in journal.summary
+
+
 @pytest.mark.parametrize("scale", [100, 0.01])
 def test_a_futures_prices_on_another_scale(scale):
     fills = invented(market().bars)
