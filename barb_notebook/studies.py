@@ -238,6 +238,9 @@ _ROWS = (
             Argument("currency", "keep only the trades in this one"),
             Argument("kind", "futures, stocks or crypto, for a symbol that could be several"),
             Argument("held", "the position before the first fill, as in MNQM5=-2"),
+            Argument(
+                "expired", "0 if options with no closing row expired worthless, or as in AAA250620C30=1.25"
+            ),
             Argument("capital", "the account's money at the start", "number"),
             Argument("dayfirst", "true or false, if the dates do not show it"),
             Argument("decimal", ". or , if the numbers do not show it"),

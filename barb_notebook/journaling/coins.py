@@ -9,16 +9,18 @@ import pyarrow.compute as pc
 from barb_notebook.ingest.reading.cells.text import distinct, texts_of
 from barb_notebook.journaling.contracts import Contract
 from barb_notebook.journaling.fills import Fills, groups
+from barb_notebook.journaling.markets import Markets, Tape
 from barb_notebook.journaling.rows import Rows
 from barb_notebook.notes import NoteList
 from barb_notebook.runtime.compiled import kernel
 
 _COIN = re.compile(r"(^|\d ?)[A-Z]{2,10}$")
+_DOLLARS = ("USDT", "USD", "USDC", "FDUSD")
 _CRUMB = 0.005  # of what was bought
 
 
 def with_fees_in_money(
-    rows: Rows, contracts: Sequence[Contract], currencies: list[str], notes: NoteList
+    rows: Rows, contracts: Sequence[Contract], currencies: list[str], markets: Markets, notes: NoteList
 ) -> None:
     """`in_kind` is the part of a purchase that went as its fee."""
     block, frame = rows.block, rows.frame
@@ -30,10 +32,24 @@ def with_fees_in_money(
     is_quote = np.char.endswith(pairs, coins)[frame["contract"], codes]
     is_quote |= (np.array(currencies)[:, None] == coins)[frame["currency"], codes]
     is_base = np.char.startswith(pairs, coins)[frame["contract"], codes] & ~is_quote
-    if (others := ~is_quote & ~is_base & (frame["cost"] > 0)).any():
-        notes.add("fees_in_coins", count=int(others.sum()), coins=coins[np.unique(codes[others])].tolist())
+    rates, others = np.where(is_base, frame["price"], 1.0), ~is_quote & ~is_base & (frame["cost"] > 0)
+    for coin, currency in np.unique(np.column_stack([codes, frame["currency"]])[others], axis=0):
+        own = others & (codes == coin) & (frame["currency"] == currency)
+        rates[own] = _prices(coins[coin], currencies[currency], frame["time"][own], markets)
+    if (lacking := np.isnan(rates)).any():
+        notes.add("fees_in_coins", count=int(lacking.sum()), coins=coins[np.unique(codes[lacking])].tolist())
     frame["in_kind"] = np.where(is_base & (frame["sign"] > 0), frame["cost"], 0.0)
-    frame["cost"] *= np.where(is_base, frame["price"], is_quote)
+    frame["cost"] *= rates
+
+
+def _prices(coin: str, currency: str, times: np.ndarray, markets: Markets) -> np.ndarray | float:
+    """The open of the coin's bar at each time. Exchanges keep UTC, and a dollar coin is a dollar."""
+    quotes = [currency, *_DOLLARS * (currency in _DOLLARS)]
+    names = (f"{coin}{mark}{quote}" for quote in quotes for mark in ("", "-", "/"))
+    if (dataset := next(filter(None, map(markets.dataset, names)), None)) is None:
+        return np.nan
+    rows = Tape(dataset, markets.find).rows_at(times)
+    return np.where(rows < 0, np.nan, dataset.finest.columns["open"][rows])
 
 
 def without_crumbs(fills: Fills) -> Fills:

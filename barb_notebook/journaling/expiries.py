@@ -1,85 +1,144 @@
-"""Many exports have no row for an option that was left to expire. Leaving it open would hide its loss."""
+"""Many exports do not say what an option was worth as it ended. Leaving it open would hide its loss."""
 
-import math
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import date, datetime
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from datetime import date
 
 import numpy as np
 
+from barb_notebook.errors import BarbError
 from barb_notebook.frames.local_time import in_utc
 from barb_notebook.ingest.zones import MINUTE
 from barb_notebook.instruments.clock import MINUTES_PER_DAY, day_of
 from barb_notebook.journaling.contracts import Contract
 from barb_notebook.journaling.fills import DECIMALS, Fills, groups, taken
 from barb_notebook.journaling.markets import Markets
+from barb_notebook.journaling.option_terms import CLOSE, Terms, settles_in_cash, terms_of, value_at_expiry
+from barb_notebook.journaling.rows import MOST_UNITS, Rows
 from barb_notebook.notes import NoteList
+from barb_notebook.wording import listed
 
-_IN_ONE_WORD = re.compile(r"(?P<root>[A-Z.]+) ?(?P<day>\d{6})(?P<right>[CP])(?P<strike>\d+\.?\d*)")
-_IN_WORDS = re.compile(r"(?P<root>\S+) (?P<day>[^(]+)(\(.*\))? (?P<strike>\d+\.?\d*) (?P<right>[CP])[A-Z]*")
-_CLOSE = 16 * 60
-_FURTHEST = 1.4  # times the strike: beyond it, bars that name no splits may be adjusted for one
-
-
-class _Terms(NamedTuple):
-    root: str
-    day: int
-    sign: int  # of a call
-    strike: float
+_EXERCISED = re.compile(r"(?i:assign|exercis|oasgn|oexcs|cash settle)|(^|;)(A|Ex)(;|$)")
+_DAYS_TO_DELIVER = 4
 
 
-def with_expiries(fills: Fills, contracts: Sequence[Contract], markets: Markets, notes: NoteList) -> Fills:
-    """A closing fill for each stock option that is held past its last day, if the files reach that day."""
-    if not any(one.is_option for one in contracts):
-        return fills
-    ends, unvalued = list[tuple[int, int, float, float]](), list[str]()
-    yesterday = day_of(date.today()) - 1
+def with_cash_settlements(rows: Rows, contracts: Sequence[Contract]) -> None:
+    """An index option that is exercised leaves at the cash that it moved. NaN, if no row gives that."""
+    block, frame = rows.block, rows.frame
+    in_cash = np.array([one.is_option and settles_in_cash(one.name) for one in contracts])
+    if rows.is_matched or not in_cash.any():
+        return
+    places = [place for role in ("side", "effect", "description") for place in block.roles.get(role, ())]
+    is_exercised = in_cash[frame["contract"]] & (frame["is_removed"] | (frame["price"] == 0))
+    is_exercised &= np.any(
+        [block.matches(place, _EXERCISED.search) for place in (*places, block.named("notescodes"))], axis=0
+    )
+    gross, net = (block.numbers(place, strict=False) for place in (block.named("value"), block.place("cash")))
+    cash = np.where(np.isfinite(gross), gross, net + np.nan_to_num(frame["cost"]))
+    is_paid = is_exercised & np.isfinite(cash) & (cash.round(2) != 0) & (frame["quantity"] < MOST_UNITS)
+    frame["price"][is_exercised] = frame["profit"][is_exercised] = np.nan
+    frame["price"][is_paid] = np.abs(cash / frame["quantity"] / frame["point_value"])[is_paid]
+    frame["sign"][is_paid] = -np.sign(cash[is_paid])
+    # tastytrade has one row for the cash, and another for the removal.
+    owners = frame["account"] * len(contracts) + frame["contract"]
+    frame["quantity"][is_exercised & ~is_paid & np.isin(owners, owners[is_paid])] = 0.0
+
+
+def with_expiries(
+    fills: Fills,
+    options: Fills,
+    contracts: Sequence[Contract],
+    markets: Markets,
+    expired: Mapping[str, float] | float | None,
+    notes: NoteList,
+) -> Fills:
+    """A closing fill for each option that is held past its last day, and the shares that it delivers.
+
+    `options` has those fills of options whose positions began in the files, each with its `place` in `fills`.
+    """
+    values, added = _Values(contracts, markets, expired), list[tuple[int, int, float, float]]()
+    yesterday, shares = day_of(date.today()) - 1, _shares(fills, contracts)
     latest = [min(fills["date"][own].max(initial=0), yesterday) for own in groups(fills["account"])]
-    for own in filter(len, groups(fills["owner"])):
-        contract, held = contracts[fills["contract"][own[0]]], fills["quantity"][own].sum().round(DECIMALS)
-        if not (held and contract.is_option and contract.instrument.kind == "stocks"):
+    prices, count = np.nan_to_num(fills["price"]), 0
+    for own in filter(len, groups(options["owner"])):
+        name, places = contracts[options["contract"][own[0]]].name, options["place"][own]
+        terms, held, last = terms_of(name), options["quantity"][own].sum().round(DECIMALS), places[-1]
+        is_unpriced, account = np.isnan(options["price"][own]), fills["account"][last]
+        traded = options["date"][own][~is_unpriced].max(initial=0)
+        if is_unpriced.any():
+            prices[places[is_unpriced]] = values.of(name, terms, traded, is_exercised=True)
+        if not (held and terms and terms.day <= latest[account]):
             continue
-        if (terms := _terms(contract.name)) and terms.day <= latest[fills["account"][own[0]]]:
-            worth = _worth(terms, markets)
-            ends.append((own[-1], terms.day, -held, worth or 0.0))
-            unvalued += [contract.name] * (worth is None)
-    if not ends:
-        return fills
+        stock, due = shares.get((account, terms.root)), held * terms.sign * fills["point_value"][last]
+        is_delivered = stock is not None and _has_delivery(taken(fills, stock), terms, due)
+        value, count = 0.0 if is_delivered else values.of(name, terms, traded), count + 1
+        added.append((last, terms.day, -held, value))
+        if value and stock is not None:
+            added.append((stock[0], terms.day, due, terms.strike + terms.sign * value))
+    values.refuse_unknown()
+    if count:
+        notes.add("expired", count=count)
+    return _with_added(fills | {"price": prices}, added) if added else fills | {"price": prices}
+
+
+class _Values:
+    """By what the user says of an option, then by the bars, and then by what the user says of the rest."""
+
+    def __init__(
+        self, contracts: Sequence[Contract], markets: Markets, expired: Mapping[str, float] | float | None
+    ) -> None:
+        named = expired if isinstance(expired, Mapping) else {}
+        self._named = {" ".join(str(name).upper().split()): value for name, value in named.items()}
+        self._markets, self._others_are_worthless = markets, expired is not None
+        self._unknown: dict[str, str] = {}  # each with the symbol whose bars would tell
+        self._exercised = set[str]()
+        if strays := self._named.keys() - {one.name for one in contracts if one.is_option}:
+            raise BarbError(f"expired names {min(strays)[:40]}, which is no option with fills here.")
+
+    def of(self, name: str, terms: Terms | None, last_traded: int, is_exercised: bool = False) -> float:
+        is_by_close = terms is not None and not terms.settles_at_the_open(last_traded)
+        value = self._named.get(name)
+        if value is None and terms and is_by_close:
+            value = value_at_expiry(terms, self._markets)
+        if (not value and is_exercised) or (value is None and not self._others_are_worthless):
+            self._unknown[name] = terms.underlying if terms and is_by_close and value is None else ""
+            self._exercised |= {name} if is_exercised else set()
+        return value or 0.0
+
+    def refuse_unknown(self) -> None:
+        if not (names := sorted(self._unknown, key=lambda name: name not in self._exercised)):
+            return
+        lacking = sorted(set(self._unknown.values()) - {""})
+        load = f"Load daily bars of {listed(lacking, 8)} that cover that day, with any splits. Or pass"
+        worthless = "" if self._exercised else "expired=0 if all expired worthless, or else "
+        raise BarbError(
+            f"The file does not say what {listed(names, 8)} {'was' if len(names) == 1 else 'were'} worth at "
+            f"expiry. {load if lacking else 'Pass'} {worthless}the price of each that ended in the money, "
+            f"as in expired='{names[0]}=1.25'."
+        )
+
+
+def _shares(fills: Fills, contracts: Sequence[Contract]) -> dict[tuple[int, str], np.ndarray]:
+    """The fills of each account in each stock."""
+    owners = (own for own in groups(fills["owner"]) if len(own) and not fills["is_matched"][own[0]])
+    return {(fills["account"][own[0]], contracts[fills["contract"][own[0]]].name): own for own in owners}
+
+
+def _has_delivery(stock: Fills, terms: Terms, due: float) -> bool:
+    """Then the shares, at the strike, already hold the option's value."""
+    is_near = (stock["date"] >= terms.day) & (stock["date"] <= terms.day + _DAYS_TO_DELIVER)
+    moved = stock["quantity"][is_near & (stock["price"] == terms.strike)] * np.sign(due)
+    return bool(moved[moved > 0].sum() >= abs(due))
+
+
+def _with_added(fills: Fills, ends: list[tuple[int, int, float, float]]) -> Fills:
+    """Each is a copy of a fill, with another day, quantity and price."""
     places, days, quantities, prices = map(np.array, zip(*ends, strict=True))
-    times = in_utc(days * MINUTES_PER_DAY + _CLOSE, "America/New_York") * MINUTE
-    added = taken(fills, places) | {"date": days, "quantity": quantities, "price": prices}
-    added |= {"time": np.maximum(times, added["time"]), "cost": 0 * prices, "profit": np.nan * prices}
-    notes.add("expired", count=len(ends))
-    if unvalued:
-        notes.add("expired_worthless", contracts=unvalued)
+    times, zeros = in_utc(days * MINUTES_PER_DAY + CLOSE, "America/New_York") * MINUTE, np.zeros(len(days))
+    added = taken(fills, places) | {"date": days, "quantity": quantities, "price": prices, "cost": zeros}
+    # Some options trade for a quarter of an hour after the close.
+    added["time"] = np.where(fills["date"][places] == days, np.maximum(times, added["time"]), times)
+    added |= dict.fromkeys(("profit", "position"), zeros * np.nan)
+    added |= {name: np.zeros_like(added[name]) for name in ("effect", "is_split")}
     fills = {name: np.append(values, added[name]) for name, values in fills.items()}
     return taken(fills, np.argsort(fills["time"], kind="stable"))
-
-
-def _terms(name: str) -> _Terms | None:
-    """`AAA 250620C00032500`, `AAA250620C32.5`, `AAA 20 JUN 25 32.5 CALL` or `AAA 06/20/2025 32.50 C`."""
-    match = _IN_ONE_WORD.fullmatch(name) or _IN_WORDS.fullmatch(name)
-    if not (match and float(match["strike"])):
-        return None
-    strike = float(match["strike"]) / (1000 if re.fullmatch(r"\d{8}", match["strike"]) else 1)
-    for form in ("%y%m%d", "%Y%m%d", "%d%b%y", "%m/%d/%Y"):
-        with suppress(ValueError):
-            day = day_of(datetime.strptime(match["day"].replace(" ", ""), form).date())
-            return _Terms(match["root"], day, 1 if match["right"] == "C" else -1, strike)
-    return None
-
-
-def _worth(terms: _Terms, markets: Markets) -> float | None:
-    """By the stock's close on that day, if Barb has it."""
-    dataset = markets.dataset(terms.root)
-    if dataset is None or dataset.instrument.kind != "stocks" or dataset.adjustment not in (None, "none"):
-        return None
-    if (bars := dataset.finest.between(terms.day, terms.day)) is None:
-        return None
-    closes = bars.columns["close"] if bars.is_daily else bars.columns["close"][bars.clock < _CLOSE]
-    close = closes[-1] if len(closes) else np.nan
-    close *= math.prod(one.ratio for one in dataset.splits if one.adjusted and one.day > terms.day)
-    is_as_traded = close > 0 if dataset.splits else 1 / _FURTHEST < close / terms.strike < _FURTHEST
-    return max(terms.sign * (close - terms.strike), 0.0) if is_as_traded else None

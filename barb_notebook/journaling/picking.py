@@ -22,6 +22,7 @@ _NOT_FILLED = re.compile(
     r"void|\b(un|not[ _])(fill|execut|trigger)|annul|storn|abgelehnt|rechaz|rejet|отмен"
 )
 _FILLED = re.compile(r"(?i)^$|fill|partial|complet|done|closed|success|traded|e[xj][eé]cut|ausgef|исполн")
+_UNDOES = re.compile(r"\(Ca\.\)|(^|;)Ca(;|$)")
 _DATED = r"^\s*(\d.{4}|\pL{3,9}\.? \d)"
 _TIMES = ("time", "date", "entry_time", "entry_date", "buy_time")
 
@@ -42,6 +43,7 @@ def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
                 f"{block.where(int(np.argmax(spilt)))} has more cells than the header. Look for a separator "
                 "inside a cell."
             )
+    block = _without_cancelled(block, side)
     if (status := block.place("status")) is None or block.shape == "matched":
         return block
     # A cancelled order may have filled in part.
@@ -54,6 +56,22 @@ def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
     elif (unknown := says_filled & ~block.matches(status, _FILLED.search)).any():
         block.refuse(unknown, status, "a status, such as filled or cancelled")
     return block.only(has_filled | says_filled)
+
+
+def _without_cancelled(block: Block, side: int | None) -> Block:
+    """Interactive Brokers undoes a fill by a row with the opposite quantity. Neither was a trade."""
+    marks = [place for place in (side, block.named("code"), block.named("notescodes")) if place is not None]
+    marks = [place for place in marks if any(map(_UNDOES.search, block.words(place)[1].to_pylist()))]
+    if not marks or block.shape != "fills":
+        return block
+    is_undoing, is_kept = block.matches(marks[0], _UNDOES.search), np.ones(len(block), bool)
+    prices, sizes = (block.numbers(block.place(role), strict=False) for role in ("price", "quantity"))
+    symbols, accounts = (block.words(block.place(role))[0] for role in ("symbol", "account"))
+    for row in np.flatnonzero(is_undoing):
+        is_same = (symbols == symbols[row]) & (accounts == accounts[row]) & (prices == prices[row])
+        if len(undone := np.flatnonzero(is_same & (sizes == -sizes[row]) & is_kept & ~is_undoing)):
+            is_kept[[row, undone[max(int(np.searchsorted(undone, row)) - 1, 0)]]] = False
+    return block.only(is_kept)
 
 
 def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:

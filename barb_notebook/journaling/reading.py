@@ -1,7 +1,7 @@
 """From a source to a record of fills, one step after another."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -22,8 +22,8 @@ from barb_notebook.journaling.cash_tables import with_cash_fees
 from barb_notebook.journaling.clocks import NoZoneError, in_utc, settle_zones
 from barb_notebook.journaling.coins import with_fees_in_money, without_crumbs
 from barb_notebook.journaling.contracts import Contract
-from barb_notebook.journaling.expiries import with_expiries
-from barb_notebook.journaling.fills import Fills, groups, taken
+from barb_notebook.journaling.expiries import with_cash_settlements, with_expiries
+from barb_notebook.journaling.fills import Fills, groups, kept, taken
 from barb_notebook.journaling.joining import joined, where
 from barb_notebook.journaling.labels import with_contracts
 from barb_notebook.journaling.markets import Markets, Tape, date_starts
@@ -45,6 +45,7 @@ Found = list[tuple[Block, list[Block]]]  # each table of fills, with all its she
 class Choices:
     options: Options
     held: Any = None
+    expired: Any = None
     account: str | None = None
     currency: str | None = None
 
@@ -144,13 +145,14 @@ def _record(
     known, currencies = dict[Contract, int](), dict[str, int]()
     for rows in tables:
         with_contracts(rows, options, markets, known, currencies, notes)
-        with_fees_in_money(rows, list(known), list(currencies), notes)
+        with_fees_in_money(rows, list(known), list(currencies), markets, notes)
         with_net_amounts(rows, list(known))
         rows.frame["account"] = rows.block.each(
             rows.block.place("account"),
             lambda name, own=rows.block.account: accounts.setdefault(name or own, len(accounts)),  # type: ignore[misc]
             np.int64,
         )
+        with_cash_settlements(rows, list(known))
     contracts = list(known)
     tapes = _tapes(tables, contracts, markets)
     for rows in tables:
@@ -165,6 +167,7 @@ def _record(
     fills["owner"] = pd.factorize(books * len(contracts) + fills["contract"])[0]
     fills["date"] = _trading_dates(fills, contracts)
     fills = without_crumbs(with_removals(fills))
+    fills = _with_options_ended(fills, tables, contracts, markets, choices, notes)
     fills = across_splits(fills, contracts, tapes, partial(where, tables, fills), notes)
     fills = from_flat(fills, contracts, choices.held, partial(where, tables, fills), notes)
     if not len(fills["time"]):
@@ -172,9 +175,28 @@ def _record(
             "Every fill belongs to a position that began before the file. Export a longer period."
         )
     costs = _with_usual_fees(fills, contracts, notes)
-    fills = with_expiries(fills, contracts, markets, notes)
     currency = _currency(fills, list(currencies))
     return Record(fills, tables, list(accounts), contracts, tapes, currency, costs, list(notes))
+
+
+def _with_options_ended(
+    fills: Fills,
+    tables: list[Rows],
+    contracts: list[Contract],
+    markets: Markets,
+    choices: Choices,
+    notes: NoteList,
+) -> Fills:
+    """Options come first, since the shares that they deliver show how a stock's positions began."""
+    is_option = np.array([one.is_option and one.instrument.kind == "stocks" for one in contracts])
+    if not (is_option.any() and len(places := np.flatnonzero(is_option[fills["contract"]]))):
+        return fills
+    options = kept(fills | {"place": np.arange(len(fills["time"]))}, places)
+    held = choices.held if isinstance(choices.held, Mapping) or len(places) == len(fills["time"]) else {}
+    options = from_flat(
+        options, contracts, choices.held and held, partial(where, tables, options), NoteList()
+    )
+    return with_expiries(fills, options, contracts, markets, choices.expired, notes)
 
 
 def _tapes(tables: list[Rows], contracts: list[Contract], markets: Markets) -> dict[int, Tape]:
@@ -213,10 +235,10 @@ def _chosen(
                 one.upper() == str(wanted).upper() or (name == "symbol" and names_symbol(one, wanted))
                 for one in names
             ]
-            if not (kept := np.array(fits)[fills[column]]).any():
+            if not (chosen := np.array(fits)[fills[column]]).any():
                 there = "" if name == "account" else f" There are {listed(names, 12)}."
                 raise BarbError(f"No fill is of the {name} that was given.{there}")
-            fills = taken(fills, kept)
+            fills = taken(fills, chosen)
     return fills
 
 

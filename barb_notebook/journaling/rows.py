@@ -38,7 +38,7 @@ from barb_notebook.runtime.overlap import started
 _MONTH_FIRST = {"boughttimestamp", "enteredat", "filltime", "filledtime", "exectime", *OF_HISTORIES}
 # Webull and the histories name a short sale as one, and Binance's spot market has none.
 _SALES_CLOSE = {"totalqty", "executed", *OF_HISTORIES}
-_MOST_UNITS = 1e15
+MOST_UNITS = 1e15
 _SEASONS = {
     "E": "America/New_York",
     "C": "America/Chicago",
@@ -185,14 +185,14 @@ class _Reader:
     def _common(self) -> Fills:
         block, place = self.block, self.block.roles["quantity"][0]
         quantity = block.numbers(place, strict=False)
-        quantity[self.is_removed & ~np.isfinite(quantity)] = _MOST_UNITS  # all that is held
+        quantity[self.is_removed & ~np.isfinite(quantity)] = MOST_UNITS  # all that is held
         if not np.isfinite(quantity).all():
             block.refuse(~np.isfinite(quantity), place, "a number")
         if known_key(block.names[place]) == "filledquantity":
             # More than was ordered is the order's running total, beside the fill's own quantity.
             own = np.abs(block.numbers(block.named("quantity"), strict=False))
             quantity = np.fmin(own, np.abs(quantity)) if (np.abs(quantity) > own).any() else quantity
-        if (none := (quantity == 0) | (np.abs(quantity) > _MOST_UNITS)).any():
+        if (none := (quantity == 0) | (np.abs(quantity) > MOST_UNITS)).any():
             block.refuse(none, place, "a quantity")
         charges = self._charges(quantity)
         if "fee_rate" in block.roles and not np.nansum(charges):
@@ -227,7 +227,8 @@ class _Reader:
         if not block.keys >= {"averageprice", "value"}:
             return prices
         cash = np.nan_to_num(block.numbers(block.named("value"), strict=False))
-        if np.isclose(np.abs(prices * quantity), np.abs(cash), rtol=0.02).mean() < 0.75:
+        is_cash = np.isclose(np.abs(prices * quantity), np.abs(cash), rtol=0.02)[self.is_trade]
+        if is_cash.sum() < 0.75 * len(is_cash):
             return prices
         # tastytrade's price is the cash for one contract. A future moves none, so only its description tells.
         prices = np.abs(prices) / np.fmax(block.numbers(block.place("multiplier")), 1.0)

@@ -26,6 +26,7 @@ _EFFECTS = {
 }
 _TURNED = re.compile("(close|exit)(long|short)|(long|short)(close|exit)|(buy|sell)ca")
 _REMOVED = re.compile(r"(?i)expir|assign|exercis|oexp|oasgn|oexcs")
+_SETTLED = re.compile(r"(?i)cash settled")
 _SPLIT = re.compile(r"(?i)(stock |forward )?spl(it)?$")
 # Fidelity goes on to name the security, which may be called anything.
 _BEFORE_A_NAME = re.compile(
@@ -65,10 +66,10 @@ def side_column(block: Block) -> int | None:
 
 
 def are_removals(block: Block) -> np.ndarray:
-    """An option that expired, was assigned or was exercised leaves at no price. The shares have a row."""
+    """An option that expired, was assigned or was exercised leaves with no trade."""
     if (found := _sides_like(block, _REMOVED)).any():
         found &= ~block.is_nonzero(block.place(*PRICES))
-    return found
+    return found | _sides_like(block, _SETTLED)
 
 
 def are_splits(block: Block) -> np.ndarray:

@@ -1,8 +1,6 @@
 """A list of fills that starts inside a position would turn every later trade round."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -17,17 +15,6 @@ from barb_notebook.journaling.splits import refuse_unstated_split
 from barb_notebook.notes import NoteList
 
 _FEWEST_DATES = 2
-
-
-def read_held(held: Any) -> Mapping[str, float] | float | None:
-    if isinstance(held, str):  # as a flag gives it: 2, or MNQM5=2,ESM5=-1
-        with suppress(ValueError):
-            pairs = [one.rpartition("=") for one in held.split(",")]
-            held = {name.strip(): float(amount) for name, _, amount in pairs} if "=" in held else float(held)
-    amounts = held.values() if isinstance(held, Mapping) else [] if held is None else [held]
-    if not all(isinstance(one, int | float | np.number) and np.isfinite(one) for one in amounts):
-        raise BarbError('held is the position before the first fill, as in held=-2 or held={"MNQM5": 2}.')
-    return held
 
 
 def from_flat(

@@ -5,10 +5,9 @@ CAUTIONS = {
         "The file gives no costs, so the usual fees are charged ({fees:list}). Set your own in barb.toml."
     ),
     "usual_fees.some": "The files give no costs for {count:# fill}, which pay the usual fees ({fees:list}).",
-    "fees_in_coins": "The fees of {count:# fill} were paid in {coins:list}, and are left out of the costs.",
-    "expired_worthless": (
-        "No row closes {contracts:list}, and Barb has no sure close of the stock on the last day, so each "
-        "counts as expiring worthless. If one was exercised, add a row that closes it."
+    "fees_in_coins": (
+        "The fees of {count:# fill} were paid in {coins:list}. Barb has no price of that, so they count as "
+        "the usual fees. Load its bars for the exact figure."
     ),
     "no_fills_in": "No table of fills was found in {files:list}.",
     "zone_doubted": (

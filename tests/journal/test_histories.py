@@ -153,7 +153,7 @@ Fills\t2025-05-14  09:45:05.120\tMNQM25_FUT_CME\t2\tSell\t\tFilled\t20020\t2""",
 AAA,STK,20250514;093500,BUY,100,50,-1,-5001\nAAA,STK,20250514;093600,BUY (Ca.),-100,50,1,5001
 AAA,STK,20250514;093700,BUY,100,49,-1,-4901\nAAA,STK,20250514;103700,SELL,-100,50,-1,4999
 BBB,CFD,20250514;110000,BUY,100,20,-1,-1\nBBB,CFD,20250514;120000,SELL,-100,21,-1,-1""",
-        [("AAA", "long", 100, 0, 0), ("AAA", "long", 100, 100, 2), ("BBB", "long", 100, 100, 2)],
+        [("AAA", "long", 100, 100, 2), ("BBB", "long", 100, 100, 2)],
     ),
     "orders that did not fill, in other words": (
         """Time,Stock,Side,Qty,Price,Fee,Estado\n2025-05-14 10:00,AAA,Buy,5,10,1,Ejecutada\n2025-05-14 10:10,AAA,Buy,5,9,0,Unfilled
@@ -236,43 +236,6 @@ def test_a_history_that_was_exported_twice(name, tmp_path):
     text, wanted = HISTORIES[name]
     journal = barb.journal(written(tmp_path, text), written(tmp_path, text, "again.csv"))
     assert journal.trades["pnl_money"].tolist() == pytest.approx([row[3] - row[4] for row in wanted])
-
-
-@pytest.mark.parametrize("form", ["AAPL 160617{0}{1:05}000", "AAPL160617{0}{1}", "AAPL 17JUN16 {1} {0}", "AAPL 06/17/2016 {1}.00 {0}"])  # fmt: skip
-def test_options_that_were_left_to_expire(form):
-    path = shared("stocks/AAPL.csv")
-    close = pd.read_csv(path, index_col=0).rename(columns=str.lower).loc["2016-06-17", "close"]
-    names = [form.format(*one) for one in (("C", 100), ("C", 90), ("P", 100))]
-    later = "AAPL 16DEC16 100 C"
-    fills = {
-        "date": ["2016-06-01"] * 3 + ["2016-06-20"],
-        "symbol": [*names, later],
-        "quantity": [2, 1, -1, 1],
-    }
-    fills = pd.DataFrame(fills | {"price": [1, 8, 3, 5], "commission": 0})
-    valued, unvalued = barb.journal(fills, market=barb.load(path)), barb.journal(fills)
-    assert valued.trades["pnl_money"].tolist() == pytest.approx(
-        [-200, 100 * (close - 98), 100 * (close - 97)]
-    )
-    assert unvalued.trades["pnl_money"].tolist() == [-200, -800, 300]
-    assert (valued.trades["exit_time"] == pd.Timestamp("2016-06-17 16:00", tz=NY)).all()
-    assert "worthless" in unvalued.summary and "worthless" not in valued.summary
-    assert valued.still_open["contract"].tolist() == [later]
-    assert len(barb.journal(fills[:3]).still_open) == 3  # those fills may have been exported before then
-
-
-@pytest.mark.parametrize("is_adjusted", [False, True])
-def test_an_option_that_expired_deep_in_the_money(is_adjusted):
-    bars = pd.read_csv(shared("stocks/AAPL.csv"), index_col=0)
-    close = bars.loc["2016-06-17", "close"]
-    if is_adjusted:
-        later = bars["split"][::-1].cumprod()[::-1].shift(-1, fill_value=1)
-        bars[["open", "high", "low", "close"]] = bars[["open", "high", "low", "close"]].div(later, axis=0)
-    fills = {"date": ["2016-06-01", "2016-06-20"], "symbol": ["AAPL 17JUN16 60 C", "AAPL 16DEC16 100 C"]}
-    fills = pd.DataFrame(fills | {"side": "buy", "quantity": 1, "price": [38, 5], "commission": 0})
-    journal = barb.journal(fills, market=barb.load(bars, "AAPL"))
-    assert journal.trades["pnl_money"].tolist() == pytest.approx([100 * (close - 60 - 38)])
-    assert "worthless" not in journal.summary
 
 
 @pytest.mark.parametrize("scale", [100, 0.01])
@@ -376,3 +339,15 @@ Buy,AAA,Filled,40,210,"May 14, 2025 09:35:10"\n,,,60,210,"May 14, 2025 09:35:11"
 def test_histories_that_cannot_be_settled(text, message, tmp_path):
     with pytest.raises(barb.BarbError, match=message):
         barb.journal(written(tmp_path, text), tz=NY)
+
+
+def test_fees_that_were_paid_in_a_third_coin(tmp_path):
+    text = "Date(UTC),Pair,Side,Price,Executed,Amount,Fee\n2025-03-18 11:00:30,BTCUSDT,BUY,80000,0.1BTC,8000USDT,0.01BNB\n2025-03-18 12:00:30,BTCUSDT,SELL,81000,0.1BTC,8100USDT,0.02BNB"
+    prices = pd.Series(
+        [590.0, 600, 610, 620], pd.date_range("2025-03-18 10:00", periods=4, freq="h", tz="UTC")
+    )
+    coin = barb.load(pd.DataFrame(dict.fromkeys(("open", "high", "low", "close"), prices)), "BNB-USD")
+    path = written(tmp_path, text)
+    assert barb.journal(path, market=coin).trades["costs"].tolist() == pytest.approx([6 + 12.2])
+    unpriced = barb.journal(path)
+    assert unpriced.trades["costs"].tolist() == pytest.approx([8 + 8.1]) and "BNB" in unpriced.summary
