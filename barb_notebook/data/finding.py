@@ -85,7 +85,8 @@ def _with_rolls(dataset: Dataset, stated: Mapping[int, float]) -> Dataset:
         return not (is_near or day in stated or any(first < day <= last for first, last in judged))
 
     for bars in () if dataset.simulated or any(roll.adjusted for roll in rolls) else dataset.timeframes:
-        found, unsure = suspected_rolls(bars, dataset.instrument)
+        has_rolled = any(gap and bars.first_day < day <= bars.last_day for day, gap in stated.items())
+        found, unsure = suspected_rolls(bars, dataset.instrument, has_rolled)
         rolls += [roll for roll in found if is_open(roll.day)]
         doubts += [doubt for doubt in unsure if is_open(doubt.day)]
         judged.append((bars.first_day, bars.last_day))

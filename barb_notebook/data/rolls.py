@@ -42,8 +42,8 @@ class _Jumps(NamedTuple):
     noise: np.ndarray  # the scale of the market's own gaps of that kind; infinite if outside the bars
 
 
-def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], list[Doubt]]:
-    """Those to act on, and those that stay in doubt."""
+def suspected_rolls(bars: Bars, instrument: Instrument, has_rolled: bool) -> tuple[list[Roll], list[Doubt]]:
+    """Those to act on, and those that stay in doubt. Bars with one known roll were not adjusted."""
     cycle = cycle_of(instrument)
     if cycle is None or bars.one_value or len(bars.days.dates) < 2:
         return [], []
@@ -60,7 +60,10 @@ def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], lis
     spreads, rolls, doubts = np.concatenate([-sizes[::-1], [0], sizes]), [], {}
     # Where the bars leave out the nights, every open holds a gap of the market's own.
     tolerance = _MOST_UNLIKE if np.median(np.abs(gaps.at_opens)) < _LEAST_SPREAD else _STEP
-    for jumps, chances in zip(expiries, _chances(expiries, spreads, cycle, offsets, usual), strict=True):
+    judged = _chances(
+        expiries, spreads, cycle, offsets, usual, _CHANGE_OF_SOURCE if has_rolled else _ADJUSTED
+    )
+    for jumps, chances in zip(expiries, judged, strict=True):
         chances = chances * (jumps.rows > 0)[:, None]
         on_row = (jumps.rows == jumps.rows[:, None]) @ chances  # days with no bars share the next open
         by_row = on_row[:, np.abs(spreads) >= _LEAST_SPREAD].sum(axis=1)
@@ -84,8 +87,8 @@ def suspected_rolls(bars: Bars, instrument: Instrument) -> tuple[list[Roll], lis
             rolls.append(roll)
         else:
             doubts[Doubt("rolls", day, roll.gap)] = is_suggestive
-    # A cycle with no jump of its own is in doubt only where other cycles show rolls.
-    return rolls, [doubt for doubt, stands_out in doubts.items() if stands_out or rolls]
+    # A cycle with no jump of its own is in doubt only where another cycle shows one.
+    return rolls, list(doubts) if rolls or has_rolled or any(doubts.values()) else []
 
 
 def _chances(
@@ -94,6 +97,7 @@ def _chances(
     cycle: Cycle,
     offsets: np.ndarray,
     usual: tuple[float, float] | None,
+    adjusted: float,
 ) -> list[np.ndarray]:
     """For each expiry, that it rolled at each jump by each spread. The rest is that it is adjusted."""
     is_likely = (cycle.likely[0] <= offsets) & (offsets <= cycle.likely[1])
@@ -111,7 +115,7 @@ def _chances(
     odds = [_odds(jumps, edges) for jumps in expiries]
     # With few expiries to compare, the day's interest rates are the best guide to the first one's spread.
     at_the_start = np.outer(times, _in_all(_between(edges - usual[0], usual[1]))) if usual else first
-    rolled, adjusted, forward = (1 - _ADJUSTED) * at_the_start, _ADJUSTED, []
+    rolled, forward = (1 - adjusted) * at_the_start, []
     for own in odds:
         total = (rolled := rolled * own).sum() + adjusted
         forward.append((rolled := rolled / total, adjusted := adjusted / total))

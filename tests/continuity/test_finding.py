@@ -60,6 +60,13 @@ def test_a_roll_is_placed_in_a_hole_or_a_night_and_named_where_too_few_bars_tell
     ]
 
 
+def test_a_hidden_roll_is_named_beside_one_in_doubt_and_found_once_that_is_stated(es_minutes):
+    unsure = loaded(es_minutes["2025":], "ES").dataset
+    assert list(sizes(unsure.doubts, "size").index) == ["2025-03-17", "2025-06-16"]
+    told = loaded(es_minutes["2025":], "ES", rolls={"2025-03-17": 50}).dataset
+    assert 35 < sizes(told.rolls, "gap")["2025-06-16"] < 65 and not told.doubts
+
+
 @pytest.mark.parametrize("days", [("2024-11-26", "2025-01-05"), ("2024-11-16", "2024-12-20")])
 def test_interest_rates_tell_a_short_files_roll_from_the_markets_own_gap(es_minutes, days):
     bars = es_minutes[slice(*days)].copy()
