@@ -216,11 +216,11 @@ def test_comparisons_and_pools(store, bars, x, period, form, later):
 @pytest.mark.parametrize(
     ("query", "alone"),
     [
-        # An RSI reads all history, in which ES's wide gaps leave some rolls in doubt.
-        ("period: last_1\nwhere: rsi(close, 14) < 50 and close > sma(close, 20)", {"DD", "EE", "ES"}),
+        # An RSI reads all history, in which the futures' wide gaps leave some rolls in doubt.
+        ("period: last_1\nwhere: rsi(close, 14) < 50 and close > sma(close, 20)", {"DD", "EE", "ES", "NQ"}),
         ("period: 2023-05\nmap:\n  x: change_pct(close, 5) - of('SPY', change_pct(close, 5))", {"FF", "SPY"}),
         ("period: 2023-05\nselect: mean(change(log(close)))", {"CC", "DD", "ES", "NQ", "FF"}),
-        ("from: weekly\nperiod: 2023\nselect: mean(change_pct(close))", {"EE", "ES", "FF"}),
+        ("from: weekly\nperiod: 2023\nselect: mean(change_pct(close))", {"EE", "ES", "NQ", "FF"}),
     ],
 )
 def test_ordinary_questions_are_laid_end_to_end(store, laid, query, alone):
