@@ -98,6 +98,10 @@ def has_point_value(instrument: Instrument) -> bool:
     """False for a future whose size nobody has given. Its `point_value` of 1 is then only a stand-in."""
     if instrument.kind != "futures" or instrument.point_value != 1:
         return True
+    return is_sized_by_user(instrument)
+
+
+def is_sized_by_user(instrument: Instrument) -> bool:
     definitions = user_catalogue().definitions(instrument.symbol)
     return any(fields.keys() & {"point_value", "tick_value"} for _, fields in definitions)
 

@@ -23,7 +23,13 @@ def with_net_amounts(rows: Rows, contracts: Sequence[Contract]) -> None:
     worth = units * frame["price"]
     for place in block.roles["cash"]:
         cash = block.numbers(place, strict=False)
-        known = is_paid[frame["contract"]] & np.isfinite(cash) & (cash != 0) & ~frame["is_removed"]
+        known = (
+            is_paid[frame["contract"]]
+            & np.isfinite(cash)
+            & (cash != 0)
+            & ~frame["is_removed"]
+            & ~frame["is_split"]
+        )
         known &= np.abs(cash + stated) > CENT  # a contract for difference moves only its costs
         bought = cash[known & (frame["sign"] > 0)]
         if not len(bought) or (bought > 0).any():  # then it is the fill's value, or something else

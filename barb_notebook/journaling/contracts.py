@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from barb_notebook.errors import BarbError
-from barb_notebook.instruments.catalogue import find_instrument, has_point_value, is_catalogued
+from barb_notebook.instruments.catalogue import (
+    find_instrument,
+    has_point_value,
+    is_catalogued,
+    is_sized_by_user,
+)
 from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.instruments.namesakes import has_namesake
 from barb_notebook.instruments.tickers import (
@@ -23,6 +28,13 @@ from barb_notebook.journaling.option_fills import OPTION
 UNNAMED = "UNNAMED"
 _SHARES_AN_OPTION = 100.0
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+_INDIAN_DERIVATIVE = re.compile(
+    r"(NSE:.*|((BANK|FIN|MIDCP)?NIFTY|SENSEX|BANKEX).*)[ \d](FUT|[CP]E|CALL|PUT)|\S+(\d\d[A-Z]{3}FUT|\d[CP]E)"
+)
+_INVERSE = re.compile(
+    r"[A-Z]+-?USD(M|[_-](PERP|SWAP|\d{6}))|(BTC|ETH)-(PERPETUAL|\d\d?[A-Z]{3}\d\d)|[PF]I_[A-Z]+USD.*"
+)
+_IN_CONTRACTS = re.compile(r"\w+-USD[TC]-(SWAP|\d{6})|\w+USD[TC]M")  # at OKX and KuCoin
 _CQG = {"EP": "ES", "ENQ": "NQ", "GCE": "GC", "CLE": "CL", "MCLE": "MCL"}
 
 
@@ -34,6 +46,7 @@ class Contract:
     instrument: Instrument
     is_option: bool = False
     is_sized: bool = True  # the catalogue or the kind gives its point value
+    is_in_contracts: bool = False  # of a coin, so that one is no safe guess for it
 
     @property
     def symbol(self) -> str:
@@ -41,6 +54,17 @@ class Contract:
 
 
 def contract_named(name: str, kind: str, markets: Markets, prices: np.ndarray, is_in_lots: bool) -> Contract:
+    if _INDIAN_DERIVATIVE.fullmatch(name):  # in units, not lots; and like an option, it has no bars
+        root = re.split(r"[ \d]", name := name.removeprefix("NSE:"))[0] or UNNAMED
+        return Contract(name, find_instrument(root, "stocks", "NSE"), True)
+    if _INVERSE.fullmatch(name):
+        raise BarbError(
+            f"{name[:40]} is an inverse contract, which is sized in dollars and pays in coins. Barb cannot "
+            "value those, so leave its rows out."
+        )
+    if _IN_CONTRACTS.fullmatch(name):
+        instrument = find_instrument(name, "crypto")
+        return Contract(name, instrument, is_sized=is_sized_by_user(instrument), is_in_contracts=True)
     if kind == "option" or (not kind and OPTION.fullmatch(name)):
         under = contract_of(first := name.split()[0])
         is_of_future = name.startswith("/") or (under is not None and " " in name) or _is_only_a_future(first)

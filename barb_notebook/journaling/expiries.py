@@ -22,21 +22,22 @@ _EXERCISED = re.compile(r"(?i:assign|exercis|oasgn|oexcs|cash settle)|(^|;)(A|Ex
 _DAYS_TO_DELIVER = 4
 
 
-def with_cash_settlements(rows: Rows, contracts: Sequence[Contract]) -> None:
+def with_exercises(rows: Rows, contracts: Sequence[Contract]) -> None:
     """An index option that is exercised leaves at the cash that it moved. NaN, if no row gives that."""
     block, frame = rows.block, rows.frame
+    if "codes" in block.roles:  # Interactive Brokers moves an option's premium into the profit on its shares
+        is_moved = np.bincount(frame["contract"], block.matches(block.place("codes"), _EXERCISED.search)) > 0
+        frame["profit"][is_moved[frame["contract"]]] = np.nan
     in_cash = np.array([one.is_option and settles_in_cash(one.name) for one in contracts])
     if rows.is_matched or not in_cash.any():
         return
-    places = [place for role in ("side", "effect", "description") for place in block.roles.get(role, ())]
+    places = [place for role in ("side", "codes", "description") for place in block.roles.get(role, ())]
     is_exercised = in_cash[frame["contract"]] & (frame["is_removed"] | (frame["price"] == 0))
-    is_exercised &= np.any(
-        [block.matches(place, _EXERCISED.search) for place in (*places, block.named("notescodes"))], axis=0
-    )
+    is_exercised &= np.any([block.matches(place, _EXERCISED.search) for place in places], axis=0)
     gross, net = (block.numbers(place, strict=False) for place in (block.named("value"), block.place("cash")))
     cash = np.where(np.isfinite(gross), gross, net + np.nan_to_num(frame["cost"]))
     is_paid = is_exercised & np.isfinite(cash) & (cash.round(2) != 0) & (frame["quantity"] < MOST_UNITS)
-    frame["price"][is_exercised] = frame["profit"][is_exercised] = np.nan
+    frame["price"][is_exercised] = np.nan
     frame["price"][is_paid] = np.abs(cash / frame["quantity"] / frame["point_value"])[is_paid]
     frame["sign"][is_paid] = -np.sign(cash[is_paid])
     # tastytrade has one row for the cash, and another for the removal.

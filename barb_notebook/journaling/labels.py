@@ -26,6 +26,7 @@ from barb_notebook.wording import shortened
 
 _TICKER = re.compile(r"(?!(?:LMT|MKT|STP|LIMIT|MARKET|STOP|DAY|GTC)$)/?[A-Z][A-Z0-9.:/!-]{0,14}( \S+)?")
 _RIGHT = re.compile(r"(?i)(call|put)s?$")
+_IN_INDIA = re.compile("NSE|BSE|NFO|BFO")
 _SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
 _KINDS = {
     "fut": "futures",
@@ -89,13 +90,15 @@ def _labels(rows: Rows, options: Options, markets: Markets) -> tuple[np.ndarray,
     for own, texts in columns[1:]:
         codes = pd.factorize(codes * len(texts) + own)[0] if len(texts) > 1 else codes
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))  # they count up as they appear
-    labels = []
+    labels, is_in_india = [], block.matches(block.place("exchange"), _IN_INDIA.fullmatch)
     for first in firsts.tolist():
         cells = (texts[own[first]].as_py().upper().split() for own, texts in columns)
         name, asset, currency, *terms = map(" ".join, cells)
         if not name and (place := block.place("symbol")) is not None:
             block.refuse(codes == codes[first], place, "a symbol")
         name = name.lstrip("-") or options.symbol or _named_elsewhere(rows, markets)
+        if is_in_india[first] and ":" not in name:
+            name = f"NSE:{name}"
         asset = (asset or "".join(terms[2:])).lower()
         if terms and (terms[1].strip("0.-") or _RIGHT.match(terms[2])):
             name, asset = name if OPTION.fullmatch(name) else " ".join(filter(None, [name, *terms])), "option"

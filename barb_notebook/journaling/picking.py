@@ -9,12 +9,20 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
 from barb_notebook.ingest.reading.columns.fill_names import known_key
 from barb_notebook.journaling.numbers import starts_with_a_digit
-from barb_notebook.journaling.sides import are_removals, are_splits, side_of
-from barb_notebook.journaling.tables import PRICES, Block
+from barb_notebook.journaling.sides import (
+    CLOSES,
+    are_removals,
+    are_splits,
+    exchanges_of_shares,
+    side_of,
+    sign_of,
+)
+from barb_notebook.journaling.tables import OF_HISTORIES, PRICES, Block
 from barb_notebook.notes import NoteList
 
 _NO_TRADE = re.compile(
-    r"(?i)balance|credit|deposit|withdraw|dividend|interest|transfer|(buy|sell) (limit|stop)"
+    r"(?i)balance|credit|deposit|withdraw|dividend|interest|(security |internal )?transfer|journal|acat|"
+    r"(buy|sell) (limit|stop)"
 )
 _TOTAL = re.compile(r"(?i)(sub|grand )?totals?\b|summe|gesamt|#")
 _NOT_FILLED = re.compile(
@@ -22,7 +30,8 @@ _NOT_FILLED = re.compile(
     r"void|\b(un|not[ _])(fill|execut|trigger)|annul|storn|abgelehnt|rechaz|rejet|отмен"
 )
 _FILLED = re.compile(r"(?i)^$|fill|partial|complet|done|closed|success|traded|e[xj][eé]cut|ausgef|исполн")
-_UNDOES = re.compile(r"\(Ca\.\)|(^|;)Ca(;|$)")
+_UNDOES = re.compile(r"\(Ca\.\)|(^|;)Ca(;|$)|(?i:^cancel (buy|sell))")
+_AS_CASH = re.compile(r"912[78]\w{5}|[A-Z]{3}XX")  # Treasury bills and notes, and money market funds
 _DATED = r"^\s*(\d.{4}|\pL{3,9}\.? \d)"
 _TIMES = ("time", "date", "entry_time", "entry_date", "buy_time")
 
@@ -44,6 +53,8 @@ def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
                 "inside a cell."
             )
     block = _without_cancelled(block, side)
+    if are_splits(block).any():
+        block = block.only(exchanges_of_shares(block, side) != CLOSES)
     if (status := block.place("status")) is None or block.shape == "matched":
         return block
     # A cancelled order may have filled in part.
@@ -59,13 +70,14 @@ def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
 
 
 def _without_cancelled(block: Block, side: int | None) -> Block:
-    """Interactive Brokers undoes a fill by a row with the opposite quantity. Neither was a trade."""
-    marks = [place for place in (side, block.named("code"), block.named("notescodes")) if place is not None]
+    """A broker undoes a fill by a row that goes the other way. Neither was a trade."""
+    marks = [place for place in (side, block.place("codes")) if place is not None]
     marks = [place for place in marks if any(map(_UNDOES.search, block.words(place)[1].to_pylist()))]
     if not marks or block.shape != "fills":
         return block
     is_undoing, is_kept = block.matches(marks[0], _UNDOES.search), np.ones(len(block), bool)
     prices, sizes = (block.numbers(block.place(role), strict=False) for role in ("price", "quantity"))
+    sizes = sizes if side is None else np.abs(sizes) * block.each(side, sign_of)
     symbols, accounts = (block.words(block.place(role))[0] for role in ("symbol", "account"))
     for row in np.flatnonzero(is_undoing):
         is_same = (symbols == symbols[row]) & (accounts == accounts[row]) & (prices == prices[row])
@@ -80,6 +92,10 @@ def _without_asides(block: Block, side: int | None, notes: NoteList) -> Block:
     if "status" not in block.roles:  # outside MetaTrader, a buy limit is an order that filled
         is_cash = block.matches(side, _NO_TRADE.match)
         is_cash &= ~is_fill | ("swap" in block.roles)
+    if "execution" in block.roles:
+        is_cash |= block.matches(block.place("execution"), lambda text: "funding" in text.lower())
+    if block.keys & OF_HISTORIES:
+        is_cash |= block.matches(block.place("symbol"), _AS_CASH.fullmatch)
     if not is_fill.all():
         is_fill |= are_removals(block) | are_splits(block)
         time = block.cells(block.place(*_TIMES) or 0)

@@ -1,16 +1,16 @@
 """What a point of each row is worth, and whether the file's own profit agrees."""
 
 import re
-from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from barb_notebook.errors import BarbError
-from barb_notebook.ingest.zones import MINUTE, NO_TIME
+from barb_notebook.ingest.zones import NO_TIME
 from barb_notebook.instruments.catalogue import require_point_value
 from barb_notebook.journaling.contracts import UNNAMED, Contract
-from barb_notebook.journaling.markets import Tape
 from barb_notebook.journaling.rows import Rows
+from barb_notebook.journaling.tables import Block
 from barb_notebook.notes import NoteList
 from barb_notebook.runtime.memo import once
 
@@ -20,26 +20,13 @@ _UNITS_A_LOT = 100_000.0
 _OUNCES_A_LOT = {"XAU": 100.0, "XAG": 5_000.0}
 _SINGLE_PRECISION = 2e-7  # TradingView's profits have only seven digits
 _MOST_LOTS = 100
-_OTHER_SCALE = 50  # times the bars' price
 _RATES_DRIFT = 0.35  # how far a rate of exchange may stray from its median over a file
 _MOST_COSTS = 0.01  # of a trade's value
 
 
-def check_scale(rows: Rows, tapes: Mapping[int, Tape]) -> None:
-    """Some platforms write 20000.25 as 2000025, or grain in dollars. A profit in the file would show it."""
-    frame = rows.frame
-    some = np.arange(0, len(rows.block), len(rows.block) // 100 + 1)
-    for row in some[np.unique(frame["contract"][some], return_index=True)[1]].tolist():
-        tape, price = tapes.get(frame["contract"][row]), frame["price"][row]
-        if tape is None or tape.dataset.instrument.kind != "futures" or not np.isnan(frame["profit"][row]):
-            continue
-        at = np.searchsorted(tape.bars.utc, np.int32(frame["time"][row] // MINUTE))
-        close = tape.bars.columns["close"].take(at, mode="clip")
-        if close > 0 < price and not 1 / _OTHER_SCALE < price / close < _OTHER_SCALE:
-            raise BarbError(
-                f"{rows.block.where(row)}: the price is {price:,.10g}, but the bars of "
-                f"{tape.dataset.instrument.symbol} are near {close:,.10g}. Export the prices as quoted."
-            )
+def names_lots(block: Block) -> bool:
+    place = block.roles["quantity"][0]
+    return "lot" in "".join([block.names[place], *block.sample(place, 1)]).lower()
 
 
 class Money:
@@ -70,7 +57,7 @@ class Money:
         if self.is_in_lots:  # in the account's currency, whatever the pair
             currency = self.currency
         elif (not is_sized or contract.is_option) and (stated := self._stated(own)):
-            value, is_sized = stated, True
+            value, is_sized, contract = stated, True, replace(contract, is_in_contracts=False)
         if not len(told):
             if not is_sized and instrument.kind == "futures":
                 require_point_value(instrument, f"{self.block.where(int(own[0]))}: {contract.name}")
@@ -94,22 +81,18 @@ class Money:
         raise self._disagreement(contract, told, self._agrees(told, value), value)
 
     def _lot(self, pair: str, own: np.ndarray) -> float | None:
-        """Its units, if the sizes are lots. Nobody buys a tenth of a euro, though some do of an ounce."""
-        place, sizes, ounces = (
-            self.block.roles["quantity"][0],
-            self.quantity[own],
-            _OUNCES_A_LOT.get(pair[:3]),
-        )
-        is_named = "lot" in "".join([self.block.names[place], *self.block.sample(place, 1)]).lower()
-        are_small = not ounces and sizes.max() < _MOST_LOTS and (sizes % 1).any()
-        return ounces or _UNITS_A_LOT if self.is_in_lots or is_named or are_small else None
+        """Its units, if the sizes are lots. Nobody buys five euros, though some do five ounces."""
+        ounces, name = _OUNCES_A_LOT.get(pair[:3]), self.block.names[self.block.roles["quantity"][0]]
+        are_small = not ounces and self.quantity[own].max() < _MOST_LOTS and "unit" not in name.lower()
+        return ounces or _UNITS_A_LOT if self.is_in_lots or names_lots(self.block) or are_small else None
 
     @once
     def _values(self) -> np.ndarray:
         """Of a point, by a multiplier or by the fill's value."""
         block = self.block
         values = block.numbers(block.place("multiplier"), strict=False)
-        worth = block.numbers(None if "trade" in block.roles else block.place("value"), strict=False)
+        place = block.place("value") if "value" in block.roles else block.named("value")
+        worth = block.numbers(None if "trade" in block.roles else place, strict=False)
         with np.errstate(all="ignore"):
             return np.where(np.isnan(values), np.abs(worth / (self.price * self.quantity)), values)
 

@@ -19,16 +19,16 @@ from barb_notebook.instruments.costs import usual_costs
 from barb_notebook.instruments.tickers import names_symbol
 from barb_notebook.journaling.amounts import with_net_amounts
 from barb_notebook.journaling.cash_tables import with_cash_fees
+from barb_notebook.journaling.checks import check_scale, check_units
 from barb_notebook.journaling.clocks import NoZoneError, in_utc, settle_zones
 from barb_notebook.journaling.coins import with_fees_in_money, without_crumbs
 from barb_notebook.journaling.contracts import Contract
-from barb_notebook.journaling.expiries import with_cash_settlements, with_expiries
+from barb_notebook.journaling.expiries import with_exercises, with_expiries
 from barb_notebook.journaling.fills import Fills, groups, kept, taken
 from barb_notebook.journaling.joining import joined, where
 from barb_notebook.journaling.labels import with_contracts
 from barb_notebook.journaling.markets import Markets, Tape, date_starts
 from barb_notebook.journaling.option_fills import with_removals
-from barb_notebook.journaling.point_values import check_scale
 from barb_notebook.journaling.rows import Rows, read_rows
 from barb_notebook.journaling.sheets import Sheet, read_sheets
 from barb_notebook.journaling.splits import across_splits
@@ -152,11 +152,12 @@ def _record(
             lambda name, own=rows.block.account: accounts.setdefault(name or own, len(accounts)),  # type: ignore[misc]
             np.int64,
         )
-        with_cash_settlements(rows, list(known))
+        with_exercises(rows, list(known))
     contracts = list(known)
     tapes = _tapes(tables, contracts, markets)
     for rows in tables:
         check_scale(rows, tapes)
+        check_units(rows, contracts)
     if not settle_zones(tables, tapes, options.zone, notes) and tried is not None:
         raise NoZoneError
     for rows in tables:

@@ -25,6 +25,7 @@ from barb_notebook.journaling.sides import (
     are_removals,
     are_splits,
     effect_of,
+    exchanges_of_shares,
     side_column,
     side_of,
     sign_of,
@@ -38,6 +39,7 @@ from barb_notebook.runtime.overlap import started
 _MONTH_FIRST = {"boughttimestamp", "enteredat", "filltime", "filledtime", "exectime", *OF_HISTORIES}
 # Webull and the histories name a short sale as one, and Binance's spot market has none.
 _SALES_CLOSE = {"totalqty", "executed", *OF_HISTORIES}
+_ALSO_EXTRAS = {"side", "right", "effect", "signal", "description", "codes", "execution", "exchange"}
 MOST_UNITS = 1e15
 _SEASONS = {
     "E": "America/New_York",
@@ -86,7 +88,7 @@ def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | No
         frame, block = reader.two_rows_a_trade(side)
     else:
         frame = reader.as_written(side)
-    roles = block.roles.keys() - {"side", "right", "effect", "signal", "description"}
+    roles = block.roles.keys() - _ALSO_EXTRAS
     used = {place for role in roles for place in block.roles[role]} | ({side} if side is not None else set())
     frame["quantity"] = np.abs(frame["quantity"])
     return Rows(block, frame, reader.zone, reader.proved, used)
@@ -241,6 +243,8 @@ class _Reader:
     def _signs(self, side: int, read: Callable[[str], float]) -> np.ndarray:
         signs = self.block.each(side, read)
         signs[~self.is_trade] = 1.0  # until what is held is known
+        if self.is_split.any():
+            signs[self.is_split & (self.block.numbers(self.block.place("quantity"), strict=False) < 0)] = -1.0
         if np.isnan(signs).any():
             self.block.refuse(np.isnan(signs), side, "a side, such as buy or sell")
         return signs
@@ -253,7 +257,8 @@ class _Reader:
         if block.keys & _SALES_CLOSE or (is_short.any() and (signs < 0).sum() > is_short.sum()):
             is_option = block.matches(block.place("symbol"), lambda name: OPTION.fullmatch(name[:80]))
             effects[(signs < 0) & (effects == 0) & ~is_short & ~is_option] = CLOSES
-        return effects * self.is_trade
+        effects *= self.is_trade
+        return effects + exchanges_of_shares(block, side) if self.is_split.any() else effects
 
     def _positions(self) -> np.ndarray:
         """NinjaTrader's position after the fill: `2 L`, `1 S` or `-`. Elsewhere it is a ticket."""

@@ -24,10 +24,11 @@ _EFFECTS = {
     **dict.fromkeys(("entry", "open", "opening", "o", "in", "bto", "sto", "ss", "sellshort"), OPENS),
     **dict.fromkeys(("exit", "close", "closing", "c", "out", "btc", "stc", "cover", "buytocover"), CLOSES),
 }
-_TURNED = re.compile("(close|exit)(long|short)|(long|short)(close|exit)|(buy|sell)ca")
+_TURNED = re.compile("(close|exit)(long|short)|(long|short)(close|exit)|(buy|sell)ca|cancel(buy|sell).*")
 _REMOVED = re.compile(r"(?i)expir|assign|exercis|oexp|oasgn|oexcs")
 _SETTLED = re.compile(r"(?i)cash settled")
 _SPLIT = re.compile(r"(?i)(stock |forward )?spl(it)?$")
+_REVERSE_SPLIT = re.compile(r"(?i)reverse (stock )?split\b|spr$")
 # Fidelity goes on to name the security, which may be called anything.
 _BEFORE_A_NAME = re.compile(
     r"(?i)(you \w+(?: opening| closing| short sale| short cover)?|\w+) .*\((?:cash|margin|short)\)$"
@@ -73,8 +74,19 @@ def are_removals(block: Block) -> np.ndarray:
 
 
 def are_splits(block: Block) -> np.ndarray:
-    """Their quantity is the shares that were added."""
-    return _sides_like(block, _SPLIT)
+    return _sides_like(block, _SPLIT) | _sides_like(block, _REVERSE_SPLIT)
+
+
+def exchanges_of_shares(block: Block, side: int | None) -> np.ndarray:
+    """A split may be told as a row that CLOSES the old shares, and one that OPENS the new. Any other
+    split's row gives the shares that were added.
+    """
+    effects = block.each(side, effect_of, np.int8)
+    effects = np.where(effects, effects, block.each(block.place("effect"), effect_of, np.int8))
+    if (is_reverse := _sides_like(block, _REVERSE_SPLIT) & (effects == 0)).any():
+        is_old = block.matches(block.place("quantity"), lambda text: re.search(r"^[-(]|S$", text))
+        effects = np.where(is_reverse, np.where(is_old, CLOSES, OPENS), effects)
+    return effects * are_splits(block)
 
 
 def _sides_like(block: Block, pattern: re.Pattern[str]) -> np.ndarray:

@@ -160,6 +160,9 @@ class Block:
         symbols, taken = self.roles.get("symbol", []), {at for places in self.roles.values() for at in places}
         if len(symbols) > 1 and (cells := self.sample(symbols[0], 10)) and all(map(_KIND.fullmatch, cells)):
             self.roles.setdefault("asset", []).append(symbols.pop(0))
+        sizes, named = self.roles["quantity"], None if symbols else self.named("contracts")
+        if named in sizes[1:] and any(cell[0].isalpha() for cell in self.sample(named, 10)):  # at Bybit
+            self.roles["symbol"] = [sizes.pop(sizes.index(named))]
         for place in sorted(set(range(len(self.names))) - taken) if "currency" not in self.roles else ():
             if any(map(_CODE.fullmatch, self.sample(place, 5))):
                 codes = set(self.words(place)[1].to_pylist()) - {""}

@@ -120,6 +120,14 @@ def test_a_pair_is_priced_in_its_second_currency(symbol, kind, currency):
     assert find_instrument(symbol, kind).currency == currency
 
 
+@pytest.mark.parametrize(
+    ("symbol", "exchange", "currency"),
+    [("VOD.L", "XLON", "GBX"), ("NPN.JO", "XJSE", "ZAC"), ("^FTSE", "XLON", "GBP")],
+)
+def test_some_exchanges_quote_shares_in_hundredths(symbol, exchange, currency):
+    assert find_instrument(symbol, "stocks", exchange).currency == currency
+
+
 def test_an_exchange_brings_its_hours_and_currency():
     stock = find_instrument("HDFCBANK", exchange="nse")
     assert (stock.session("RTH").hours, stock.currency) == ("09:15-15:30", "INR")

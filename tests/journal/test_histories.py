@@ -212,6 +212,56 @@ MNQ,FUT,202506,,SLD,2,20020,09:40:00,20250514,1\nMNQ,FUT,202509,,BOT,2,20210,09:
 2025-05-14 11:30,XAUUSD,buy,0.5,3200,0\n2025-05-14 12:30,XAUUSD,sell,0.5,3210,0""",
         [("EURUSD", "long", 1, 500, 0), ("XAUUSD", "long", 0.5, 500, 0)],
     ),
+    "whole lots": (
+        "time,symbol,side,volume,price,commission\n2025-05-14 11:30,EURUSD,buy,1,1.12,3.5\n2025-05-14 12:30,EURUSD,sell,1,1.125,3.5",
+        [("EURUSD", "long", 1, 500, 7)],
+    ),
+    "a split as the old shares and the new": (
+        TASTYTRADE + '''2024-06-20T10:00:00-0400,Trade,Sell to Close,SELL_TO_CLOSE,AAA,Equity,Sold,"12,100.00",100,121.00,0.00,0.00,,,,"12,100.00",USD
+2024-06-10T06:00:00-0400,Receive Deliver,Forward Split,BUY_TO_OPEN,AAA,Equity,Forward split,"-12,000.00",100,-120.00,--,0.00,,,,"-12,000.00",USD
+2024-06-10T06:00:00-0400,Receive Deliver,Forward Split,SELL_TO_CLOSE,AAA,Equity,Forward split,"12,000.00",10,"1,200.00",--,0.00,,,,"12,000.00",USD
+2024-05-01T10:00:00-0400,Trade,Buy to Open,BUY_TO_OPEN,AAA,Equity,Bought,"-12,000.00",10,"-1,200.00",0.00,0.00,,,,"-12,000.00",USD''',
+        [("AAA", "long", 100, 100, 0)],
+    ),
+    "a reverse split that leaves a fraction": (
+        SCHWAB + """06/10/2025,Sell,AAA,,100,$4.00,,$400.00\n05/20/2025,Reverse Split,AAA,,100,,,
+05/20/2025,Reverse Split,000000101,,"-1,004",,,\n05/01/2025,Buy,AAA,,"1,004",$0.50,,-$502.00""",
+        [("AAA", "long", 100, -102, 0)],
+    ),
+    "a reverse split that is rounded up": (
+        ROBINHOOD + "6/10/2025,,AAA,,Sell,101,$4.00,$404.00\n5/20/2025,,AAA,,SPR,101,,\n5/20/2025,,AAA,,SPR,1004S,,\n5/1/2025,,AAA,,Buy,1004,$0.50,($502.00)",
+        [("AAA", "long", 101, -98, 0)],
+    ),
+    "a reverse split in a sheet": (
+        "date,side,symbol,qty,price,fee\n2025-05-01,buy,AAA,1000,1,0\n2025-05-20,split,AAA,-500,,\n2025-06-10,sell,AAA,500,2.2,0",
+        [("AAA", "long", 500, 100, 0)],
+    ),
+    "bills, a money market fund, a transfer and a cancelled purchase": (
+        SCHWAB + """06/10/2025,Sell,AAA,,100,$4.00,,$400.00\n06/09/2025,Sell,SWVXX,,500,$1.00,,$500.00
+05/22/2025,Security Transfer,BBB,,10,,,\n05/21/2025,Buy,SWVXX,,500,$1.00,,-$500.00\n05/20/2025,Buy,912797AA1,,10000,$98.50,,-$9850.00
+05/05/2025 as of 05/02/2025,Cancel Buy,AAA,,40,$5.50,,$220.00\n05/02/2025,Buy,AAA,,40,$5.50,,-$220.00\n05/01/2025,Buy,AAA,,100,$5.00,,-$500.00""",
+        [("AAA", "long", 100, -100, 0)],
+    ),
+    "a premium that was moved into the shares' profit": (
+        """Symbol,AssetClass,DateTime,Quantity,TradePrice,IBCommission,FifoPnlRealized,Notes/Codes
+AAA 21MAR25 50 P,OPT,20250318;110000,-1,3,-1,0,\nAAA 21MAR25 50 P,OPT,20250321;162000,1,0,0,0,A
+AAA,STK,20250321;162000,100,50,0,0,A\nAAA,STK,20250328;110000,-100,52,-1,498,""",
+        [("AAA 21MAR25 50 P", "short", 1, 300, 1), ("AAA", "long", 100, 200, 1)],
+    ),
+    "funding among the fills": (
+        """Contracts,Direction,Filled Type,Filled Qty,Filled Price,Fees Paid,Transaction Time(UTC+0)
+BTCUSDT,Buy,Trade,0.1,80000,4.4,2025-03-18 11:00:00\nBTCUSDT,Buy,Funding,0.1,80500,0.8,2025-03-18 16:00:00
+BTCUSDT,Sell,Trade,0.1,81000,4.5,2025-03-18 17:00:00""",
+        [("BTCUSDT", "long", 0.1, 100, 8.9)],
+    ),
+    "a coin's contracts, by their value": (
+        "time,symbol,side,size,price,value,fee\n2025-03-18 11:00,XBTUSDTM,buy,100,80000,8000,4.8\n2025-03-18 12:00,XBTUSDTM,sell,100,81000,8100,4.9",
+        [("XBTUSDTM", "long", 100, 100, 9.7)],
+    ),
+    "an Indian option, in units": (
+        "time,symbol,side,qty,price,fee\n2025-05-14 11:30,NIFTY 15 MAY 24500 CALL,buy,75,100,20\n2025-05-14 12:30,NIFTY 15 MAY 24500 CALL,sell,75,110,20",
+        [("NIFTY 15 MAY 24500 CALL", "long", 75, 750, 40)],
+    ),
     "lots by their size, beside units and ounces": (
         """time,symbol,side,size,price,commission
 2025-05-14 09:30,EURUSD,buy,0.1,1.12,0\n2025-05-14 10:30,EURUSD,sell,0.1,1.125,0
@@ -327,12 +377,19 @@ Buy,AAA,Filled,40,210,"May 14, 2025 09:35:10"\n,,,60,210,"May 14, 2025 09:35:11"
         ("Date,Symbol,Qty,Price\n2025-05-14,MNQ front,1,20000\n2025-05-15,MNQ front,-1,20001", "seems to be a contract of MNQ"),
         ("Date,Symbol,Qty,Price\n2024-05-14,AAA,10,900\n2024-06-14,AAA,-100,120", "line 3: AAA fell from 900 to 120"),
         ("Date,Symbol,Qty,Price\n2024-05-14,AAA,10,900\n2024-06-14,AAA,-10,120\n2024-06-17,AAA,-90,121", "seems to have split"),
-        (SCHWAB + "06/10/2024,Stock Split,AAA,,990,,,\n05/20/2024,Buy,AAA,,7,$900.00,,-$6300.00", "line 2: the split adds 990 shares to the 7"),
+        (SCHWAB + "06/10/2024,Stock Split,AAA,,990,,,\n05/20/2024,Buy,AAA,,7,$900.00,,-$6300.00", "line 2: the split makes 997 shares of the 7"),
         ("Date,Symbol,Qty,Price,Ccy\n2025-05-14,AAA,1,7,SEK\n2025-05-14,AAA,-1,8,SEK\n2025-05-15,BBB,1,7,USD\n2025-05-15,BBB,-1,8,USD", "are in SEK, USD"),
         (
             TRADINGVIEW.replace(",Commission USD", "") + "1,Exit long,2025-05-14 10:00,L,20050,1,996\n1,Entry long,2025-05-13 10:00,L,20000,1,996\n2,Exit long,2025-05-16 10:00,L,19990,1,-204\n2,Entry long,2025-05-15 10:00,L,20000,1,-204",
             "Say what was traded",
         ),
+        ("Date,Symbol,Qty,Price\n2025-05-01,AAA,100,60\n2025-06-10,AAA,-150,42", "AAA fell from 60 to 42"),
+        ("Date,Symbol,Qty,Price\n2025-05-01,AAA,1004,0.5\n2025-06-10,AAA,-100,4", "line 3: AAA rose from 0.5 to 4"),
+        ("Date,Symbol,Qty,Price\n2025-03-18,BTC-PERPETUAL,9000,80000\n2025-03-19,BTC-PERPETUAL,-9000,81000", "is an inverse contract"),
+        ("Date,Symbol,Qty,Price\n2025-03-18,ETHUSD_PERP,90,2000\n2025-03-19,ETHUSD_PERP,-90,2100", "is an inverse contract"),
+        ("Date,Symbol,Qty,Price,Fee\n2025-03-18,BTCUSD,9000,80000,0.00006BTC\n2025-03-19,BTCUSD,-9000,81000,0.00006BTC", "If it is an inverse contract"),
+        ("Date,Symbol,Qty,Price\n2025-03-18,BTC-USDT-SWAP,10,80000\n2025-03-19,BTC-USDT-SWAP,-10,81000", "seem to be lots or contracts"),
+        ("Date,Symbol,Lots,Price\n2025-03-18,USOIL,1,62\n2025-03-19,USOIL,-1,63", r'point_value in barb.toml, under \[instruments."USOIL"'),
         (SCHWAB + "06/20/2025,Expired,AAA 06/20/2025 40.00 C,,2,,,", "began before the file"),
     ],
 )  # fmt: skip
@@ -351,3 +408,25 @@ def test_fees_that_were_paid_in_a_third_coin(tmp_path):
     assert barb.journal(path, market=coin).trades["costs"].tolist() == pytest.approx([6 + 12.2])
     unpriced = barb.journal(path)
     assert unpriced.trades["costs"].tolist() == pytest.approx([8 + 8.1]) and "BNB" in unpriced.summary
+
+
+@pytest.mark.parametrize(
+    ("symbol", "exchange", "currency"),
+    [("INFY", "NSE", "INR"), ("INFY", "NYSE", "USD"), ("INFY25JUNFUT", "", "INR"), ("VOD.L", "", "GBX")],
+)
+def test_the_currency_follows_the_listing(symbol, exchange, currency):
+    fills = {"date": ["2025-05-14", "2025-05-15"], "quantity": [10, -10], "price": [70, 71], "fee": 0}
+    journal = barb.journal(pd.DataFrame(fills | {"symbol": symbol, "exchange": exchange}))
+    assert (journal.ledger.currency, journal.metrics["total_money"]) == (currency, 10)
+
+
+def test_a_fraction_of_a_share_that_the_bars_split_leaves():
+    bars = barb.load(shared("stocks/AIG.csv"))  # 1 for 20 in July 2009
+    fills = {
+        "date": ["2009-06-15", "2009-07-15"],
+        "symbol": "AIG",
+        "quantity": [1010, -50],
+        "price": [1.55, 14.5],
+    }
+    trades = barb.journal(pd.DataFrame(fills | {"fee": 0}), market=bars).trades
+    assert trades["pnl_money"].tolist() == pytest.approx([50 * 14.5 - 1010 * 1.55])

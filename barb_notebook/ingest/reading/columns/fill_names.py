@@ -14,13 +14,13 @@ _NAMES = {
     "símbolo, инструмент, символ, product, stock symbol, ticker symbol, trading symbol, stock, asset, ativo",
     "account": "account, account name, account display name, client account id, account id, account number, "
     "trade account, acct, konto, compte, cuenta, conta, conto, счёт",
-    "side": "b/s, buy/sell, side, market pos, market position, action, opening direction, long/short, "
-    "trans code, transaction type, trade type, type, sub type, direction, dir, aktion, marktposition, "
-    "markt pos, typ, pos marché, acción, mercado pos, pos mercado, ação, tipo, действие, тип",
-    "quantity": "filled qty, qty filled, filled quantity, fill qty, qty done, filled, executed, paired qty, "
-    "size qty, position size qty, closing quantity, open volume, quantity, qty, size, contracts, shares, "
-    "lots, volume, vol, sz, units, menge, anzahl, volumen, quantité, qté, cantidad, cant, quantidade, qtd, "
-    "quantità, количество, объём",
+    "side": "b/s, buy/sell, entry buy/sell, side, market pos, market position, action, opening direction, "
+    "long/short, trans code, transaction type, trade type, type, sub type, direction, dir, aktion, "
+    "marktposition, markt pos, typ, pos marché, acción, mercado pos, pos mercado, ação, tipo, действие, тип",
+    "quantity": "filled qty, qty filled, fill size, filled quantity, fill qty, qty done, filled, executed, "
+    "paired qty, size qty, position size qty, closing quantity, open volume, quantity, qty, size, contracts, "
+    "shares, lots, volume, vol, sz, units, menge, anzahl, volumen, quantité, qté, cantidad, cant, "
+    "quantidade, qtd, quantità, количество, объём",
     "price": "decimal fill avg, avg fill price, avg price, average price, fill price, filled price, "
     "exec price, price done, execution price, execute price, t price, trade price, price, px, preis, kurs, "
     "prix, precio, preço, prezzo, цена",
@@ -67,6 +67,9 @@ _NAMES = {
     "exchange_rate": "exchange rate",
     "fee_coin": "fee coin, fee currency, fee asset, commission asset",
     "description": "description",
+    "codes": "code, notes/codes",
+    "execution": "filled type, exec type, execution type",
+    "exchange": "exchange",
     "expiry": "exp, expiry, expiration, expiration date, expiry date, last trading day",
     "strike": "strike, strike price",
     "right": "put/call, call/put, call or put, option type, type",
@@ -74,8 +77,8 @@ _NAMES = {
 # All of these that a file has are added up.
 _COSTS = (
     "commission, commissions, comm, comm/fee, comm in, ib commission, commissions & fees, fee, fees, cost, "
-    "costs, taf, ecn fee, taxes, kommission, provision, gebühren, frais, comisión, comissão, "
-    "corretagem, commissione, комиссия"
+    "costs, fees paid, fee paid, fee charged, taf, ecn fee, taxes, kommission, provision, gebühren, frais, "
+    "comisión, comissão, corretagem, commissione, комиссия"
 )
 _UNITS = re.compile(r"(?i)\(.*?\)|\[.*?\]|\b(?:USD[TC]?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR|UTC|GMT)\b")
 _ONLY_A_TRADERS = {"account", "cost", "status", "effect", "position", "profit", "net_profit", "fee_rate"}
