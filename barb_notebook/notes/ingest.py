@@ -77,6 +77,8 @@ DETAILS = {
     "loaded_as.likely": "{source} names {named}, and was loaded as {loaded}.",
     "assumed_stock.likely": "{ticker} is not in the catalogue, so it was taken for a US stock. {advice}",
     "adjusted.splits": "Earlier prices and volumes were adjusted for these splits: {splits}.",
+    "other_unit": "These prices of {symbol} are in another unit than the exchange's, so one point of them is "
+    "worth {value:,g}.",
     "one_value": "The source has one value a row, which is its open, high, low and close. It shows no range "
     "within a bar.",
     "clock_found": "The bars show that their stamps are in {zone} time, at each bar's {stamp}, and were "

@@ -9,6 +9,7 @@ from barb_notebook.data.bars import OHLCV, Bars
 from barb_notebook.data.checks import bar_text
 from barb_notebook.data.events import Roll
 from barb_notebook.data.origin import Origin
+from barb_notebook.data.quotes import as_quoted
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.catalogue import find_instrument, is_catalogued
 from barb_notebook.instruments.instrument import Instrument
@@ -113,7 +114,7 @@ def merge_by_stamp(stored: StoredBars, new: StoredBars, conflicts: str, same_lev
         takes = gains | (taken if name in new_bars.columns else False)
         columns[name][merged_rows[takes]] = now[takes]
         changed |= gains
-    instrument = _instrument(stored.instrument, new.instrument)
+    instrument = as_quoted(_instrument(stored.instrument, new.instrument), columns["open"])
     one_value = old_bars.one_value and new_bars.one_value
     bars = Bars.from_arrays(utc, columns, instrument, new_bars.minutes, extras, one_value)
 
