@@ -1,10 +1,11 @@
-"""Some sources give a future in cents where its exchange gives dollars, or the other way round."""
+"""Some sources quote a future in another unit than its exchange does, such as cents for dollars."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
+from barb_notebook.errors import BarbError
 from barb_notebook.instruments.catalogue import find_instrument, is_sized_by_user, parent_of
 from barb_notebook.instruments.instrument import Instrument
 
@@ -34,6 +35,18 @@ def as_quoted(instrument: Instrument, opens: np.ndarray) -> Instrument:
     prices = np.unique(ticks[off_the_tick.max(initial=-1) + 1 :].round().astype(np.int64))
     is_shown = len(prices) >= _FEWEST_PRICES and np.gcd.reduce(prices) <= 2  # some ticks have been halved
     return requoted(instrument, times) if is_shown else instrument
+
+
+def refuse_32nds(instrument: Instrument, closes: np.ndarray) -> None:
+    """A bond's 110.16 may mean 110 and 16/32. Then no price lies in the upper two thirds of a point."""
+    if instrument.category == "rates" and ((instrument.tick_size or 0.01) * 256).is_integer():
+        prices = np.unique(closes[-_BARS_JUDGED:])
+        is_telling = len(prices) > 2 * _FEWEST_PRICES and np.ptp(prices // 1) and (prices * 256 % 1).any()
+        if is_telling and (prices % 1 < 0.32).all():
+            raise BarbError(
+                f"{instrument.symbol}'s prices, such as {prices[-1]:g}, seem to have 32nds after the point, "
+                "since none has .32 or more. Export them as decimals."
+            )
 
 
 def multiple_of(instrument: Instrument) -> float:

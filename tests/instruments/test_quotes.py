@@ -48,3 +48,10 @@ def test_the_unit_lasts_through_an_update_and_reaches_a_micro(tmp_path):
 
 def test_a_level_alone_changes_nothing():
     assert load(bars_of("SI", 31) * 100.37, "SI").instrument.point_value == 5000
+
+
+def test_a_bonds_32nds_after_a_decimal_point():
+    bars = bars_of("ZB", 118)
+    assert load(bars, "ZB").bars["close"].tolist() == bars["close"].tolist()
+    with pytest.raises(barb.BarbError, match="seem to have 32nds after the point"):
+        load(bars // 1 + bars % 1 * 0.32, "ZB")

@@ -9,7 +9,7 @@ import numpy as np
 from barb_notebook.data.checks import bar_text
 from barb_notebook.data.dataset import Dataset
 from barb_notebook.data.finding import STATED_KINDS, with_events
-from barb_notebook.data.quotes import as_quoted
+from barb_notebook.data.quotes import as_quoted, refuse_32nds
 from barb_notebook.data.report import LoadRecord, summed_up, without_floods
 from barb_notebook.data.simulated import DEMO
 from barb_notebook.errors import BarbError
@@ -106,6 +106,7 @@ def _dataset(
             f"{wrong[0]} are for {STATED_KINDS[wrong[0]]}, and {instrument.symbol} is of the kind "
             f"{instrument.kind}."
         )
+    refuse_32nds(instrument, held[0].bars.columns["close"])
     if (quoted := as_quoted(instrument, held[0].bars.columns["open"])) != instrument:
         findings.notes.add("other_unit", symbol=instrument.symbol, value=quoted.point_value)
     adjustment = "none" if options.adjust == "none" else None
