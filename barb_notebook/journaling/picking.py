@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
-from barb_notebook.ingest.reading.columns.fill_names import known_key
+from barb_notebook.ingest.reading.columns.fill_names import counts_filled
 from barb_notebook.journaling.numbers import starts_with_a_digit
 from barb_notebook.journaling.sides import (
     CLOSES,
@@ -59,13 +59,18 @@ def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
         return block
     # A cancelled order may have filled in part.
     quantity = block.roles["quantity"][0]
-    counts_filled = bool(re.search("filled|done|executed|fillqty", known_key(block.names[quantity])))
-    has_filled = counts_filled & block.is_nonzero(quantity)
+    is_counted = counts_filled(block.names[quantity])
+    has_filled = is_counted & block.is_nonzero(quantity)
     says_filled = ~block.matches(status, _NOT_FILLED.search)
-    if counts_filled:
+    if is_counted:
         says_filled &= block.each(status, lambda text: text.lower() == "filled", bool)
     elif (unknown := says_filled & ~block.matches(status, _FILLED.search)).any():
         block.refuse(unknown, status, "a status, such as filled or cancelled")
+    elif (in_part := block.matches(status, lambda text: "part" in text.lower())).any():
+        raise BarbError(
+            f"{block.where(int(np.argmax(in_part)))}: this order was filled in part, and no column is known "
+            "to say how much. Name the column that does filled qty."
+        )
     return block.only(has_filled | says_filled)
 
 

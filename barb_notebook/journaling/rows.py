@@ -13,7 +13,7 @@ from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
 from barb_notebook.ingest.reading.cells.reading import settled
 from barb_notebook.ingest.reading.cells.stamps import UnsettledOrderError, read_stamps
 from barb_notebook.ingest.reading.cells.text import Place, texts_of
-from barb_notebook.ingest.reading.columns.fill_names import known_key
+from barb_notebook.ingest.reading.columns.fill_names import IN_MONEY, counts_filled, known_key
 from barb_notebook.ingest.reading.columns.times import zone_named
 from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
 from barb_notebook.journaling.fills import MANY_FILLS, Fills
@@ -78,7 +78,7 @@ def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | No
         return None
     reader = _Reader(block, dayfirst)
     if "buy_price" in block.roles and block.shape == "matched":
-        frame = reader.bought_and_sold()
+        frame = reader.bought_and_sold(side)
     elif (
         "trade" in block.roles
         and block.shape == "fills"
@@ -143,8 +143,8 @@ class _Reader:
             frame |= {"exit_time": np.full(len(block), NO_TIME), "exit_price": np.full(len(block), np.nan)}
         return frame
 
-    def bought_and_sold(self) -> Fills:
-        """It is short if it was sold before it was bought. Within one second, the fills' ids tell."""
+    def bought_and_sold(self, side: int | None) -> Fills:
+        """It is short if it was sold before it was bought. At one time, its side or the fills' ids tell."""
         block, frame = self.block, self._common()
         paid, got = (block.numbers(block.place(role), True) for role in ("buy_price", "sell_price"))
         bought, sold = self._times(True, True)
@@ -153,7 +153,7 @@ class _Reader:
             ids = [
                 block.only(at_once).numbers(block.place(role), strict=False) for role in ("sell_id", "buy_id")
             ]
-            is_short[at_once] = ids[0] < ids[1]
+            is_short[at_once] = (ids[0] < ids[1]) | (block.each(side, side_of)[at_once] < 0)
         frame |= {"time": np.minimum(bought, sold), "exit_time": np.maximum(bought, sold)}
         frame |= {"price": np.where(is_short, got, paid), "exit_price": np.where(is_short, paid, got)}
         return frame | {"sign": np.where(is_short, -1.0, 1.0)}
@@ -190,9 +190,15 @@ class _Reader:
         quantity[self.is_removed & ~np.isfinite(quantity)] = MOST_UNITS  # all that is held
         if not np.isfinite(quantity).all():
             block.refuse(~np.isfinite(quantity), place, "a number")
-        if known_key(block.names[place]) == "filledquantity":
+        if IN_MONEY.search(" ".join([block.names[place], *block.sample(place, 5)])):
+            raise BarbError(
+                f"{block.sheet.name} gives its sizes in money. Add a column named quantity, with the number "
+                "of shares, contracts or coins."
+            )
+        ordered = next((at for at in block.roles["quantity"] if not counts_filled(block.names[at])), None)
+        if ordered is not None and counts_filled(block.names[place]):
             # More than was ordered is the order's running total, beside the fill's own quantity.
-            own = np.abs(block.numbers(block.named("quantity"), strict=False))
+            own = np.abs(block.numbers(ordered, strict=False))
             quantity = np.fmin(own, np.abs(quantity)) if (np.abs(quantity) > own).any() else quantity
         if (none := (quantity == 0) | (np.abs(quantity) > MOST_UNITS)).any():
             block.refuse(none, place, "a quantity")

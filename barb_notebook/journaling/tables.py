@@ -25,6 +25,7 @@ _BLANK = pa.array([""])
 _ACCOUNT = re.compile(r"(?i)\baccount(?: statement for|:|,)[ ,]*([a-z]*\d{4}\w*)")
 _CURRENCY = re.compile(r"(?:Currency:[ ,]*|\d \()([A-Z]{3})\b")
 _CODE, _KIND = re.compile(f"{CURRENCY}|GBX"), re.compile("(?i)(stock|equity|option|future|forex|crypto)s?")
+_WORDS = re.compile(r"[A-Za-z][A-Za-z *&.]{3,}")
 PRICES = ("entry_price", "buy_price", "price", "exit_price", "sell_price")
 # Names that mark Schwab's, Robinhood's and Fidelity's histories, which have dates alone, newest first.
 OF_HISTORIES = frozenset({"feescomm", "transcode", "rundate"})
@@ -47,6 +48,12 @@ class Block:
     def __post_init__(self) -> None:
         self.roles, self.keys = fill_columns(self.names), set(map(known_key, self.names))
         self.shape, self._words = shape_of(self.roles), dict[int, tuple[np.ndarray, pa.Array]]()
+        sides = (
+            {cell.lower() for cell in self.sample(self.place("side"))} if "exit_price" in self.roles else ()
+        )
+        if self.shape == "fills" and sides and sides <= {"long", "short"}:  # its close price is an exit's
+            self.roles = fill_columns(self.names, lists_trades=True)
+            self.shape = shape_of(self.roles)
         if self.shape:
             self._find_roles_by_cells()
 
@@ -160,6 +167,10 @@ class Block:
         symbols, taken = self.roles.get("symbol", []), {at for places in self.roles.values() for at in places}
         if len(symbols) > 1 and (cells := self.sample(symbols[0], 10)) and all(map(_KIND.fullmatch, cells)):
             self.roles.setdefault("asset", []).append(symbols.pop(0))
+        for place in list(self.roles.get("cost", ())):  # `Brokerage` may name the broker
+            if (cells := self.sample(place, 10)) and all(map(_WORDS.fullmatch, cells)):
+                self.roles["cost"].remove(place)
+        self.roles = {role: places for role, places in self.roles.items() if places}
         sizes, named = self.roles["quantity"], None if symbols else self.named("contracts")
         if named in sizes[1:] and any(cell[0].isalpha() for cell in self.sample(named, 10)):  # at Bybit
             self.roles["symbol"] = [sizes.pop(sizes.index(named))]

@@ -78,9 +78,29 @@ _NAMES = {
 _COSTS = (
     "commission, commissions, comm, comm/fee, comm in, ib commission, commissions & fees, fee, fees, cost, "
     "costs, fees paid, fee paid, fee charged, taf, ecn fee, taxes, kommission, provision, gebühren, frais, "
-    "comisión, comissão, corretagem, commissione, комиссия"
+    "comisión, comissão, corretagem, commissione, комиссия, stt, gst, nfa, "
+    "courtage, transaction costs"
 )
 _UNITS = re.compile(r"(?i)\(.*?\)|\[.*?\]|\b(?:USD[TC]?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR|UTC|GMT)\b")
+# An order has a price, a size and a time of its own. These name those of its fill, in any order of words.
+_FILLED = "fill|filled|exec|executed?|execution|traded|deal|done"
+_OF_THE_FILL = {
+    role: re.compile(rf"(?=.*({marks}))(?=.*({nouns}))({marks}|{nouns}|{others})+")
+    for role, (marks, nouns, others) in {
+        "price": (
+            f"{_FILLED}|avg|average|last(?=px)",
+            "price|px|(fill|filled)avg|avgfill",
+            "trading|decimal",
+        ),
+        "quantity": (f"{_FILLED}|last(?=qty)", "qty|quantity|size|shares|units", "total"),
+        "time": (_FILLED, "time|timestamp|at$", "order|date"),
+    }.items()
+}
+_OF_AN_ORDER = {"price": ("avg", "average"), "quantity": ("filled", "executed", "cumqty")}  # of all its fills
+_FEE = re.compile(r"(\w+ ){0,2}(fees?|comms?|commissions?|charges?|brokerage|tax|duty|levy)")
+_NO_FEE = re.compile(r"\b(net|gross|p ?n?l\b|profit|gain|price|amount|cum|after|before|pre|incl|excl|with)")
+IN_MONEY = re.compile(r"(?i)[$€£]|\b(USD[TC]?|EUR|GBP|value)\b")
+_PER_UNIT = re.compile(r"(?i)(comm|fee).*(per |/ ?)(contract|share|unit|lot)")
 _ONLY_A_TRADERS = {"account", "cost", "status", "effect", "position", "profit", "net_profit", "fee_rate"}
 
 
@@ -102,18 +122,30 @@ def known_key(name: str) -> str:
 def _is_a_fee(name: str) -> bool:
     """`Exchange Fees` and `Fees & Comm` are, and `Net after fees` and `Fee currency` are not."""
     words = " ".join(words_of(_UNITS.sub("", name[:80])))
-    is_other = re.search(r"\b(net|gross|p ?n?l|profit|price|amount|cum|after|before|incl|excl|with)", words)
-    return bool(re.fullmatch(r"(\w+ ){1,2}(fees?|comm|commissions?)", words)) and not is_other
+    if "%" in name or "bps" in name.lower() or _PER_UNIT.search(name[:80]):
+        return False
+    return known_key(name) in COSTS or bool(_FEE.fullmatch(words) and not _NO_FEE.search(words))
 
 
-def fill_columns(names: list[str]) -> dict[str, list[int]]:
+def counts_filled(name: str) -> bool:
+    """Whether a quantity is what was filled of an order."""
+    return bool(_OF_THE_FILL["quantity"].fullmatch(key := known_key(name))) or key in _OF_AN_ORDER["quantity"]
+
+
+def fill_columns(names: list[str], lists_trades: bool = False) -> dict[str, list[int]]:
     """For each role, the columns that may hold it, the likeliest first."""
     keys = list(map(known_key, names))
     found = {
         role: [place for alias in aliases if alias in keys for place, key in enumerate(keys) if key == alias]
         for role, aliases in NAMES.items()
     }
-    found["cost"] = [place for place, key in enumerate(keys) if key in COSTS or _is_a_fee(names[place])]
+    found["cost"] = [place for place, name in enumerate(names) if _is_a_fee(name)]
+    found["fee_rate"] += [place for place, name in enumerate(names) if _PER_UNIT.search(name[:80])]
+    for role, pattern in _OF_THE_FILL.items():
+        places = [place for place in (*found[role], *range(len(names))) if pattern.fullmatch(keys[place])]
+        places += [n for n, key in enumerate(keys) if found["status"] and key in _OF_AN_ORDER.get(role, ())]
+        found[role] = list(dict.fromkeys([*places, *found[role]]))
+    found["quantity"].sort(key=lambda place: bool(IN_MONEY.search(names[place])))
     if not found["quantity"] and "total" in keys:  # Binance's older history
         found["quantity"] = [place for place, key in enumerate(keys) if key == "amount"]
     if found["swap"] and not found["time"] + found["entry_time"]:  # FTMO's names for the two
@@ -125,7 +157,7 @@ def fill_columns(names: list[str]) -> dict[str, list[int]]:
         if is_twice and found["profit"] and (role == "time" or found["exit_time"]):
             found[f"entry_{role}"], found[f"exit_{role}"] = twice[:1], twice[1:]
     # Bars and lists of fills may have a close price, but never an exit's.
-    if any(found["exit_time"] or "exit" in keys[place] for place in found["exit_price"]):
+    if any(lists_trades or found["exit_time"] or "exit" in keys[place] for place in found["exit_price"]):
         for role in ("time", "date", "price"):
             found[f"entry_{role}"] = found[f"entry_{role}"] or found[role][:1]
         if found["exit_time"] or not found["entry_time"]:  # one date serves both ends

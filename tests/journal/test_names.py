@@ -1,0 +1,88 @@
+"""A column is known by what its name means, so an order's own price never stands in for its fill's."""
+
+import pandas as pd
+import pytest
+
+import barb_notebook as barb
+from tests.journal.samples import NY
+
+FILLS = {
+    "Time": ["2025-05-14 10:00", "2025-05-14 10:05"],
+    "Symbol": "AAA",
+    "Side": ["Buy", "Sell"],
+    "Quantity": 10,
+    "Price": [100, 110],
+    "Commission": 1,
+}
+
+
+def traded(columns):
+    trades = barb.journal(pd.DataFrame(FILLS | columns), tz=NY).trades
+    return trades[["side", "quantity", "gross_money", "costs"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "name", ["Average", "Avg. Fill", "Executed Price", "filled_avg_price", "Avg Trading Price", "LastPx"]
+)
+def test_the_fills_price_beside_a_limit(name):
+    assert traded({"Price": [101, 108], name: [100, 110], "Status": "Filled"}) == [["long", 10, 100, 2]]
+
+
+def test_the_markets_last_price_is_no_fills():
+    assert traded({"Last Price": 120, "Status": "Filled"}) == [["long", 10, 100, 2]]
+
+
+@pytest.mark.parametrize("name", ["Executed Qty", "Cum Qty", "Shares Filled", "Traded Quantity", "Filled"])
+@pytest.mark.parametrize("status", ["Partially Filled", "Cancelled"])
+def test_what_was_filled_of_an_order(name, status):
+    columns = {"Quantity": [30, 10], name: 10, "Status": [status, "Filled"]}
+    assert traded(columns) == [["long", 10, 100, 2]]
+
+
+def test_a_running_total_beside_each_fills_own_quantity():
+    fills = pd.DataFrame(FILLS).iloc[[0, 0, 1]].assign(Quantity=[4, 6, 10], cum_qty=[4, 10, 10])
+    journal = barb.journal(fills.assign(Status=["partially_filled", "filled", "filled"]), tz=NY)
+    assert journal.trades["gross_money"].tolist() == [100]
+
+
+def test_the_fills_time_beside_the_orders():
+    placed = ["2025-05-14 10:00", "2025-05-14 09:59"]
+    assert traded({"Time": placed, "Executed Time": FILLS["Time"]}) == [["long", 10, 100, 2]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "costs"),
+    [
+        *[({name: 0.5}, 3) for name in ("Brokerage", "STT", "Stamp Duty", "Other Charges", "Platform fee")],
+        ({"Brokerage": "Acme Securities"}, 2),
+        ({"Fee (%)": 0.1}, 2),
+        ({"Profit before tax": 7}, 2),
+        ({"Commission": None, "Commission (per share)": 0.05}, 1),
+    ],
+)
+def test_costs_under_other_names(columns, costs):
+    assert traded(columns) == [["long", 10, 100, costs]]
+
+
+def test_a_long_or_a_short_with_a_close_price_is_a_whole_trade():
+    columns = {"Side": ["Long", "Short"], "Close Price": [102, 107]}
+    sheet = pd.DataFrame(FILLS | columns).rename(columns={"Time": "Date"}).assign(Date="2025-05-14")
+    assert barb.journal(sheet).trades["gross_money"].tolist() == [20, 30]
+
+
+def test_a_short_that_was_sold_and_bought_on_one_date():
+    sheet = {"Buy Date": "2025-05-15", "Sell Date": "2025-05-15", "Buy Price": 11, "Sell Price": 15}
+    trades = barb.journal(pd.DataFrame(sheet | {"Symbol": ["AAA"], "Side": "Short", "Qty": 10})).trades
+    assert trades[["side", "gross_money"]].to_numpy().tolist() == [["short", 40]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"Status": ["Partially Filled", "Filled"]}, "row 1: this order was filled in part"),
+        ({"Quantity": "$1,000"}, "gives its sizes in money"),
+    ],
+)
+def test_sizes_that_are_not_known(columns, message):
+    with pytest.raises(barb.BarbError, match=message):
+        traded(columns)
