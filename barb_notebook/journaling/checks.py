@@ -1,11 +1,11 @@
-"""Prices and sizes that cannot be what they seem, in a file with no profit that would show it."""
+"""Prices, sizes and times that cannot be what they seem."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from barb_notebook.errors import BarbError
-from barb_notebook.ingest.zones import MINUTE
+from barb_notebook.ingest.zones import DAY, MINUTE
 from barb_notebook.instruments.catalogue import is_sized_by_user
 from barb_notebook.journaling.contracts import Contract
 from barb_notebook.journaling.fills import groups, taken
@@ -13,12 +13,15 @@ from barb_notebook.journaling.markets import Tape
 from barb_notebook.journaling.point_values import names_lots
 from barb_notebook.journaling.rows import Rows
 
+_HOUR = 60 * MINUTE
 _OTHER_SCALE = 50  # times the bars' price
 _LEAST_FEE = 0.00002  # of a coin fill's value
+_IF_INVERSE = " If it is an inverse contract, leave its rows out."
+_IF_OPTIONS = " If they are options, add a column named strike."
 
 
 def check_scale(rows: Rows, tapes: Mapping[int, Tape]) -> None:
-    """Some platforms write 20000.25 as 2000025, or grain in dollars."""
+    """Some platforms write 20000.25 as 2000025, or grain in dollars. A profit in the file would show it."""
     frame = rows.frame
     some = np.arange(0, len(rows.block), len(rows.block) // 100 + 1)
     for row in some[np.unique(frame["contract"][some], return_index=True)[1]].tolist():
@@ -34,9 +37,35 @@ def check_scale(rows: Rows, tapes: Mapping[int, Tape]) -> None:
             )
 
 
+def check_clock(rows: Rows) -> None:
+    """A contract's rows are in order but for steps that another reading of the clock would mend."""
+    if rows.is_matched or rows.zone or rows.block.place("date") is None or rows.has_only_dates:
+        return
+    own = np.concatenate(groups(rows.frame["contract"]))
+    times, is_same = rows.frame["time"][own], np.diff(rows.frame["contract"][own]) == 0
+    hours = times % DAY // _HOUR
+    readings = {
+        "a 12-hour clock with no AM or PM": times + 12 * _HOUR * ((hours < 7) & (hours.max() <= 12)),
+        "trading dates, so that an evening's fills have the next day's": times - DAY * (hours >= 17),
+    }
+    for cause, other in readings.items():
+        if not _is_in_order(times, is_same) and _is_in_order(other, is_same):
+            raise BarbError(
+                f"{rows.block.sheet.name} is out of order, and seems to use {cause}. Give each fill its "
+                "calendar date and a 24-hour time. If they are right already, sort the rows by time."
+            )
+
+
+def _is_in_order(times: np.ndarray, is_same: np.ndarray) -> bool:
+    steps = np.diff(times)[is_same]
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
 def check_units(rows: Rows, contracts: Sequence[Contract]) -> None:
     """A lot or a contract is as many shares or coins as its broker likes."""
-    are_lots = names_lots(rows.block)
+    block = rows.block
+    are_contracts = block.place("quantity") == block.named("contracts")
+    are_lots = names_lots(block) or (are_contracts and block.place("asset", "right") is None)
     if not (are_lots or any(one.instrument.kind == "crypto" for one in contracts)):
         return
     for contract, own in zip(contracts, groups(rows.frame["contract"]), strict=False):
@@ -47,9 +76,9 @@ def check_units(rows: Rows, contracts: Sequence[Contract]) -> None:
         is_whole = instrument.kind == "crypto" and not (fills["quantity"] % 1).any()
         is_cheap = 0 < np.nansum(fills["cost"]) < _LEAST_FEE * (fills["quantity"] * fills["price"]).sum()
         if are_lots or contract.is_in_contracts or (is_whole and is_cheap):
-            inverse = " If it is an inverse contract, leave its rows out." * is_whole
+            other = _IF_INVERSE if is_whole else _IF_OPTIONS * (instrument.kind == "stocks")
             raise BarbError(
-                f"{rows.block.where(int(own[0]))}: the sizes of {contract.name} seem to be lots or "
+                f"{block.where(int(own[0]))}: the sizes of {contract.name} seem to be lots or "
                 "contracts, and the file does not say how large one is. Give its point_value in barb.toml, "
-                f'under [instruments."{instrument.symbol}"]. It is 1 if they are shares or coins.{inverse}'
+                f'under [instruments."{instrument.symbol}"]. It is 1 if they are shares or coins.{other}'
             )

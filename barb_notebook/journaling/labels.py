@@ -10,7 +10,7 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.text import distinct
 from barb_notebook.ingest.reading.files.names import ticker_of_source
 from barb_notebook.ingest.reading.options import Options
-from barb_notebook.instruments.catalogue import is_catalogued
+from barb_notebook.instruments.catalogue import find_instrument, is_catalogued
 from barb_notebook.instruments.namesakes import has_namesake
 from barb_notebook.instruments.tickers import contract_of, symbol_of
 from barb_notebook.journaling.contracts import UNNAMED, Contract, contract_named
@@ -26,6 +26,7 @@ from barb_notebook.wording import shortened
 
 _TICKER = re.compile(r"(?!(?:LMT|MKT|STP|LIMIT|MARKET|STOP|DAY|GTC)$)/?[A-Z][A-Z0-9.:/!-]{0,14}( \S+)?")
 _RIGHT = re.compile(r"(?i)(call|put)s?$")
+_MONTH = re.compile(r"(20\d\d)-?([01]\d)(?:-?\d\d)?|([A-Z]{3})[ -]?(?:20)?(\d\d)")
 _IN_INDIA = re.compile("NSE|BSE|NFO|BFO")
 _SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
 _KINDS = {
@@ -82,7 +83,9 @@ def _refuse_unpriced(rows: Rows, own: np.ndarray) -> None:
 def _labels(rows: Rows, options: Options, markets: Markets) -> tuple[np.ndarray, list[tuple[str, str, str]]]:
     """Each row's place among the distinct names, kinds and currencies."""
     block = rows.block
-    has_terms = "strike" in block.roles or any(map(_RIGHT.match, block.sample(block.place("right"))))
+    has_terms = bool({"strike", "expiry"} & block.roles.keys()) or any(
+        map(_RIGHT.match, block.sample(block.place("right")))
+    )
     roles = ["symbol", "asset", "currency", *["expiry", "strike", "right"] * has_terms]
     columns = [block.words(block.place(role)) for role in roles]
     columns[0], columns[2] = described_options(block) or columns[0], _signs_of_prices(block) or columns[2]
@@ -102,11 +105,21 @@ def _labels(rows: Rows, options: Options, markets: Markets) -> tuple[np.ndarray,
         asset = (asset or "".join(terms[2:])).lower()
         if terms and (terms[1].strip("0.-") or _RIGHT.match(terms[2])):
             name, asset = name if OPTION.fullmatch(name) else " ".join(filter(None, [name, *terms])), "option"
-        elif terms and re.fullmatch(r"\d{6}", terms[0]) and not contract_of(name):
-            name = f"{name} {terms[0]}"  # a future's month
+        elif (
+            terms
+            and (month := _MONTH.fullmatch(terms[0]))
+            and not contract_of(name)
+            and _is_future(name, asset)
+        ):
+            name = f"{name} {''.join(filter(None, month.groups()))}"
         kind = next((kind for word, kind in _KINDS.items() if asset.startswith(word)), "")
         labels.append((name, "option" if "opt" in asset or asset == "fop" else kind, currency))
     return codes, labels
+
+
+def _is_future(name: str, asset: str) -> bool:
+    is_listed = bool(re.fullmatch(r"\w{1,6}", name)) and is_catalogued(name)
+    return asset.startswith("fut") or (is_listed and find_instrument(name).kind == "futures")
 
 
 def _signs_of_prices(block: Block) -> tuple[np.ndarray, pa.Array] | None:

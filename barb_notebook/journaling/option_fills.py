@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from barb_notebook.ingest.reading.cells.text import distinct
 from barb_notebook.journaling.fills import Fills, groups, kept
+from barb_notebook.journaling.option_terms import terms_of
 from barb_notebook.journaling.tables import Block
 
 OPTION = re.compile(
@@ -21,8 +22,11 @@ def described_options(block: Block) -> tuple[np.ndarray, pa.Array] | None:
     """The symbols, as `Block.words` has them, if only descriptions name the options, as Robinhood's do."""
 
     def named(description: str) -> str:
-        match = _DESCRIBED.search(description[:200])
-        return f"{match[1]} {float(match[3].replace(',', '')):g} {match[2]}" if match else ""
+        if match := _DESCRIBED.search(description[:200]):
+            return f"{match[1]} {float(match[3].replace(',', '')):g} {match[2]}"
+        return description if not has_names and terms_of(description[:60].upper()) else ""
+
+    has_names = "description" in block.roles and block.matches(block.place("symbol"), OPTION.fullmatch).any()
 
     if "description" not in block.roles or not any(
         told := block.each(block.place("description"), named, object)

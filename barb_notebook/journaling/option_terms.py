@@ -58,7 +58,7 @@ def terms_of(name: str) -> Terms | None:
     if not (match and float(match["strike"])):
         return None
     strike = float(match["strike"]) / (1000 if re.fullmatch(r"\d{8}", match["strike"]) else 1)
-    for form in ("%y%m%d", "%Y%m%d", "%d%b%y", "%m/%d/%Y", "%Y-%m-%d", "%b%d'%y"):
+    for form in ("%y%m%d", "%Y%m%d", "%d%b%y", "%m/%d/%Y", "%Y-%m-%d", "%b%d'%y", "%b%d%Y"):
         with suppress(ValueError):
             day = day_of(datetime.strptime(match["day"].replace(" ", ""), form).date())
             day -= date_of(day).weekday() == 5  # until 2015 they were dated on the Saturday

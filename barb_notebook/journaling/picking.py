@@ -9,6 +9,7 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
 from barb_notebook.ingest.reading.columns.fill_names import counts_filled
 from barb_notebook.journaling.numbers import starts_with_a_digit
+from barb_notebook.journaling.roles import FILLED, NOT_FILLED
 from barb_notebook.journaling.sides import (
     CLOSES,
     are_removals,
@@ -25,11 +26,6 @@ _NO_TRADE = re.compile(
     r"(buy|sell) (limit|stop)"
 )
 _TOTAL = re.compile(r"(?i)(sub|grand )?totals?\b|summe|gesamt|#")
-_NOT_FILLED = re.compile(
-    r"(?i)cancel|reject|expir|fail|working|pending|open|new|submit|accept|replace|suspend|inactive|delet|"
-    r"void|\b(un|not[ _])(fill|execut|trigger)|annul|storn|abgelehnt|rechaz|rejet|отмен"
-)
-_FILLED = re.compile(r"(?i)^$|fill|partial|complet|done|closed|success|traded|e[xj][eé]cut|ausgef|исполн")
 _UNDOES = re.compile(r"\(Ca\.\)|(^|;)Ca(;|$)|(?i:^cancel (buy|sell))")
 _AS_CASH = re.compile(r"912[78]\w{5}|[A-Z]{3}XX")  # Treasury bills and notes, and money market funds
 _DATED = r"^\s*(\d.{4}|\pL{3,9}\.? \d)"
@@ -61,10 +57,10 @@ def fills_of(block: Block, side: int | None, notes: NoteList) -> Block:
     quantity = block.roles["quantity"][0]
     is_counted = counts_filled(block.names[quantity])
     has_filled = is_counted & block.is_nonzero(quantity)
-    says_filled = ~block.matches(status, _NOT_FILLED.search)
+    says_filled = ~block.matches(status, NOT_FILLED.search)
     if is_counted:
         says_filled &= block.each(status, lambda text: text.lower() == "filled", bool)
-    elif (unknown := says_filled & ~block.matches(status, _FILLED.search)).any():
+    elif (unknown := says_filled & ~block.matches(status, FILLED.search)).any():
         block.refuse(unknown, status, "a status, such as filled or cancelled")
     elif (in_part := block.matches(status, lambda text: "part" in text.lower())).any():
         raise BarbError(

@@ -19,7 +19,7 @@ from barb_notebook.instruments.costs import usual_costs
 from barb_notebook.instruments.tickers import names_symbol
 from barb_notebook.journaling.amounts import with_net_amounts
 from barb_notebook.journaling.cash_tables import with_cash_fees
-from barb_notebook.journaling.checks import check_scale, check_units
+from barb_notebook.journaling.checks import check_clock, check_scale, check_units
 from barb_notebook.journaling.clocks import NoZoneError, in_utc, settle_zones
 from barb_notebook.journaling.coins import with_fees_in_money, without_crumbs
 from barb_notebook.journaling.contracts import Contract
@@ -158,6 +158,7 @@ def _record(
     for rows in tables:
         check_scale(rows, tapes)
         check_units(rows, contracts)
+        check_clock(rows)
     if not settle_zones(tables, tapes, options.zone, notes) and tried is not None:
         raise NoZoneError
     for rows in tables:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,8 +14,8 @@ from barb_notebook.errors import BarbError
 from barb_notebook.ingest.reading.cells.number_text import decimal_mark, unproved_mark
 from barb_notebook.ingest.reading.cells.text import distinct, texts_of
 from barb_notebook.ingest.reading.columns.fill_names import KNOWN, fill_columns, known_key, shape_of
-from barb_notebook.instruments.tickers import CURRENCY
 from barb_notebook.journaling.numbers import numbers_in, starts_with_a_digit, without_units
+from barb_notebook.journaling.roles import roles_by_cells
 from barb_notebook.journaling.sheets import Sheet
 from barb_notebook.runtime.memo import once
 from barb_notebook.wording import listed, shortened
@@ -24,8 +25,6 @@ _MOST_HEADERS = 2000
 _BLANK = pa.array([""])
 _ACCOUNT = re.compile(r"(?i)\baccount(?: statement for|:|,)[ ,]*([a-z]*\d{4}\w*)")
 _CURRENCY = re.compile(r"(?:Currency:[ ,]*|\d \()([A-Z]{3})\b")
-_CODE, _KIND = re.compile(f"{CURRENCY}|GBX"), re.compile("(?i)(stock|equity|option|future|forex|crypto)s?")
-_WORDS = re.compile(r"[A-Za-z][A-Za-z *&.]{3,}")
 PRICES = ("entry_price", "buy_price", "price", "exit_price", "sell_price")
 # Names that mark Schwab's, Robinhood's and Fidelity's histories, which have dates alone, newest first.
 OF_HISTORIES = frozenset({"feescomm", "transcode", "rundate"})
@@ -47,15 +46,11 @@ class Block:
 
     def __post_init__(self) -> None:
         self.roles, self.keys = fill_columns(self.names), set(map(known_key, self.names))
-        self.shape, self._words = shape_of(self.roles), dict[int, tuple[np.ndarray, pa.Array]]()
-        sides = (
-            {cell.lower() for cell in self.sample(self.place("side"))} if "exit_price" in self.roles else ()
-        )
-        if self.shape == "fills" and sides and sides <= {"long", "short"}:  # its close price is an exit's
-            self.roles = fill_columns(self.names, lists_trades=True)
-            self.shape = shape_of(self.roles)
-        if self.shape:
-            self._find_roles_by_cells()
+        self._words = dict[int, tuple[np.ndarray, pa.Array]]()
+        if shape_of(self.roles):
+            some = cache(partial(self.sample, count=20))
+            self.roles = roles_by_cells(self.names, self.roles, some, lambda n: self.words(n)[1].to_pylist())
+        self.shape = shape_of(self.roles)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -161,24 +156,6 @@ class Block:
         raise BarbError(
             f"{self.where(row)}: {shortened(self.names[place])} {holds}.{more} Correct the row, or delete it."
         )
-
-    def _find_roles_by_cells(self) -> None:
-        """`Instrument` may hold only kinds, and currencies may be under any name or, at DEGIRO, none."""
-        symbols, taken = self.roles.get("symbol", []), {at for places in self.roles.values() for at in places}
-        if len(symbols) > 1 and (cells := self.sample(symbols[0], 10)) and all(map(_KIND.fullmatch, cells)):
-            self.roles.setdefault("asset", []).append(symbols.pop(0))
-        for place in list(self.roles.get("cost", ())):  # `Brokerage` may name the broker
-            if (cells := self.sample(place, 10)) and all(map(_WORDS.fullmatch, cells)):
-                self.roles["cost"].remove(place)
-        self.roles = {role: places for role, places in self.roles.items() if places}
-        sizes, named = self.roles["quantity"], None if symbols else self.named("contracts")
-        if named in sizes[1:] and any(cell[0].isalpha() for cell in self.sample(named, 10)):  # at Bybit
-            self.roles["symbol"] = [sizes.pop(sizes.index(named))]
-        for place in sorted(set(range(len(self.names))) - taken) if "currency" not in self.roles else ():
-            if any(map(_CODE.fullmatch, self.sample(place, 5))):
-                codes = set(self.words(place)[1].to_pylist()) - {""}
-                if all(map(_CODE.fullmatch, codes)) and (len(codes) > 1 or not self.names[place]):
-                    self.roles.setdefault("currency", [place])
 
     @once
     def _places(self) -> np.ndarray | slice:

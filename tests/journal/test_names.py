@@ -86,3 +86,62 @@ def test_a_short_that_was_sold_and_bought_on_one_date():
 def test_sizes_that_are_not_known(columns, message):
     with pytest.raises(barb.BarbError, match=message):
         traded(columns)
+
+
+def orders(**columns):
+    """Two stocks' trades, which overlap."""
+    times = pd.date_range("2025-05-14 10:00", periods=4, freq="min")
+    fills = {"Time": times, "Quantity": [10, -10, 10, -10], "Price": [100, 20, 19, 110], "Fee": 0}
+    return pd.DataFrame(fills | columns)
+
+
+def gross(fills):
+    return barb.journal(fills, tz=NY).trades["gross_money"].tolist()
+
+
+@pytest.mark.parametrize("name", ["Order State", "Result", "Event"])
+def test_statuses_under_any_name(name):
+    assert gross(orders(Symbol="AAA", **{name: ["Filled", "Cancelled", "Rejected", "Filled"]})) == [100]
+
+
+@pytest.mark.parametrize(("name", "cell"), [("Market", "US"), ("Product", "MIS"), ("Asset", "Stock")])
+def test_a_venue_is_no_symbol(name, cell):
+    symbols = ["AAA", "BBB", "BBB", "AAA"]
+    assert gross(orders(Scrip=symbols, **{name: cell})) == [10, 100]
+    with pytest.raises(barb.BarbError, match="If Code holds it, rename it"):
+        gross(orders(Code=symbols, Side=["Buy", "Sell"] * 2, **{name: cell}))
+
+
+@pytest.mark.parametrize(
+    ("columns", "point"),
+    [
+        ({"Symbol": "AAA", "Expiry": "2025-06-20", "Strike": 100, "Kind": [*"CPPC"]}, 100),
+        ({"Symbol": ["AAA", "BBB", "BBB", "AAA"], "Category": "Option"}, 100),
+        ({"Symbol": "AAA", "Description": [f"AAA Jun 20 2025 {n} Call" for n in (10, 90, 90, 10)]}, 100),
+        ({"Symbol": "MNQ", "Expiry": ["Jun 25", "Sep 25", "Sep 25", "Jun 25"]}, 2),
+        ({"Symbol": "MNQ", "Contract Month": ["2025-06-20", "2025-09-19", "2025-09-19", "2025-06-20"]}, 2),
+        ({"Symbol": "AAA", "Account No": ["A-1", "A-2", "A-2", "A-1"]}, 1),
+    ],
+)
+def test_what_keeps_two_positions_apart(columns, point):
+    assert gross(orders(**columns)) == [10 * point, 100 * point]
+
+
+def test_a_profit_in_other_units_is_no_check_and_contracts_need_one():
+    sheet = {"Date": ["2025-05-14"], "Symbol": "AAA", "Side": "Long", "Contracts": 2, "Entry": 1.5, "Exit": 2}
+    sheet |= {"P&L (%)": 33.3, "P&L (pts)": 0.5}
+    assert gross(pd.DataFrame(sheet | {"Gain/Loss ($)": 100})) == [100]
+    with pytest.raises(barb.BarbError, match="If they are options"):
+        gross(pd.DataFrame(sheet))
+
+
+@pytest.mark.parametrize(
+    ("clocks", "message"),
+    [
+        (["9:40", "11:00", "1:05", "3:10"], "no AM or PM"),
+        (["19:00", "21:00", "03:00", "09:35"], "trading dates"),
+    ],
+)
+def test_clocks_that_the_rows_order_contradicts(clocks, message):
+    with pytest.raises(barb.BarbError, match=message):
+        gross(orders(Symbol="MNQ", Date="2025-05-14", Time=clocks))

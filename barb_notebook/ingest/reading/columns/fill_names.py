@@ -11,9 +11,11 @@ Shape = Literal["matched", "fills", "orders"]
 _NAMES = {
     "symbol": "contract name, local symbol, financial instrument, fin instrument, instrument, contract, "
     "symbol, ticker, item, pair, trading pair, market, security, coin, symbole, instrumento, strumento, "
-    "símbolo, инструмент, символ, product, stock symbol, ticker symbol, trading symbol, stock, asset, ativo",
+    "símbolo, инструмент, символ, product, stock symbol, ticker symbol, trading symbol, stock, asset, ativo, "
+    "scrip, scrip name, stock code",
     "account": "account, account name, account display name, client account id, account id, account number, "
-    "trade account, acct, konto, compte, cuenta, conta, conto, счёт",
+    "trade account, acct, account no, account alias, sub account, acc, login, portfolio, "
+    "konto, compte, cuenta, conta, conto, счёт",
     "side": "b/s, buy/sell, entry buy/sell, side, market pos, market position, action, opening direction, "
     "long/short, trans code, transaction type, trade type, type, sub type, direction, dir, aktion, "
     "marktposition, markt pos, typ, pos marché, acción, mercado pos, pos mercado, ação, tipo, действие, тип",
@@ -46,8 +48,9 @@ _NAMES = {
     "buy_id": "buy fill id",
     "sell_id": "sell fill id",
     "profit": "gross money, gross pnl, gross p&l, gross profit, gross, pnl, p&l, profit, profit/loss, "
-    "realized p/l, realized pnl, realized profit, fifo pnl realized, gewinn, ganancia, ganancias, beneficio, "
-    "lucro, прибыль",
+    "realized p/l, realized pnl, realized profit, fifo pnl realized, realised p&l, realised pnl, closed p&l, "
+    "closed pnl, trade p&l, gain/loss, realized gain/loss, gewinn, ganancia, ganancias, beneficio, lucro, "
+    "прибыль",
     "net_profit": "net p&l, net pnl, net profit, net, pnl money",
     "fee_rate": "commission fill rate",
     "swap": "swap, своп",
@@ -70,7 +73,7 @@ _NAMES = {
     "codes": "code, notes/codes",
     "execution": "filled type, exec type, execution type",
     "exchange": "exchange",
-    "expiry": "exp, expiry, expiration, expiration date, expiry date, last trading day",
+    "expiry": "exp, expiry, expiration, expiration date, expiry date, last trading day, contract month",
     "strike": "strike, strike price",
     "right": "put/call, call/put, call or put, option type, type",
 }
@@ -100,6 +103,7 @@ _OF_AN_ORDER = {"price": ("avg", "average"), "quantity": ("filled", "executed", 
 _FEE = re.compile(r"(\w+ ){0,2}(fees?|comms?|commissions?|charges?|brokerage|tax|duty|levy)")
 _NO_FEE = re.compile(r"\b(net|gross|p ?n?l\b|profit|gain|price|amount|cum|after|before|pre|incl|excl|with)")
 IN_MONEY = re.compile(r"(?i)[$€£]|\b(USD[TC]?|EUR|GBP|value)\b")
+_NOT_MONEY = re.compile(r"(?i)%|\b(pts|points|ticks|pips|bps|R)\b(?!\$)")
 _PER_UNIT = re.compile(r"(?i)(comm|fee).*(per |/ ?)(contract|share|unit|lot)")
 _ONLY_A_TRADERS = {"account", "cost", "status", "effect", "position", "profit", "net_profit", "fee_rate"}
 
@@ -122,7 +126,7 @@ def known_key(name: str) -> str:
 def _is_a_fee(name: str) -> bool:
     """`Exchange Fees` and `Fees & Comm` are, and `Net after fees` and `Fee currency` are not."""
     words = " ".join(words_of(_UNITS.sub("", name[:80])))
-    if "%" in name or "bps" in name.lower() or _PER_UNIT.search(name[:80]):
+    if _NOT_MONEY.search(name) or _PER_UNIT.search(name[:80]):
         return False
     return known_key(name) in COSTS or bool(_FEE.fullmatch(words) and not _NO_FEE.search(words))
 
@@ -145,6 +149,8 @@ def fill_columns(names: list[str], lists_trades: bool = False) -> dict[str, list
         places = [place for place in (*found[role], *range(len(names))) if pattern.fullmatch(keys[place])]
         places += [n for n, key in enumerate(keys) if found["status"] and key in _OF_AN_ORDER.get(role, ())]
         found[role] = list(dict.fromkeys([*places, *found[role]]))
+    for role in ("profit", "net_profit"):
+        found[role] = [place for place in found[role] if not _NOT_MONEY.search(names[place])]
     found["quantity"].sort(key=lambda place: bool(IN_MONEY.search(names[place])))
     if not found["quantity"] and "total" in keys:  # Binance's older history
         found["quantity"] = [place for place, key in enumerate(keys) if key == "amount"]
