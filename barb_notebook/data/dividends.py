@@ -1,19 +1,22 @@
 """A stock's dividends, from a column of them or from the steps in its adjusted close."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from barb_notebook.data.bars import Bars
-from barb_notebook.data.events import ADJUSTED_CLOSE, DIVIDEND, Dividend, Split
+from barb_notebook.data.events import ADJUSTED_CLOSE, DIVIDEND, SPLIT, Dividend, Split
 from barb_notebook.data.jumps import Jumps, later_shares
+from barb_notebook.data.price_steps import count_in_prices
+from barb_notebook.errors import BarbError
 
 _LARGEST_YIELD = 0.2  # a larger step in the adjusted close is a split's
 _ORDINARY_MOVE = 0.02
 
 
 def dividends_in(bars: Bars, splits: Sequence[Split]) -> list[Dividend]:
-    """Each is for one of today's shares."""
+    """Each is for one of today's shares. One that the prices allow for already is not paid again."""
     if not bars.extras.keys() & {DIVIDEND, ADJUSTED_CLOSE}:
         return []
     starts, dates = bars.days.starts, bars.days.dates
@@ -27,6 +30,12 @@ def dividends_in(bars: Bars, splits: Sequence[Split]) -> list[Dividend]:
         # A source may have adjusted its dividends for splits, whatever it did to its prices.
         readings = (paid[runs] / by[runs] for by in (scales, np.where(scales == shares, 1.0, shares)))
         amounts = min(readings, key=lambda amounts: _strangeness(amounts, closes, runs, eras[runs]))
+        is_beside_adjusted = (
+            bars.columns.get(ADJUSTED_CLOSE, bars.columns["close"])[0] < bars.columns["close"][0]
+        )
+        if bars.is_daily and len(runs) and not is_beside_adjusted and (closes > 0).all():
+            first = count_in_prices(bars, runs, amounts / closes[runs - 1])
+            runs, amounts = runs[first:], amounts[first:]
     else:
         adjusted = bars.columns[ADJUSTED_CLOSE][starts[1:] - 1]
         with np.errstate(all="ignore"):
@@ -39,6 +48,27 @@ def dividends_in(bars: Bars, splits: Sequence[Split]) -> list[Dividend]:
         runs = np.flatnonzero((yields > rounding) & (yields < _LARGEST_YIELD)) + 1
         amounts = yields[runs - 1] * closes[runs - 1]
     return list(map(Dividend, dates[runs].tolist(), amounts.tolist()))
+
+
+def paid_once(bars: Bars, source: str) -> Bars:
+    """A join by date repeats a dividend on each of its bars, and filling forward hides the dates."""
+    for name in {DIVIDEND, SPLIT} & bars.extras.keys():
+        values = np.nan_to_num(bars.columns[name])
+        is_event = (values > 0) & ((values != 1) | (name == DIVIDEND))
+        is_repeat = np.append(False, is_event[1:] & (values[1:] == values[:-1]))
+        firsts = bars.days.starts[:-1]
+        repeats, years = firsts[is_repeat[firsts]], len(firsts) / 252
+        # Some funds do pay a little on every date.
+        is_much = name == SPLIT or (values / bars.columns["close"])[repeats].sum() > _LARGEST_YIELD * years
+        if len(repeats) > 2 and is_much:
+            raise BarbError(
+                f"The {name} column of {source} has one value on date after date, so it does not say when "
+                f'each {name} was. Give each on its own date alone, or pass columns={{"{name}": "drop"}}.'
+            )
+        is_repeat[firsts] = False
+        if name == DIVIDEND and is_repeat.any():
+            bars = replace(bars, columns=bars.columns | {name: np.where(is_repeat, 0.0, bars.columns[name])})
+    return bars
 
 
 def _strangeness(amounts: np.ndarray, closes: np.ndarray, runs: np.ndarray, eras: np.ndarray) -> float:

@@ -46,6 +46,8 @@ DETAILS = {
     "adjusted.rolls": "Earlier prices were moved to remove the gaps of these rolls: {rolls}.",
     "split_adjusted": "The source's prices are adjusted for its splits: {splits}.",
     "splits": "Splits, which every figure allows for{found}: {splits}.",
+    "dividend_adjusted": "The source's prices are adjusted for its dividends, so backtests do not pay them "
+    "again.",
     "adjusted.to_close": "Each date's prices were scaled to the source's adjusted close.",
     "adjusted.dividends": "Earlier prices were lowered for {count:# dividend}.",
     "not_adjusted.no_split": 'adjust="splits" changed nothing: the prices show no split.',

@@ -8,6 +8,7 @@ import numpy as np
 
 from barb_notebook.data.checks import bar_text
 from barb_notebook.data.dataset import Dataset
+from barb_notebook.data.dividends import paid_once
 from barb_notebook.data.finding import STATED_KINDS, with_events
 from barb_notebook.data.quotes import as_quoted, refuse_32nds
 from barb_notebook.data.report import LoadRecord, summed_up, without_floods
@@ -100,6 +101,8 @@ def _dataset(
         stitched = stitch(series, minutes, instrument, held[0].followed if held else {}, findings)
         for warning in checked(stitched.bars, group, identity, options, may_move):
             findings.notes.extend([warning.reworded(f"Daily bars: {warning}") if held else warning])
+        if instrument.kind == "stocks":
+            stitched = replace(stitched, bars=paid_once(stitched.bars, group[0].rows.source))
         held.append(stitched)
     if wrong := [one.kind for one in options.stated if STATED_KINDS[one.kind] != instrument.kind]:
         raise BarbError(

@@ -21,8 +21,9 @@ _BOOKKEEPING = re.compile(
 _USUAL_NAMES = {
     key_of(name): usual
     for usual, names in {
-        ADJUSTED_CLOSE: "adj close, adjusted close, adj. close, close adj",
-        DIVIDEND: "dividend, dividends, dividend amount, div cash, ex-dividend, cash dividend, divamt",
+        ADJUSTED_CLOSE: "adj close, adjusted close, adj. close, close adj, adjusted",
+        DIVIDEND: "dividend, dividends, dividend amount, div cash, ex-dividend, cash dividend, divamt, "
+        "dividend per share",
         SPLIT: "split, splits, stock splits, stock split, split coefficient, split factor, split ratio",
         "open_interest": "openint, 持仓量",
         "turnover": "成交额, 成交金额",
@@ -43,7 +44,7 @@ _NOT_SUMMED = re.compile(
 
 def tidy_name(header: str) -> str:
     """`ta.rsi(close, 14)` is `ta_rsi_close_14`, `barCount` is `bar_count`, and `%Change` is `pct_change`."""
-    if usual := _USUAL_NAMES.get(key_of(header)):
+    if usual := _USUAL_NAMES.get(key_of("adj close" if header.endswith(".Adjusted") else header)):  # R's
         return usual
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", header))
     plain = unicodedata.normalize("NFKC", re.sub(r"^\s*\d\.\s", "", plain)).replace("%", " pct ")

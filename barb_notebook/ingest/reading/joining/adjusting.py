@@ -91,6 +91,9 @@ def _stock(dataset: Dataset, method: str | None, findings: Findings) -> Dataset:
     jumps = [split for split in splits if not split.adjusted]
     if already := [split for split in splits if split.adjusted]:
         findings.notes.add("split_adjusted", splits=named_splits(already))
+    is_named = DIVIDEND in guide.extras and (guide.columns[DIVIDEND][guide.days.starts[1] :] > 0).any()
+    if is_named and not (dataset.dividends or dataset.has_stated_dividends):
+        findings.notes.add("dividend_adjusted")
     if method is None:
         if jumps:
             found = ", some of them found from the prices" if any(split.suspected for split in jumps) else ""

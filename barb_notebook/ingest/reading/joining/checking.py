@@ -29,9 +29,12 @@ def checked(
         None if bars.is_daily or bars.one_value else _clock_warning(bars, parts, identity, options, may_move)
     )
     warnings = list(bar_warnings(bars, identity.instrument, identity.doubt))
+    layout = parts[0].rows.layout
+    adjusted = {role for role in layout.places if "adj" in layout.name_of(role).lower()}
+    is_adjusted_alone = "close" in adjusted and "high" not in adjusted
     for warning in () if options.instrument else warnings:  # a download's columns are known
         is_most = warning.code in ("high_below_low", "outside_range") and warning.facts["count"] > max(
-            len(bars) / 2, _LEAST_BARS
+            0 if is_adjusted_alone else len(bars) / 2, _LEAST_BARS
         )
         if is_most or (warning.code == "swapped_columns" and parts[0].rows.layout.assumed):
             raise BarbError(
