@@ -4,12 +4,15 @@ import numpy as np
 
 from barb_notebook.data.bad_prices import bad_prices
 from barb_notebook.data.bars import OHLCV, Bars
-from barb_notebook.data.events import ADJUSTED_CLOSE, SPLIT, Doubt, Split
+from barb_notebook.data.events import ADJUSTED_CLOSE, DIVIDEND, SPLIT, Doubt, Split
 from barb_notebook.instruments.instrument import Instrument
 
-_USUAL_RATIOS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100])
+_USUAL_RATIOS = np.array(
+    [1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 35, 40, 50, 60, 75, 100, 125, 150, 200, 250]
+)
 _INDEXES = ("VIX", "VVIX", "VXN", "VIX9D", "VIX1D", "SPX", "NDX", "RUT")
 _PLAIN = np.log(1.25)  # a smaller split hides among ordinary gaps
+_SMALL = np.log(1.04)
 _DATES_OF_USUAL, _QUIET_RANGE = 20, 0.01
 _MOST_TIMES_THE_RANGE, _MOST_TIMES_THE_MONEY = 6, 3.5
 _BEYOND_ANY_RALLY = 5
@@ -26,15 +29,17 @@ def splits_in(bars: Bars, instrument: Instrument) -> tuple[list[Split], list[Dou
     before, after = (
         (closes[:-1], opens[1:]) if len(firsts) == len(bars) - 1 else (closes[firsts - 1], opens[firsts])
     )
-    if SPLIT not in bars.extras and (np.abs(before - after) < _ORDINARY_GAP * before).all():
+    is_told = SPLIT in bars.extras or bars.extras.keys() >= {ADJUSTED_CLOSE, DIVIDEND}
+    if not is_told and (np.abs(before - after) < _ORDINARY_GAP * before).all():
         return [], []
     with np.errstate(all="ignore"):
         jumps = np.where((before > 0) & (after > 0), np.log(before / after), 0)
     named, is_covered = _named(bars, jumps)
     if bars.one_value:
         return named, []
-    suspected, doubts = _suspected(bars, np.where(is_covered, 0, jumps), instrument)
-    return sorted([*named, *suspected], key=lambda split: split.day), doubts
+    shown, is_spoken_for = _adjusted_for(bars, jumps := np.where(is_covered, 0, jumps))
+    suspected, doubts = _suspected(bars, np.where(is_spoken_for, 0, jumps), instrument)
+    return sorted([*named, *shown, *suspected], key=lambda split: split.day), doubts
 
 
 def _named(bars: Bars, jumps: np.ndarray) -> tuple[list[Split], np.ndarray]:
@@ -60,22 +65,41 @@ def _named(bars: Bars, jumps: np.ndarray) -> tuple[list[Split], np.ndarray]:
     return splits, is_covered
 
 
+def _adjusted_for(bars: Bars, jumps: np.ndarray) -> tuple[list[Split], np.ndarray]:
+    """Those that the adjusted close has taken out, and the dates for which it speaks."""
+    if ADJUSTED_CLOSE not in bars.extras:
+        return [], np.zeros(len(jumps), bool)
+    firsts, closes = bars.days.starts[1:-1], bars.columns["close"]
+    # Beside a column of dividends, a small step is one that was paid in shares.
+    paid = np.nan_to_num(bars.columns[DIVIDEND][firsts]) if DIVIDEND in bars.extras else 0.0
+    with np.errstate(all="ignore"):
+        shares = bars.columns[ADJUSTED_CLOSE] / closes
+        steps = np.log(shares[firsts] / shares[firsts - 1] * (1 - paid / closes[firsts - 1]))
+        wider = np.log(shares.take(firsts + 1, mode="clip") / shares.take(firsts - 2, mode="clip"))
+    is_large = (np.abs(steps) > _PLAIN - 0.005) | ((steps > _SMALL) & (DIVIDEND in bars.extras))
+    # A bad print shows neither in the gap nor over a bar more on each side.
+    runs = np.flatnonzero(is_large & (np.abs([jumps, wider] - steps) < np.abs(steps) / 2).all(axis=0))
+    splits = [Split(int(bars.days.dates[run + 1]), _simplest(float(np.exp(steps[run])))) for run in runs]
+    # A jump that it shares is a real move, unless it has never been adjusted.
+    is_spoken_for = np.isfinite(steps) & (shares[firsts - 1] != 1)
+    is_spoken_for[runs] = True
+    return splits, is_spoken_for
+
+
+def _simplest(ratio: float) -> float:
+    """A ratio of small numbers, where only rounding or that date's dividend keeps it from one."""
+    times = max(ratio, 1 / ratio)
+    terms = (round(times * old) / old for old in (1, 2, 3, 4, 5, 10, 20))
+    times = next((one for one in terms if abs(np.log(one / times)) < 0.01 * min(np.log(times), 1)), times)
+    return times if ratio > 1 else 1 / times
+
+
 def _suspected(bars: Bars, jumps: np.ndarray, instrument: Instrument) -> tuple[list[Split], list[Doubt]]:
     runs = np.flatnonzero(np.abs(jumps) > _PLAIN) + 1
     if not len(runs):
         return [], []
-    firsts, jumps = bars.days.starts[runs], jumps[runs - 1]
-    closes, spikes = bars.columns["close"], bad_prices(bars, instrument).spikes
+    firsts, jumps, spikes = bars.days.starts[runs], jumps[runs - 1], bad_prices(bars, instrument).spikes
     is_lasting = ~(np.isin(firsts, spikes) | np.isin(firsts - 1, spikes))
-    is_confirmed = np.zeros(len(runs), bool)
-    if ADJUSTED_CLOSE in bars.extras:
-        with np.errstate(all="ignore"):
-            shares = bars.columns[ADJUSTED_CLOSE] / closes
-            steps = np.log(shares[firsts] / shares[firsts - 1])
-        # The adjusted close has the splits taken out, so a jump that it shares is a real move.
-        is_confirmed = np.abs(steps) > _PLAIN
-        is_lasting &= is_confirmed | np.isnan(steps) | (shares[firsts - 1] == 1)
-        jumps = np.where(is_confirmed, steps, jumps)
     sizes = np.exp(np.abs(jumps))
     nearest = _USUAL_RATIOS[np.abs(np.log(sizes[:, None] / _USUAL_RATIOS)).argmin(axis=1)]
     # Bad news can take a third off a price, so small ratios must fit more closely than large ones.
@@ -84,9 +108,8 @@ def _suspected(bars: Bars, jumps: np.ndarray, instrument: Instrument) -> tuple[l
     splits, doubts = [], []
     for at in np.flatnonzero(fits & is_lasting):
         day, ratio = int(bars.days.dates[runs[at]]), float(ratios[at])
-        turmoil = 0 if is_confirmed[at] else _turmoil(bars, int(runs[at]), ratio)
-        if turmoil <= 1:
-            splits.append(Split(day, ratio, suspected=not is_confirmed[at]))
+        if (turmoil := _turmoil(bars, int(runs[at]), ratio)) <= 1:
+            splits.append(Split(day, ratio, suspected=True))
         elif turmoil <= 2:
             doubts.append(Doubt("splits", day, ratio))
     return splits, doubts

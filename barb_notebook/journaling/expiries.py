@@ -110,7 +110,7 @@ class _Values:
         if not (names := sorted(self._unknown, key=lambda name: name not in self._exercised)):
             return
         lacking = sorted(set(self._unknown.values()) - {""})
-        load = f"Load daily bars of {listed(lacking, 8)} that cover that day, with any splits. Or pass"
+        load = f"Load daily bars of {listed(lacking, 8)} that cover that day, as they traded. Or pass"
         worthless = "" if self._exercised else "expired=0 if all expired worthless, or else "
         raise BarbError(
             f"The file does not say what {listed(names, 8)} {'was' if len(names) == 1 else 'were'} worth at "

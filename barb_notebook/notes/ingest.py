@@ -62,6 +62,8 @@ DETAILS = {
     "known_next_day": "The values have no time, so each is known from the next trading date.",
     "assumed_zone": "{which} were read as {zone} time.",
     "tz_unused": 'The stamps carry their own zone, so tz="{zone}" was not used.',
+    "eastern_midnights": "Daily bars run from Sunday to Thursday, as those of a market east of London do in "
+    "UTC, so each has the next day's date.",
     "evening_stamps": "Daily bars are stamped at the evening's open, so each has the next day's date.",
     "stamped_at_close.at_59": "Stamps end at :59, so they were taken as each bar's close.",
     "unknown_future.loaded": "Barb does not know the future {symbol}, so it has no money figures and its "

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
+from tests.continuity.test_sources import as_yfinance
 from tests.journal.samples import NY, shared, written
 from tests.journal.test_histories import ROBINHOOD, SCHWAB, TASTYTRADE
 
@@ -61,6 +62,13 @@ def test_an_option_that_expired_deep_in_the_money(is_adjusted):
     fills = pd.DataFrame(fills | {"side": "buy", "quantity": 1, "price": [38, 5], "commission": 0})
     journal = barb.journal(fills, market=barb.load(bars, "AAPL"))
     assert journal.trades["pnl_money"].tolist() == pytest.approx([100 * (close - 60 - 38)])
+
+
+def test_a_close_that_was_lowered_for_later_dividends_values_no_option():
+    bars = as_yfinance(pd.read_csv(shared("stocks/IBM.csv"), index_col=0), auto_adjust=True)
+    fills = fills_of(("2020-06-01", "IBM200619C115", "buy", 1, 9), ("2020-06-22", "AAA", "buy", 1, 1))
+    with pytest.raises(barb.BarbError, match=r"bars of IBM .* as they traded"):
+        barb.journal(fills, market=barb.load(bars, "IBM"))
 
 
 @pytest.mark.parametrize("has_row", [False, True])

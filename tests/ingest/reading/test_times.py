@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from barb_notebook import BarbError
-from barb_notebook.ingest.reading import times_in
+from barb_notebook.ingest.reading import read_dataset, times_in
 from tests.ingest.reading.samples import (
     NEW_YORK,
     assert_bars,
@@ -285,3 +285,22 @@ def test_windows_spellings_of_am_and_pm(form, count):
     halves = [("a", "오전", "上午"), ("p", "오후", "下午")]
     texts = [form.format(f"{time:%Y-%m-%d}", f"{time:%I:%M:%S}", *halves[time.hour // 12]) for time in times]
     assert (times_in(texts, "a.csv") == times).all()
+
+
+@pytest.mark.parametrize("is_naive", [False, True])
+@pytest.mark.parametrize(
+    ("symbol", "zone"), [("7203.T", "Asia/Tokyo"), ("BHP", "Australia/Sydney"), ("^GDAXI", "Europe/Berlin")]
+)
+def test_an_eastern_markets_midnights_in_utc(symbol, zone, is_naive):
+    dates = pd.bdate_range("2024-03-04", "2024-04-26")
+    stamps = dates.tz_localize(zone).tz_convert(None if is_naive else "UTC")
+    bars = pd.DataFrame(dict.fromkeys(("open", "high", "low", "close"), 100.0), stamps)
+    assert read_dataset(bars, symbol).finest.to_frame().index.tolist() == dates.tolist()
+
+
+def test_a_market_that_opens_on_sundays_keeps_its_dates():
+    dates = pd.bdate_range("2024-01-07", periods=20, freq="C", weekmask="Sun Mon Tue Wed Thu")
+    bars = pd.DataFrame(
+        dict.fromkeys(("open", "high", "low", "close"), 100.0), dates + pd.Timedelta(hours=12)
+    )
+    assert read_dataset(bars, "2222.SR").finest.to_frame().index.tolist() == dates.tolist()

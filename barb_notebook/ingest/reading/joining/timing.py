@@ -27,6 +27,7 @@ from barb_notebook.ingest.zones import (
     to_utc,
     to_wall,
 )
+from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import MINUTES_PER_DAY
 from barb_notebook.instruments.instrument import Instrument
 from barb_notebook.runtime.arrays import by_blocks
@@ -193,6 +194,9 @@ def _dates(rows: Rows, instrument: Instrument, options: Options, findings: Findi
         if midnights := [clock for clock in clocks if np.mean(clock % DAY == 0) > 0.9]:
             return _nearest_midnights(midnights[0])
         wall = to_wall(utc, find_zone(instrument.zone))
+    if options.stamp != "close" and _are_eastern_midnights(rows, instrument):
+        findings.notes.add("eastern_midnights")
+        return (rows.wall // DAY + 1) * DAY
     days = wall // DAY
     evening = (wall - days * DAY >= instrument.day_start * MINUTE) & (instrument.day_start > 0)
     weekdays = np.bincount(days[evening] % 7, minlength=7)
@@ -200,6 +204,16 @@ def _dates(rows: Rows, instrument: Instrument, options: Options, findings: Findi
         findings.notes.add("evening_stamps")
         days = days + evening
     return days * DAY
+
+
+def _are_eastern_midnights(rows: Rows, instrument: Instrument) -> bool:
+    """In UTC, Tokyo's dates begin on the day before, so its week seems to run from Sunday to Thursday."""
+    weekdays = np.bincount(rows.wall // DAY % 7, minlength=7)
+    if instrument.day_start or weekdays[_FRIDAY] or weekdays[_SUNDAY] < 2:
+        return False
+    is_utc = rows.offsets is None or not rows.offsets.any()
+    due = calendar_of(instrument).due_days(int(rows.wall.min() // DAY), int(rows.wall.max() // DAY))
+    return bool(is_utc and (rows.wall % DAY >= 11 * HOUR).all() and not (due % 7 == _SUNDAY).any())
 
 
 def _nearest_midnights(clock: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A dividend is paid once, however the source tells of it."""
+"""A dividend or a split counts once, however the source tells of it."""
 
 import numpy as np
 import pandas as pd
@@ -82,3 +82,32 @@ def test_an_adjusted_close_beside_prices_that_are_not(shared):
     table = as_yfinance(bars, False)[PRICES[:3]].assign(adj_close=as_yfinance(bars, True)["close"])
     with pytest.raises(barb.BarbError, match="all four adjusted alike"):
         loaded(table, "AAPL")
+
+
+def split_by(shared, ratio):
+    """IBM's 2019, as if it had split in July."""
+    bars = traded(shared, "IBM")["2019":"2019"]
+    times = np.where(bars.index < "2019-07-01", ratio, 1)
+    table = bars[PRICES].mul(times, axis=0).round(4).assign(volume=bars["volume"] / times)
+    return table, bars["close"], 100 * (bars["close"].iloc[-1] / bars["open"].iloc[1] - 1)
+
+
+@pytest.mark.parametrize("ratio", [1.1, 1.25, 1.3, 4 / 3, 3.5, 9, 0.8, 1 / 33, 1 / 75])
+def test_a_split_of_any_ratio_that_the_adjusted_close_shows(shared, ratio):
+    table, adjusted, held = split_by(shared, ratio)
+    market = loaded(table.assign(adj_close=adjusted, dividend=0), "AAA")
+    assert [one.ratio for one in market.dataset.splits] == pytest.approx([ratio], rel=1e-12)
+    assert market.backtest(HOLD).metrics["return_pct"] == pytest.approx(held, abs=0.01)
+
+
+@pytest.mark.parametrize("ratio", [2.5, 1 / 35, 1 / 75, 1 / 200])
+def test_rarer_splits_from_the_prices_alone(shared, ratio):
+    assert [one.ratio for one in loaded(split_by(shared, ratio)[0], "AAA").dataset.splits] == [ratio]
+
+
+def test_neither_a_bad_close_nor_a_large_dividend_is_a_split(shared):
+    table, adjusted, _ = split_by(shared, 1.3)
+    paid = (table["close"].shift() * 0.3 / 1.3).where(table.index == "2019-07-01", 0)
+    table.loc["2019-03-05", ["high", "close"]] *= 1.35
+    dataset = loaded(table.assign(adj_close=adjusted, dividend=paid), "AAA").dataset
+    assert not dataset.splits and len(dataset.dividends) == 1
