@@ -22,17 +22,14 @@ class Carry:
     @classmethod
     def of(cls, frame: Frame) -> "Carry":
         bars, jumps, dataset = frame.bars, frame.setting.jumps, frame.setting.dataset
-        if not len(events := np.zeros(len(jumps) + len(dataset.dividends), EVENT)):
+        dividends = dataset.dividends_on(bars)
+        if not len(events := np.zeros(len(jumps) + len(dividends), EVENT)):
             return cls(events)
         moved, paid, events["ratio"] = events[: len(jumps)], events[len(jumps) :], 1.0
         moved["row"], moved["is_roll"] = jumps.rows, dataset.instrument.kind == "futures"
         moved["gap"], moved["ratio"] = np.diff(jumps.shifts).round(10), jumps.scales[:-1] / jumps.scales[1:]
-        paid["row"] = bars.days.starts[
-            np.searchsorted(bars.days.dates, [day for day, _ in dataset.dividends])
-        ]
-        paid["dividend"] = [amount for _, amount in dataset.dividends] * jumps.scales[
-            jumps.eras_of(paid["row"])
-        ]
+        paid["row"] = bars.days.starts[np.searchsorted(bars.days.dates, [day for day, _ in dividends])]
+        paid["dividend"] = [amount for _, amount in dividends] * jumps.scales[jumps.eras_of(paid["row"])]
         events = events[(events["row"] > 0) & (events["row"] < len(bars))]
         events = events[np.argsort(events["row"], kind="stable")]
         events["bar"] = frame.bar_at(events["row"])

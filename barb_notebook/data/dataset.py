@@ -30,6 +30,7 @@ class Dataset:
     report: LoadRecord | None = None
     splits: tuple[Split, ...] = ()
     dividends: tuple[Dividend, ...] = ()  # those that are still to be paid, and not in the prices
+    lowered_until: int = 0  # but the source has taken those up to this date out of its daily bars
     has_stated_dividends: bool = False  # so the source's own column of them is out of date
     doubts: tuple[Doubt, ...] = ()
     stated: tuple[Stated, ...] = ()  # at the load
@@ -68,6 +69,12 @@ class Dataset:
                 Jumps.of_rolls(bars, rolls) if rolls else Jumps.of_splits(bars, self._splits_for(bars))
             ).with_own_prices(bars)
         return self._jumps[bars]
+
+    def dividends_on(self, bars: Bars) -> tuple[Dividend, ...]:
+        """Those that a position on these bars receives."""
+        if not (self.lowered_until and bars.is_daily):
+            return self.dividends
+        return tuple(one for one in self.dividends if one.day > self.lowered_until)
 
     @property
     def events_ahead(self) -> tuple[Stated, ...]:

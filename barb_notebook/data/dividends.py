@@ -7,7 +7,7 @@ import numpy as np
 
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.events import ADJUSTED_CLOSE, DIVIDEND, SPLIT, Dividend, Split
-from barb_notebook.data.jumps import Jumps, later_shares
+from barb_notebook.data.jumps import NO_JUMPS, Jumps, later_shares
 from barb_notebook.data.price_steps import count_in_prices
 from barb_notebook.errors import BarbError
 
@@ -16,7 +16,7 @@ _ORDINARY_MOVE = 0.02
 
 
 def dividends_in(bars: Bars, splits: Sequence[Split]) -> list[Dividend]:
-    """Each is for one of today's shares. One that the prices allow for already is not paid again."""
+    """Each is for one of today's shares."""
     if not bars.extras.keys() & {DIVIDEND, ADJUSTED_CLOSE}:
         return []
     starts, dates = bars.days.starts, bars.days.dates
@@ -30,12 +30,6 @@ def dividends_in(bars: Bars, splits: Sequence[Split]) -> list[Dividend]:
         # A source may have adjusted its dividends for splits, whatever it did to its prices.
         readings = (paid[runs] / by[runs] for by in (scales, np.where(scales == shares, 1.0, shares)))
         amounts = min(readings, key=lambda amounts: _strangeness(amounts, closes, runs, eras[runs]))
-        is_beside_adjusted = (
-            bars.columns.get(ADJUSTED_CLOSE, bars.columns["close"])[0] < bars.columns["close"][0]
-        )
-        if bars.is_daily and len(runs) and not is_beside_adjusted and (closes > 0).all():
-            first = count_in_prices(bars, runs, amounts / closes[runs - 1])
-            runs, amounts = runs[first:], amounts[first:]
     else:
         adjusted = bars.columns[ADJUSTED_CLOSE][starts[1:] - 1]
         with np.errstate(all="ignore"):
@@ -48,6 +42,19 @@ def dividends_in(bars: Bars, splits: Sequence[Split]) -> list[Dividend]:
         runs = np.flatnonzero((yields > rounding) & (yields < _LARGEST_YIELD)) + 1
         amounts = yields[runs - 1] * closes[runs - 1]
     return list(map(Dividend, dates[runs].tolist(), amounts.tolist()))
+
+
+def lowered_until(bars: Bars, dividends: Sequence[Dividend], splits: Sequence[Split]) -> int:
+    """The last ex-date for which the source has lowered these daily bars' earlier prices, or 0."""
+    closes, dates = bars.columns["close"], bars.days.dates
+    own = [one for one in dividends if dates[0] < one.day <= dates[-1]]
+    if not (own and bars.is_daily) or bars.columns.get(ADJUSTED_CLOSE, closes)[0] < closes[0]:
+        return 0
+    runs = np.searchsorted(dates, [one.day for one in own])
+    jumps = Jumps.of_splits(bars, splits) if splits else NO_JUMPS
+    before = closes[runs - 1] / jumps.scales[jumps.eras_of(runs - 1)]
+    count = count_in_prices(bars, runs, [one.amount for one in own] / before) if (before > 0).all() else 0
+    return own[count - 1].day if count else 0
 
 
 def paid_once(bars: Bars, source: str) -> Bars:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from barb_notebook.data.dataset import Dataset
-from barb_notebook.data.dividends import dividends_in
+from barb_notebook.data.dividends import dividends_in, lowered_until
 from barb_notebook.data.events import Dividend, Doubt, Roll, Split, Stated, roll_between
 from barb_notebook.data.rolls import suspected_rolls
 from barb_notebook.data.splits import splits_in
@@ -133,11 +133,13 @@ def _with_splits(dataset: Dataset, stated: Mapping[int, float], paid: Mapping[in
         amounts |= {
             day: amount / np.prod([s.ratio for s in ordered if s.day > day]) for day, amount in paid.items()
         }
+    dividends = tuple(Dividend(day, amounts[day]) for day in sorted(amounts) if amounts[day])
     return replace(
         dataset,
         splits=ordered,
         has_stated_dividends=bool(paid) and dataset.adjustment != "total",
-        dividends=tuple(Dividend(day, amounts[day]) for day in sorted(amounts) if amounts[day]),
+        dividends=dividends,
+        lowered_until=lowered_until(dataset.timeframes[-1], dividends, ordered) if dividends else 0,
         doubts=_unless_left(dataset, (doubt for doubt in doubts if doubt.day not in splits)),
     )
 

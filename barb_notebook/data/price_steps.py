@@ -39,7 +39,7 @@ def _step(bars: Bars, rows: slice) -> float | None:
     """The tick of these prices, if they have one."""
     prices = np.unique([bars.columns[name][rows] for name in OHLCV[:4]])
     gaps = np.sort(np.diff(prices))
-    if len(gaps := gaps[gaps > _NOISE * abs(prices[-1])]) < _FEWEST_STEPS:
+    if len(gaps := gaps[gaps > _NOISE * prices.max(initial=0)]) < _FEWEST_STEPS:
         return None
     # A few trades lie between the ticks, so the usual small gap is tried before the smallest.
     for step in (gap / parts for parts in range(1, 7) for gap in gaps[[len(gaps) // 8, 1, 0]]):

@@ -14,6 +14,10 @@ def traded(shared, symbol):
     return pd.read_csv(shared / f"data/stocks/{symbol}.csv", index_col=0, parse_dates=True)
 
 
+def received(market):
+    return [one.amount for one in market.dataset.dividends_on(market.dataset.finest)]
+
+
 def as_yfinance(bars, auto_adjust):
     """Yahoo keeps float32 prices that are adjusted for splits. yfinance scales them to its adjusted close."""
     splits, dividends = (
@@ -32,7 +36,7 @@ def as_yfinance(bars, auto_adjust):
 def test_prices_that_allow_for_their_dividends_are_not_paid_them_again(shared, symbol, years):
     bars = traded(shared, symbol)
     lowered, plain = (as_yfinance(bars, auto_adjust).loc[years] for auto_adjust in (True, False))
-    assert len(loaded(plain, symbol).dataset.dividends) == (plain["Dividends"][1:] > 0).sum()
+    assert len(received(loaded(plain, symbol))) == (plain["Dividends"][1:] > 0).sum()
     market = loaded(lowered, symbol)
     held = 100 * (lowered["close"].iloc[-1] / lowered["open"].iloc[1] - 1)
     assert market.backtest(HOLD).metrics["return_pct"] == pytest.approx(held)
@@ -42,8 +46,17 @@ def test_prices_that_allow_for_their_dividends_are_not_paid_them_again(shared, s
 def test_later_bars_that_were_added_as_they_traded_are_paid(shared):
     bars = traded(shared, "IBM")
     joined = pd.concat([as_yfinance(bars[:"2019-12-31"], True), as_yfinance(bars, False)["2020":"2020-09"]])
-    paid = [one.amount for one in loaded(joined, "IBM").dataset.dividends]
+    paid = received(loaded(joined, "IBM"))
     assert paid == pytest.approx(bars["dividend"]["2020":"2020-09"].loc[lambda own: own > 0].tolist())
+
+
+def test_intraday_bars_as_they_traded_are_paid_what_lowered_daily_ones_list(shared):
+    bars = traded(shared, "IBM")["2019":"2020"]
+    hours = pd.concat(bars.loc["2020", PRICES].shift(n, pd.Timedelta(minutes=30)) for n in range(19, 32))
+    market = loaded([hours.sort_index(), as_yfinance(bars, True)], "IBM")
+    opens, year = bars["open"]["2020"], bars.loc["2020"]
+    held = 100 * ((year["close"].iloc[-1] + year["dividend"].sum()) / opens.iloc[0] - 1)
+    assert market.backtest(f"from: 30m\nperiod: 2020\n{HOLD}").metrics["return_pct"] == pytest.approx(held)
 
 
 def test_a_dividend_that_a_join_put_on_every_bar_of_its_date():

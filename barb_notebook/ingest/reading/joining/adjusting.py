@@ -91,8 +91,7 @@ def _stock(dataset: Dataset, method: str | None, findings: Findings) -> Dataset:
     jumps = [split for split in splits if not split.adjusted]
     if already := [split for split in splits if split.adjusted]:
         findings.notes.add("split_adjusted", splits=named_splits(already))
-    is_named = DIVIDEND in guide.extras and (guide.columns[DIVIDEND][guide.days.starts[1] :] > 0).any()
-    if is_named and not (dataset.dividends or dataset.has_stated_dividends):
+    if dataset.lowered_until:
         findings.notes.add("dividend_adjusted")
     if method is None:
         if jumps:
@@ -103,7 +102,7 @@ def _stock(dataset: Dataset, method: str | None, findings: Findings) -> Dataset:
     adjusted = dataset.continuous
     intraday, daily = adjusted.intraday, adjusted.daily
     if method == "total":
-        factors = _dividend_factors(adjusted.held[-1], dataset.dividends, findings)
+        factors = _dividend_factors(adjusted.held[-1], dataset.dividends_on(guide), findings)
         intraday, daily = (bars and _scaled(bars, guide.days.dates, factors) for bars in (intraday, daily))
     return replace(
         dataset,
