@@ -12,6 +12,7 @@ _USUAL_RATIOS = np.array(
 )
 _INDEXES = ("VIX", "VVIX", "VXN", "VIX9D", "VIX1D", "SPX", "NDX", "RUT")
 _PLAIN = np.log(1.25)  # a smaller split hides among ordinary gaps
+_DATES_TO_A_JOIN = 250
 _SMALL = np.log(1.04)
 _DATES_OF_USUAL, _QUIET_RANGE = 20, 0.01
 _MOST_TIMES_THE_RANGE, _MOST_TIMES_THE_MONEY = 6, 3.5
@@ -61,6 +62,10 @@ def _named(bars: Bars, jumps: np.ndarray) -> tuple[list[Split], np.ndarray]:
         for day, ratio, is_out in zip(bars.days.dates[runs], ratios, are_out, strict=True)
     ]
     is_covered = ~np.isnan(column[bars.days.starts[1:-1]])
+    # Bars that were fetched before a split may be joined to later ones, which are adjusted for it.
+    for run, size in zip(runs[are_out & are_plain], sizes[are_out & are_plain], strict=True):
+        before = slice(max(run - _DATES_TO_A_JOIN, 0), run)
+        is_covered[before] &= np.abs(jumps[before] - size) > _PLAIN / 2
     is_covered[runs - 1] = True
     return splits, is_covered
 

@@ -124,3 +124,16 @@ def test_neither_a_bad_close_nor_a_large_dividend_is_a_split(shared):
     table.loc["2019-03-05", ["high", "close"]] *= 1.35
     dataset = loaded(table.assign(adj_close=adjusted, dividend=paid), "AAA").dataset
     assert not dataset.splits and len(dataset.dividends) == 1
+
+
+@pytest.mark.parametrize("cut", ["2020-07-20", "2020-08-20"])
+def test_bars_from_before_a_split_that_are_joined_to_adjusted_ones(shared, cut, tmp_path):
+    bars = traded(shared, "AAPL")["2019":"2020"]
+    parts = [as_yfinance(bars[:cut], False), as_yfinance(bars, False)[cut:][1:]]
+    paid = (bars["dividend"] * bars["split"].cumprod()).sum()
+    held = 100 * ((4 * bars["close"].iloc[-1] + paid) / bars["open"].iloc[1] - 1)
+    store = barb.Store(tmp_path)
+    for part in parts:
+        store.add(loaded(part, "AAPL"))
+    for market in (loaded(parts, "AAPL"), barb.Store(tmp_path).market("AAPL")):
+        assert market.backtest(HOLD).metrics["return_pct"] == pytest.approx(held)
