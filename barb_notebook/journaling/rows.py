@@ -5,18 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from barb_notebook.errors import BarbError
-from barb_notebook.ingest.reading.cells.calendar_text import looks_like_stamp
-from barb_notebook.ingest.reading.cells.reading import settled
-from barb_notebook.ingest.reading.cells.stamps import UnsettledOrderError, read_stamps
-from barb_notebook.ingest.reading.cells.text import Place, texts_of
 from barb_notebook.ingest.reading.columns.fill_names import IN_MONEY, counts_filled, known_key
-from barb_notebook.ingest.reading.columns.times import zone_named
-from barb_notebook.ingest.zones import DAY, NO_TIME, Zone, find_zone
-from barb_notebook.journaling.fills import MANY_FILLS, Fills
+from barb_notebook.ingest.zones import DAY, NO_TIME, Zone
+from barb_notebook.journaling.fills import Fills
 from barb_notebook.journaling.option_fills import OPTION
 from barb_notebook.journaling.picking import fills_of
 from barb_notebook.journaling.sides import (
@@ -32,21 +26,13 @@ from barb_notebook.journaling.sides import (
     words_in,
 )
 from barb_notebook.journaling.tables import OF_HISTORIES, PRICES, Block, lists_open_trades
+from barb_notebook.journaling.times import Times
 from barb_notebook.notes import NoteList
-from barb_notebook.runtime.overlap import started
 
-# These platforms write the month first in every country.
-_MONTH_FIRST = {"boughttimestamp", "enteredat", "filltime", "filledtime", "exectime", *OF_HISTORIES}
 # Webull and the histories name a short sale as one, and Binance's spot market has none.
 _SALES_CLOSE = {"totalqty", "executed", *OF_HISTORIES}
 _ALSO_EXTRAS = {"side", "right", "effect", "signal", "description", "codes", "execution", "exchange"}
 MOST_UNITS = 1e15
-_SEASONS = {
-    "E": "America/New_York",
-    "C": "America/Chicago",
-    "M": "America/Denver",
-    "P": "America/Los_Angeles",
-}
 
 
 @dataclass(eq=False)
@@ -76,7 +62,7 @@ def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | No
     block = fills_of(block, side, notes)
     if not len(block):
         return None
-    reader = _Reader(block, dayfirst)
+    reader = _Reader(block, times := Times(block, dayfirst))
     if "buy_price" in block.roles and block.shape == "matched":
         frame = reader.bought_and_sold(side)
     elif (
@@ -91,20 +77,14 @@ def read_rows(block: Block, dayfirst: bool | None, notes: NoteList) -> Rows | No
     roles = block.roles.keys() - _ALSO_EXTRAS
     used = {place for role in roles for place in block.roles[role]} | ({side} if side is not None else set())
     frame["quantity"] = np.abs(frame["quantity"])
-    return Rows(block, frame, reader.zone, reader.proved, used)
+    return Rows(block, frame, times.zone, times.proved, used)
 
 
 class _Reader:
-    def __init__(self, block: Block, dayfirst: bool | None) -> None:
-        self.block, self.dayfirst = block, dayfirst
+    def __init__(self, block: Block, times: Times) -> None:
+        self.block, self.times = block, times
         self.is_removed, self.is_split = are_removals(block), are_splits(block)
         self.is_trade = ~(self.is_removed | self.is_split)
-        self.zone: Zone | None = None
-        self.proved: bool | None = None
-        ends = ("buy_time", "sell_time") if "buy_price" in block.roles else ("entry_time", "exit_time")
-        self.roles = roles = ends if block.shape == "matched" else ("time",)
-        self.places = [block.place(role, role.replace("time", "date")) or 0 for role in roles]
-        self._all_stamps = started(self._read_stamps, len(block) > MANY_FILLS)
 
     def as_written(self, side: int | None) -> Fills:
         block, is_matched = self.block, self.block.shape == "matched"
@@ -112,7 +92,9 @@ class _Reader:
         frame["sign"] = np.sign(frame["quantity"]) if side is None else self._signs(side, read)
         if is_matched:
             dates = block.place("entry_date"), block.place("exit_date")
-            has_one_date = dates[0] is not None and dates[0] == dates[1] and not self._has_dates("exit_time")
+            has_one_date = (
+                dates[0] is not None and dates[0] == dates[1] and not self.times.has_dates("exit_time")
+            )
             is_closed = block.is_filled(
                 block.place("exit_time", "exit_price" if has_one_date else "exit_date")
             )
@@ -120,7 +102,7 @@ class _Reader:
             frame["exit_price"] = block.numbers(block.place("exit_price"), is_closed)
             if (lost := ~is_closed & (np.nan_to_num(frame["exit_price"]) != 0)).any():
                 block.refuse(lost, block.place("exit_time", "exit_date") or 0, "a time")
-            frame["time"], frame["exit_time"] = self._times(True, is_closed)
+            frame["time"], frame["exit_time"] = self.times.read(True, is_closed)
             if has_one_date:  # a clock that reads earlier at the exit has passed midnight
                 left = frame["exit_time"] + DAY * (frame["exit_time"] < frame["time"] - DAY // 24)
                 frame["exit_time"] = np.where(is_closed, left, NO_TIME)
@@ -133,7 +115,7 @@ class _Reader:
                 "is_split": self.is_split,
             }
             frame["effect"], frame["position"] = self._effects(side, frame["sign"]), self._positions()
-            (frame["time"],) = self._times(True)
+            (frame["time"],) = self.times.read(True)
         if side is None and (frame["sign"] > 0).all():
             raise BarbError(
                 f"{block.sheet.name} does not say which rows are buys and which are sales. Export it with "
@@ -147,7 +129,7 @@ class _Reader:
         """It is short if it was sold before it was bought. At one time, its side or the fills' ids tell."""
         block, frame = self.block, self._common()
         paid, got = (block.numbers(block.place(role), True) for role in ("buy_price", "sell_price"))
-        bought, sold = self._times(True, True)
+        bought, sold = self.times.read(True, True)
         is_short = sold < bought
         if (at_once := sold == bought).any():
             ids = [
@@ -166,7 +148,7 @@ class _Reader:
         for place in (block.place("signal"), block.place("time", "date")):
             if place is not None:
                 is_real &= is_entry | pc.not_equal(block.cells(place), "Open").to_numpy(zero_copy_only=False)
-        prices, (times,) = block.numbers(block.place("price"), is_real), self._times(is_real)
+        prices, (times,) = block.numbers(block.place("price"), is_real), self.times.read(is_real)
         order = np.lexsort((~is_entry, numbers))
         entries, exits = order[is_entry[order]], order[~is_entry[order]]
         for own, other in ((entries, exits), (exits, entries)):
@@ -277,62 +259,7 @@ class _Reader:
         place = self.block.place("position")
         return self.block.each(None if all(map(str.isdecimal, self.block.sample(place))) else place, held)
 
-    def _times(self, *needed: bool | np.ndarray) -> list[np.ndarray]:
-        columns = np.split(self._all_stamps(), len(needed))
-        for column, place, is_needed in zip(columns, self.places, needed, strict=True):
-            if (bad := (column == NO_TIME) & is_needed).any():
-                self.block.refuse(bad, place, "a date and time")
-        return columns
-
-    def _read_stamps(self) -> np.ndarray:
-        """They are read as one column, since any date may prove the order of them all."""
-        block, places = self.block, self.places
-        pieces = [self._stamps(role, place) for role, place in zip(self.roles, places, strict=True)]
-        first = next((text for text in texts_of(pieces[0].slice(0, 20)) if text), "")
-        usual = (
-            True if re.match(r"\d\d?\.\d\d?\.\d{4}", first) else False if block.keys & _MONTH_FIRST else None
-        )
-        where = Place(block.sheet.name, block.sheet.unit, block.sheet.first + int(block.rows[0]))
-        try:
-            stamps = read_stamps(pieces, None, where, self.dayfirst, NoteList())
-        except UnsettledOrderError:
-            if usual is None:
-                raise
-            stamps = read_stamps(pieces, None, where, usual, NoteList())
-        except BarbError as error:  # a journal skips no row, so that advice goes
-            raise BarbError(re.sub(r", or pass dayfirst.*", ".", str(error))) from None
-        self.proved = stamps.dayfirst
-        times, is_zoned = settled(stamps, block.sheet.name)
-        self.zone = find_zone("UTC") if is_zoned else _zone_in(block.names, places[0])
-        return times
-
-    def _has_dates(self, role: str) -> bool:
-        sample = self.block.sample(self.block.place(role), 20)
-        return any(looks_like_stamp(one) and len(one) > 6 for one in sample)
-
-    def _stamps(self, role: str, place: int) -> pa.Array:
-        block, cells = self.block, self.block.cells(place)
-        date, sample = block.place(role.replace("time", "date")), block.sample(place, 20)
-        if sample and (joint := re.match(r"[\d./-]{6,10}(, ?|;)\d\d?:?\d\d", sample[0])):
-            return pc.replace_substring(cells, joint[1], " ", max_replacements=1)
-        if date not in (None, place) and not self._has_dates(role):
-            dates = pc.replace_substring_regex(block.cells(date), r"^\s+|[ T]0?0:00(:00)?$", "")
-            return pc.binary_join_element_wise(dates, pc.utf8_trim_whitespace(cells), " ")
-        if "feescomm" in block.keys:  # Schwab gives the day of booking first
-            return pc.replace_substring_regex(cells, "^.* as of ", "")
-        if "spread" in block.keys:  # thinkorswim stamps only the first leg
-            return pc.fill_null_forward(pc.if_else(pc.equal(cells, ""), None, cells)).fill_null("")
-        return cells
-
 
 def _price_in(description: str) -> float:
     match = re.search(r"@ (-?[\d,]*\.?\d+)$", description[-40:])
     return float(match[1].replace(",", "")) if match else np.nan
-
-
-def _zone_in(names: list[str], place: int) -> Zone | None:
-    """`Update Time (EDT)` is New York's clock, whose half of the year is that of the export."""
-    if match := re.search(r"\b([ECMP])[SD]T\b", names[place]):
-        return find_zone(_SEASONS[match[1]])
-    named = zone_named(names, {"stamp": place})
-    return find_zone(named) if named else None
