@@ -7,8 +7,9 @@ from typing import Any
 from barb_magics.arguments import Parser
 from barb_notebook.notes import Note
 
-_OPTION = re.compile(r"""(?<![\w(.])(\w+)=("[^"]*"|'[^']*'|True|False|\{[^{}]*\}|(?=[\s.,]|$))""")
-_PAIR = re.compile(r"""["']([^"']+)["']: *["'](\w+)["']""")
+_OPTION = re.compile(r"""(?<![\w(.])(\w+)=("[^"]*"|'[^']*'|True|False|-?\d+\b|\{[^{}]*\}|(?=[\s.,]|$))""")
+_PAIR = re.compile(r"""["']([^"']+)["']: *["']?([\w.-]+)""")
+_QUOTES = "'\""
 _SWITCHED_OFF = {"dayfirst": "--monthfirst"}
 
 
@@ -23,7 +24,11 @@ def in_flags(text: str, parser: Parser) -> str:
             return option[0]
         if value == "False":
             return _SWITCHED_OFF.get(name, option[0])
-        return written if value in ("True", "") else f"{written} {_word(value[1:-1])}"
+        return (
+            written
+            if value in ("True", "")
+            else f"{written} {_word(value[1:-1] if value[0] in _QUOTES else value)}"
+        )
 
     reworded = _OPTION.sub(flag, text)
     return text.reworded(reworded) if isinstance(text, Note) else reworded

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from barb_magics.advice import in_flags
+from barb_magics.commands import command_for
 from barb_magics.data_commands import LOAD
 from barb_notebook import Market
 
@@ -51,3 +52,8 @@ def test_an_interrupt_is_one_line(cells, monkeypatch):
 
     monkeypatch.setattr(Market, "backtest", interrupted)
     assert cells.fail("%%barb\nstrategy:\n  entry: green()").strip() == "Interrupted."
+
+
+def test_advice_with_a_number_is_in_flags_too():
+    text = 'Pass expired=0, held=-2 or held={"MNQM5": 2}.'
+    assert in_flags(text, command_for("journal")[0]) == "Pass --expired 0, --held -2 or --held MNQM5=2."
