@@ -66,8 +66,10 @@ def contract_named(name: str, kind: str, markets: Markets, prices: np.ndarray, i
         instrument = find_instrument(name, "crypto")
         return Contract(name, instrument, is_sized=is_sized_by_user(instrument), is_in_contracts=True)
     if kind == "option" or (not kind and OPTION.fullmatch(name)):
-        under = contract_of(first := name.split()[0])
-        is_of_future = name.startswith("/") or (under is not None and " " in name) or _is_only_a_future(first)
+        under = contract_of(first := name.split()[0].lstrip("."))
+        is_of_future = (
+            first.startswith("/") or (under is not None and " " in name) or _is_only_a_future(first)
+        )
         root = (under.root if under else plain_ticker(first)) if is_of_future else UNNAMED
         instrument = find_instrument(root, "futures" if is_of_future else "stocks")
         size = instrument.point_value if is_of_future else _SHARES_AN_OPTION

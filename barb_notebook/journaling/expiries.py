@@ -62,17 +62,18 @@ def with_expiries(
     latest = [min(fills["date"][own].max(initial=0), yesterday) for own in groups(fills["account"])]
     prices, count = np.nan_to_num(fills["price"]), 0
     for own in filter(len, groups(options["owner"])):
-        name, places = contracts[options["contract"][own[0]]].name, options["place"][own]
-        terms, held, last = terms_of(name), options["quantity"][own].sum().round(DECIMALS), places[-1]
+        option, places = contracts[options["contract"][own[0]]], options["place"][own]
+        terms, held, last = terms_of(option.name), options["quantity"][own].sum().round(DECIMALS), places[-1]
         is_unpriced, account = np.isnan(options["price"][own]), fills["account"][last]
         traded = options["date"][own][~is_unpriced].max(initial=0)
         if is_unpriced.any():
-            prices[places[is_unpriced]] = values.of(name, terms, traded, is_exercised=True)
+            prices[places[is_unpriced]] = values.of(option, terms, traded, is_exercised=True)
         if not (held and terms and terms.day <= latest[account]):
             continue
-        stock, due = shares.get((account, terms.root)), held * terms.sign * fills["point_value"][last]
+        stock = shares.get((account, terms.root)) if option.instrument.kind == "stocks" else None
+        due = held * terms.sign * fills["point_value"][last]
         is_delivered = stock is not None and _has_delivery(taken(fills, stock), terms, due)
-        value, count = 0.0 if is_delivered else values.of(name, terms, traded), count + 1
+        value, count = 0.0 if is_delivered else values.of(option, terms, traded), count + 1
         added.append((last, terms.day, -held, value))
         if value and stock is not None:
             added.append((stock[0], terms.day, due, terms.strike + terms.sign * value))
@@ -96,8 +97,12 @@ class _Values:
         if strays := self._named.keys() - {one.name for one in contracts if one.is_option}:
             raise BarbError(f"expired names {min(strays)[:40]}, which is no option with fills here.")
 
-    def of(self, name: str, terms: Terms | None, last_traded: int, is_exercised: bool = False) -> float:
-        is_by_close = terms is not None and not terms.settles_at_the_open(last_traded)
+    def of(
+        self, option: Contract, terms: Terms | None, last_traded: int, is_exercised: bool = False
+    ) -> float:
+        # A future's bars may be of another month than the option's.
+        name, is_of_stock = option.name, option.instrument.kind == "stocks"
+        is_by_close = is_of_stock and terms is not None and not terms.settles_at_the_open(last_traded)
         value = self._named.get(name)
         if value is None and terms and is_by_close:
             value = value_at_expiry(terms, self._markets)

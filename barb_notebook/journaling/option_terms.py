@@ -14,9 +14,11 @@ from barb_notebook.instruments.clock import date_of, day_of
 from barb_notebook.journaling.markets import Markets
 
 CLOSE = 16 * 60
-_IN_ONE_WORD = re.compile(r"(?P<root>[A-Z.]+) ?(?P<day>\d{6})(?P<right>[CP])(?P<strike>\d+\.?\d*)")
+# A future's option has its series and its size among the words, and some brokers add remarks in brackets.
+_IN_ONE_WORD = re.compile(r"(?P<root>[A-Z.]+|/\w+ \w+) ?(?P<day>\d{6})(?P<right>[CP])(?P<strike>\d+\.?\d*)")
 _IN_WORDS = re.compile(
-    r"(?P<root>\S+) (?P<day>[^(\[]+)([(\[].*[)\]])? \$?(?P<strike>\d+\.?\d*) (?P<right>[CP])[A-Z]*"
+    r"(?P<root>\S+)( 1/\d+| 100( \(\w+\))?)? (?P<day>[^(\[]+?)( ?[(\[].*[)\]])?( /\w+)? "
+    r"\$?(?P<strike>\d+\.?\d*) (?P<right>[CP])[A-Z]*"
 )
 _FURTHEST = 1.4  # times the strike: beyond it, bars that name no splits may be adjusted for one
 # The options that settle in cash, by their roots: the index, and how many of its points make one of theirs.
@@ -61,7 +63,7 @@ def terms_of(name: str) -> Terms | None:
     if not (match and float(match["strike"])):
         return None
     strike = float(match["strike"]) / (1000 if re.fullmatch(r"\d{8}", match["strike"]) else 1)
-    for form in ("%y%m%d", "%Y%m%d", "%d%b%y", "%m/%d/%Y", "%Y-%m-%d", "%b%d'%y", "%b%d%Y"):
+    for form in ("%y%m%d", "%Y%m%d", "%d%b%y", "%m/%d/%Y", "%m/%d/%y", "%Y-%m-%d", "%b%d'%y", "%b%d%Y"):
         with suppress(ValueError):
             day = day_of(datetime.strptime(match["day"].replace(" ", ""), form).date())
             day -= date_of(day).weekday() == 5  # until 2015 they were dated on the Saturday

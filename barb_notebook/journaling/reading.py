@@ -190,7 +190,7 @@ def _with_options_ended(
     notes: NoteList,
 ) -> Fills:
     """Options come first, since the shares that they deliver show how a stock's positions began."""
-    is_option = np.array([one.is_option and one.instrument.kind == "stocks" for one in contracts])
+    is_option = np.array([one.is_option for one in contracts])
     if not (is_option.any() and len(places := np.flatnonzero(is_option[fills["contract"]]))):
         return fills
     options = kept(fills | {"place": np.arange(len(fills["time"]))}, places)

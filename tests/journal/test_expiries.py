@@ -167,6 +167,17 @@ def test_only_options_that_settle_at_the_close_are_valued_by_it(name, bought, po
     assert barb.journal(fills, market=index("SPX")).metrics["total_money"] == pytest.approx(100 * (worth - 7))
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["./ESM5 EW3K5 250516C5900", "/ESM25 1/50 16 MAY 25 (WK3) /EW3K25 5900 CALL", "ESM5 16MAY25 5900 C"],
+)
+def test_a_futures_option_that_was_left_to_expire(name):
+    fills = fills_of(("2025-05-14", name, "buy", 2, 10), ("2025-05-19", "MNQM5", "buy", 1, 21000))
+    with pytest.raises(barb.BarbError, match=r"at expiry\. Pass expired=0"):
+        barb.journal(fills)
+    assert barb.journal(fills, expired={name: 25}).trades["pnl_money"].tolist() == [2 * 50 * 15]
+
+
 @pytest.mark.parametrize(("until", "value"), [("12:00", None), ("12:59", 1), ("16:30", 1)])
 def test_the_close_of_a_half_day_in_minutes(until, value):
     times = pd.date_range("2024-11-29 09:30", f"2024-11-29 {until}", freq="min", tz=NY)

@@ -190,8 +190,8 @@ def shape_of(roles: dict[str, list[int]]) -> Shape | None:
 
 def holds_own_fills(names: list[str]) -> bool:
     """A market's ticks have a price, a size and a side too, but no account, fee or profit."""
-    roles, keys = fill_columns(names), set(map(known_key, names))
-    if not (shape := shape_of(roles)) or {"high", "low"} <= keys:
+    keys = set(map(known_key, names))
+    if {"high", "low"} <= keys or not (shape := shape_of(roles := fill_columns(names))):
         return False
     has_marks = "symbol" in roles and bool({"action", "bs", "buysell"} & keys) and "tsevent" not in keys
     is_own = _ONLY_A_TRADERS.intersection(roles) - ({"effect"} if keys & {"code", "direction"} else set())
