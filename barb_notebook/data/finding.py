@@ -11,7 +11,7 @@ from barb_notebook.data.dataset import Dataset
 from barb_notebook.data.dividends import dividends_in, lowered_until
 from barb_notebook.data.events import Dividend, Doubt, Roll, Split, Stated, roll_between
 from barb_notebook.data.rolls import suspected_rolls
-from barb_notebook.data.splits import splits_in
+from barb_notebook.data.splits import is_misplaced, splits_in
 from barb_notebook.errors import BarbError
 from barb_notebook.instruments.barb_toml import current_barb_toml, errors_in, table_of
 from barb_notebook.instruments.clock import date_of, day_of
@@ -122,6 +122,7 @@ def _with_splits(dataset: Dataset, stated: Mapping[int, float], paid: Mapping[in
     # Daily bars come first, as they are the ones with columns of splits and dividends.
     for bars in () if dataset.simulated else dataset.timeframes[::-1]:
         found, unsure = splits_in(bars, dataset.instrument)
+        splits = {day: own for day, own in splits.items() if not any(is_misplaced(own, one) for one in found)}
         splits = {split.day: split for split in found} | splits
         doubts += unsure
     splits |= {day: Split(day, ratio or 1.0) for day, ratio in stated.items()}

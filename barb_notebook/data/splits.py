@@ -1,5 +1,7 @@
 """A stock's splits: those that its source names, and those that its prices suggest."""
 
+import math
+
 import numpy as np
 
 from barb_notebook.data.bad_prices import bad_prices
@@ -12,7 +14,7 @@ _USUAL_RATIOS = np.array(
 )
 _INDEXES = ("VIX", "VVIX", "VXN", "VIX9D", "VIX1D", "SPX", "NDX", "RUT")
 _PLAIN = np.log(1.25)  # a smaller split hides among ordinary gaps
-_DATES_TO_A_JOIN = 250
+_DAYS_TO_A_JOIN, _DAYS_FROM_RECORD = 365, 45
 _SMALL = np.log(1.04)
 _DATES_OF_USUAL, _QUIET_RANGE = 20, 0.01
 _MOST_TIMES_THE_RANGE, _MOST_TIMES_THE_MONEY = 6, 3.5
@@ -21,7 +23,7 @@ _ORDINARY_GAP = 0.19  # as a share of the price before, which is under that eith
 
 
 def splits_in(bars: Bars, instrument: Instrument) -> tuple[list[Split], list[Doubt]]:
-    """A column of splits is believed wherever it has values. Elsewhere the prices are read."""
+    """The prices are read where no column speaks. A split that they show and a column denies is in doubt."""
     is_index = instrument.symbol.startswith("^") or instrument.symbol in _INDEXES
     if instrument.kind != "stocks" or is_index or len(bars.days.dates) < 2:
         return [], []
@@ -38,9 +40,27 @@ def splits_in(bars: Bars, instrument: Instrument) -> tuple[list[Split], list[Dou
     named, is_covered = _named(bars, jumps)
     if bars.one_value:
         return named, []
-    shown, is_spoken_for = _adjusted_for(bars, jumps := np.where(is_covered, 0, jumps))
-    suspected, doubts = _suspected(bars, np.where(is_spoken_for, 0, jumps), instrument)
-    return sorted([*named, *shown, *suspected], key=lambda split: split.day), doubts
+    shown, is_spoken_for = _adjusted_for(bars, np.where(is_covered, 0, jumps))
+    is_spoken_for[np.searchsorted(bars.days.dates, [one.day for one in named]) - 1] = True
+    seen, doubts = _suspected(bars, np.where(is_spoken_for, 0, jumps), instrument)
+    denied = set(bars.days.dates[1:][is_covered & (np.abs(jumps) > _PLAIN)].tolist())
+    doubts, splits = [one for one in doubts if one.day not in denied], [*named, *shown]
+    for one in seen:
+        if twin := next((other for other in splits if is_misplaced(other, one)), None):
+            splits.remove(twin)
+        if twin or one.day not in denied:
+            splits.append(one)
+        else:
+            doubts.append(Doubt("splits", one.day, one.ratio))
+    return sorted(splits, key=lambda split: split.day), doubts
+
+
+def is_misplaced(named: Split, seen: Split) -> bool:
+    """The prices jump on another date than the source names. It may give the record date, or its earlier bars
+    may have been fetched before the split and joined to adjusted ones.
+    """
+    is_near = -_DAYS_TO_A_JOIN < seen.day - named.day < _DAYS_FROM_RECORD
+    return named.adjusted and seen.suspected and is_near and math.isclose(named.ratio, seen.ratio)
 
 
 def _named(bars: Bars, jumps: np.ndarray) -> tuple[list[Split], np.ndarray]:
@@ -61,11 +81,10 @@ def _named(bars: Bars, jumps: np.ndarray) -> tuple[list[Split], np.ndarray]:
         Split(int(day), float(ratio), adjusted=bool(is_out))
         for day, ratio, is_out in zip(bars.days.dates[runs], ratios, are_out, strict=True)
     ]
+    dates = bars.days.dates.astype("M8[D]")
     is_covered = ~np.isnan(column[bars.days.starts[1:-1]])
-    # Bars that were fetched before a split may be joined to later ones, which are adjusted for it.
-    for run, size in zip(runs[are_out & are_plain], sizes[are_out & are_plain], strict=True):
-        before = slice(max(run - _DATES_TO_A_JOIN, 0), run)
-        is_covered[before] &= np.abs(jumps[before] - size) > _PLAIN / 2
+    large = np.flatnonzero(np.abs(jumps) > _PLAIN)
+    is_covered[large] &= np.busday_count(dates[large], dates[large + 1]) < 2  # its row may be missing
     is_covered[runs - 1] = True
     return splits, is_covered
 

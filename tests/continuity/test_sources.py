@@ -6,6 +6,7 @@ import pytest
 
 import barb_notebook as barb
 from tests.continuity.samples import PRICES, loaded
+from tests.continuity.test_finding import sizes
 
 HOLD = "strategy:\n  entry: true\n  commission: 0"
 
@@ -136,4 +137,21 @@ def test_bars_from_before_a_split_that_are_joined_to_adjusted_ones(shared, cut, 
     for part in parts:
         store.add(loaded(part, "AAPL"))
     for market in (loaded(parts, "AAPL"), barb.Store(tmp_path).market("AAPL")):
+        assert len(market.dataset.splits) == 1
         assert market.backtest(HOLD).metrics["return_pct"] == pytest.approx(held)
+
+
+@pytest.mark.parametrize("late", [-5, -1, 1])
+def test_a_split_that_is_named_on_another_date(shared, late):
+    bars = traded(shared, "AAPL")["2019":]
+    found = loaded(bars.assign(split=bars["split"].shift(late, fill_value=1)), "AAPL").dataset.splits
+    assert sizes(found, "ratio").to_dict() == {"2020-08-31": 4}
+
+
+def test_a_split_that_its_column_lacks(shared):
+    bars = traded(shared, "AAPL")["2019":]
+    assert sizes(loaded(bars.drop("2020-08-31"), "AAPL").dataset.splits, "ratio").to_dict() == {
+        "2020-09-01": 4
+    }
+    denied = loaded(bars.assign(split=1), "AAPL").dataset
+    assert not denied.splits and sizes(denied.doubts, "size").to_dict() == {"2020-08-31": 4}
