@@ -50,7 +50,7 @@ def refuse_32nds(instrument: Instrument, closes: np.ndarray) -> None:
 
 
 def multiple_of(instrument: Instrument) -> float:
-    """How many times the exchange's its prices are."""
+    """Its prices, as a multiple of the exchange's."""
     _, times = _OTHER_QUOTES.get(parent_of(instrument.symbol) or instrument.symbol, (0, 1))
     listed = find_instrument(instrument.symbol, "futures").point_value
     return times if math.isclose(instrument.point_value * times, listed) else 1

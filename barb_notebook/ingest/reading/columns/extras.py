@@ -22,8 +22,7 @@ _USUAL_NAMES = {
     key_of(name): usual
     for usual, names in {
         ADJUSTED_CLOSE: "adj close, adjusted close, adj. close, close adj, adjusted",
-        DIVIDEND: "dividend, dividends, dividend amount, div cash, ex-dividend, cash dividend, divamt, "
-        "dividend per share",
+        DIVIDEND: "dividend, dividends, dividend amount, div cash, ex-dividend, cash dividend, divamt",
         SPLIT: "split, splits, stock splits, stock split, split coefficient, split factor, split ratio",
         "open_interest": "openint, 持仓量",
         "turnover": "成交额, 成交金额",
