@@ -12,6 +12,7 @@ from barb_notebook.instruments.instrument import Instrument
 # A usual price at the exchange, and how many times that the other unit makes it.
 _OTHER_QUOTES = {
     **{name: (usual, 100.0) for name, usual in {"SI": 25, "HG": 2, "RB": 2, "HO": 2, "6J": 0.008}.items()},
+    **{"ES": (2500, 100.0), "NQ": (8000, 100.0), "RTY": (1200, 100.0)},
     **dict.fromkeys(("ZC", "ZW", "KE", "ZO"), (400, 0.01)),
     **dict.fromkeys(("LE", "GF", "HE", "KC", "CT", "OJ"), (130, 0.01)),
     **{"ZS": (900, 0.01), "ZL": (35, 0.01), "SB": (15, 0.01)},

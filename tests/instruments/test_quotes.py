@@ -27,7 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::barb_notebook.LoadWarning")
 
 @pytest.mark.parametrize(
     ("symbol", "price", "times"),
-    [("SI", 31, 100), ("MHG", 4.7, 100), ("6J", 0.0067, 100), ("ZC", 450, 0.01), ("KC", 380, 0.01)],
+    [("SI", 31, 100), ("NQ", 20000, 100), ("MHG", 4.7, 100), ("6J", 0.0067, 100), ("ZC", 450, 0.01)],
 )  # fmt: skip
 def test_money_is_the_same_in_either_unit(symbol, price, times):
     bars = bars_of(symbol, price)

@@ -11,7 +11,7 @@ from barb_notebook.ingest.reading.options import Options
 from barb_notebook.ingest.zones import Clock, find_zone
 from barb_notebook.notes import Note, note
 
-_LEAST_BARS = 10
+_LEAST_BARS, _BARS_JUDGED = 10, 500
 
 
 class OtherClock(Exception):
@@ -29,6 +29,10 @@ def checked(
         None if bars.is_daily or bars.one_value else _clock_warning(bars, parts, identity, options, may_move)
     )
     warnings = list(bar_warnings(bars, identity.instrument, identity.doubt))
+    if _are_heikin_ashi(bars):
+        raise BarbError(
+            f"{source} holds Heikin-Ashi candles, whose opens and closes never traded. Export ordinary bars."
+        )
     layout = parts[0].rows.layout
     adjusted = {role for role in layout.places if "adj" in layout.name_of(role).lower()}
     is_adjusted_alone = "close" in adjusted and "high" not in adjusted
@@ -118,3 +122,11 @@ def _diagnosis(verdict: Verdict, better: Clock, clock: Clock, names_zone: bool) 
     if verdict.is_clear or verdict.weeks:
         return f"{what}{where}: {verdict.signs}. Load again with {fix}."
     return f"{what}: {verdict.signs}. The best fit is {fix}, but check what the source says of its clock."
+
+
+def _are_heikin_ashi(bars: Bars) -> bool:
+    """Each opens in the middle of the body before it."""
+    opens, closes = (bars.columns[name][-_BARS_JUDGED:] for name in ("open", "close"))
+    from_middle, from_close = opens[1:] - (opens + closes)[:-1] / 2, opens[1:] - closes[:-1]
+    is_telling = (from_close != 0).sum() > 2 * _LEAST_BARS
+    return bool(is_telling and 5 * abs(from_middle).sum() < abs(from_close).sum())

@@ -7,6 +7,7 @@ import pandas as pd
 
 from barb_notebook.data.bars import OHLCV
 from barb_notebook.errors import BarbError
+from barb_notebook.ingest.reading.joining.filler import without_filler
 from barb_notebook.ingest.reading.joining.joined_rows import NUMBERED, JoinedRows
 from barb_notebook.ingest.reading.joining.repeats import without_repeats
 from barb_notebook.ingest.reading.joining.timing import Timed
@@ -14,7 +15,7 @@ from barb_notebook.ingest.reading.options import Findings, Options
 from barb_notebook.ingest.reading.rows.rows import Rows
 from barb_notebook.ingest.zones import DAY, MINUTE, find_zone, to_wall
 from barb_notebook.instruments.calendars import calendar_of, exchange_of
-from barb_notebook.instruments.clock import MINUTES_PER_DAY, is_weekday, weekday_of
+from barb_notebook.instruments.clock import MINUTES_PER_DAY, weekday_of
 from barb_notebook.instruments.instrument import WHOLE_DAY, Instrument
 from barb_notebook.instruments.tickers import MONTH_CODES, Contract, contract_of
 
@@ -32,30 +33,16 @@ def joined(
         each = _of_one_decade(each, options.symbol or "", wanted)
     series = _sorted(_concatenated(each, sources))
     series = without_repeats(series, sources, minutes, instrument, options, findings)
-    if series.one_value or instrument.kind == "crypto" or calendar_of(instrument).first_weekday:
+    if series.one_value:
         return series
-    series = _without_filler(series, sources, minutes, instrument, findings)
+    series = without_filler(series, sources, minutes, instrument, findings)
+    if instrument.kind == "crypto" or calendar_of(instrument).first_weekday:
+        return series
     return (
         _sundays_in_mondays(series, findings)
         if minutes == MINUTES_PER_DAY and instrument.day_start
         else series
     )
-
-
-def _without_filler(
-    series: JoinedRows, sources: list[Rows], minutes: int, instrument: Instrument, findings: Findings
-) -> JoinedRows:
-    """Some sources repeat the last price all through the weekend, with no volume."""
-    rows = np.flatnonzero(series.values["volume"] == 0)
-    rows = rows[series.values["high"][rows] == series.values["low"][rows]]
-    if not 0 < len(rows) < len(series.opens):
-        return series
-    opens = series.opens[rows]
-    if minutes < MINUTES_PER_DAY:
-        opens = to_wall(opens, find_zone(instrument.zone)) + instrument.evening_minutes * MINUTE
-    rows = rows[~is_weekday(opens // DAY)]
-    series.report_skipped(rows, sources, "flat bars at weekends", findings)
-    return series.take(np.delete(np.arange(len(series.opens)), rows))
 
 
 def _sundays_in_mondays(series: JoinedRows, findings: Findings) -> JoinedRows:
