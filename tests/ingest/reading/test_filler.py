@@ -9,6 +9,7 @@ from barb_notebook.ingest.reading import read_dataset
 PRICES = ["open", "high", "low", "close"]
 FILLINGS = {
     "zeros": lambda bars: bars.fillna(0),
+    "zeros beside the close": lambda bars: bars.fillna({"close": bars["close"].ffill()}).fillna(0),
     "copies": lambda bars: bars.ffill(),
     "closes": lambda bars: bars.fillna(dict.fromkeys(PRICES, bars["close"].ffill()) | {"volume": 0}),
 }

@@ -15,10 +15,11 @@ from barb_notebook.instruments.instrument import Instrument
 def without_filler(
     series: JoinedRows, sources: list[Rows], minutes: int, instrument: Instrument, findings: Findings
 ) -> JoinedRows:
-    zeros = np.flatnonzero(series.values["close"] == 0)
-    kinds = {
-        "bars of zeros": zeros[~np.any([np.abs(series.values[name][zeros]) > 0 for name in OHLCV], axis=0)]
-    }
+    zeros = np.flatnonzero(series.values["high"] == 0)  # a halted stock's row may still have its last close
+    has_traded = np.any(
+        [np.abs(series.values[name][zeros]) > 0 for name in ("open", "low", "volume")], axis=0
+    )
+    kinds = {"bars of zeros": zeros[~has_traded]}
     if instrument.kind != "crypto" and not calendar_of(instrument).first_weekday:
         kinds["flat bars at weekends"] = _flat_at_weekends(series, minutes, instrument)
         if minutes == MINUTES_PER_DAY:
@@ -42,13 +43,15 @@ def _flat_at_weekends(series: JoinedRows, minutes: int, instrument: Instrument) 
 
 
 def _repeats_on_closed_days(series: JoinedRows, instrument: Instrument) -> np.ndarray:
-    """Of the whole bar before, or of its close. In a series that seldom moves, a repeat shows nothing."""
+    """Of the whole bar before, or of its close, where most closed days repeat and most open ones do not."""
     prices = [series.values[name] for name in OHLCV[:4]]
     rows = np.flatnonzero(prices[3][1:] == prices[3][:-1]) + 1
     is_copy = np.all([one[rows] == one[rows - 1] for one in prices], axis=0)
     is_flat = (prices[1][rows] == prices[2][rows]) & ~(series.values["volume"][rows] > 0)
     if not len(rows := rows[is_copy | is_flat]):
         return rows
-    days = series.opens[rows] // DAY
-    is_open = np.isin(days, calendar_of(instrument).business_days(int(days[0]), int(days[-1])))
-    return rows[~is_open & (4 * is_open.sum() < len(series.opens))]
+    days = series.opens // DAY
+    is_closed = ~np.isin(days, calendar_of(instrument).business_days(int(days[0]), int(days[-1])))
+    closed = rows[is_closed[rows]]
+    is_filled_in = 2 * len(closed) > is_closed.sum() and 4 * (len(rows) - len(closed)) < len(days)
+    return closed if is_filled_in else closed[:0]
