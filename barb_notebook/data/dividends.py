@@ -8,7 +8,7 @@ import numpy as np
 from barb_notebook.data.bars import Bars
 from barb_notebook.data.events import ADJUSTED_CLOSE, DIVIDEND, SPLIT, Dividend, Split
 from barb_notebook.data.jumps import NO_JUMPS, Jumps, later_shares
-from barb_notebook.data.price_steps import count_in_prices
+from barb_notebook.data.price_steps import are_as_traded, count_in_prices
 from barb_notebook.errors import BarbError
 
 _LARGEST_YIELD = 0.2  # a larger step in the adjusted close is a split's
@@ -51,6 +51,8 @@ def lowered_until(bars: Bars, dividends: Sequence[Dividend], splits: Sequence[Sp
     if not (own and bars.is_daily) or bars.columns.get(ADJUSTED_CLOSE, closes)[0] < closes[0]:
         return 0
     runs = np.searchsorted(dates, [one.day for one in own])
+    if are_as_traded(bars, runs):
+        return 0
     jumps = Jumps.of_splits(bars, splits) if splits else NO_JUMPS
     before = closes[runs - 1] / jumps.scales[jumps.eras_of(runs - 1)]
     count = count_in_prices(bars, runs, [one.amount for one in own] / before) if (before > 0).all() else 0

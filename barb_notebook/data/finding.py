@@ -140,7 +140,7 @@ def _with_splits(dataset: Dataset, stated: Mapping[int, float], paid: Mapping[in
         splits=ordered,
         has_stated_dividends=bool(paid) and dataset.adjustment != "total",
         dividends=dividends,
-        lowered_until=lowered_until(dataset.timeframes[-1], dividends, ordered) if dividends else 0,
+        lowered_until=lowered_until(dataset.timeframes[-1], dividends, ordered),
         doubts=_unless_left(dataset, (doubt for doubt in doubts if doubt.day not in splits)),
     )
 

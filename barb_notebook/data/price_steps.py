@@ -12,13 +12,22 @@ _NOISE = 1e-6  # of the price, a few times a float32's
 _MOST_JUDGED = 4
 
 
+def share_in_cents(prices: np.ndarray, slack: float) -> float:
+    """Of these prices, those that are within `slack` of a whole cent."""
+    cents = prices * 100
+    return float((np.abs(cents - cents.round()) < slack).mean())
+
+
+def are_as_traded(bars: Bars, runs: np.ndarray) -> bool:
+    """Before the earliest of these ex-dates that would be judged. It is quick, and settles most sources."""
+    closes = bars.columns["close"][: bars.days.starts[runs[-_MOST_JUDGED:][0]]]
+    return share_in_cents(closes[-_BARS_JUDGED:], 0.02) >= _FITTING
+
+
 def count_in_prices(bars: Bars, runs: np.ndarray, yields: np.ndarray) -> int:
     """How many of these ex-dates, from the first, the prices allow for already."""
     edges, count = np.r_[0, bars.days.starts[runs], len(bars)], len(runs)
     first, after, misses = max(len(runs) - _MOST_JUDGED, 0), None, 0
-    cents = bars.columns["close"][: edges[first + 1]][-_BARS_JUDGED:] * 100
-    if (np.abs(cents - cents.round()) < 0.02).mean() >= _FITTING:
-        return 0
     for n in range(len(runs), first - 1, -1):
         before = _step(bars, slice(max(edges[n], edges[n + 1] - _BARS_JUDGED), edges[n + 1]))
         if (misses := misses + (before is None)) > 2:

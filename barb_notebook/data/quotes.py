@@ -26,8 +26,8 @@ def as_quoted(instrument: Instrument, opens: np.ndarray) -> Instrument:
 
     The latest prices are judged, because back-adjusting leaves those alone.
     """
-    usual, times = _OTHER_QUOTES.get(parent_of(instrument.symbol) or instrument.symbol, (0, 0))
-    if not (times and instrument.kind == "futures" and instrument.tick_size) or multiple_of(instrument) != 1:
+    usual, times = _other_quote(instrument)
+    if not (usual and instrument.kind == "futures" and instrument.tick_size) or multiple_of(instrument) != 1:
         return instrument
     if not 1 / _FURTHEST < opens[-1] / times / usual < _FURTHEST or is_sized_by_user(instrument):
         return instrument
@@ -52,7 +52,7 @@ def refuse_32nds(instrument: Instrument, closes: np.ndarray) -> None:
 
 def multiple_of(instrument: Instrument) -> float:
     """Its prices, as a multiple of the exchange's."""
-    _, times = _OTHER_QUOTES.get(parent_of(instrument.symbol) or instrument.symbol, (0, 1))
+    _, times = _other_quote(instrument)
     listed = find_instrument(instrument.symbol, "futures").point_value
     return times if math.isclose(instrument.point_value * times, listed) else 1
 
@@ -60,3 +60,7 @@ def multiple_of(instrument: Instrument) -> float:
 def requoted(instrument: Instrument, times: float) -> Instrument:
     tick = instrument.tick_size and round(instrument.tick_size * times, 12)
     return replace(instrument, tick_size=tick, point_value=round(instrument.point_value / times, 9))
+
+
+def _other_quote(instrument: Instrument) -> tuple[float, float]:
+    return _OTHER_QUOTES.get(parent_of(instrument.symbol) or instrument.symbol, (0, 1))

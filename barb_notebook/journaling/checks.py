@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from barb_notebook.errors import BarbError
-from barb_notebook.ingest.zones import DAY, MINUTE
+from barb_notebook.ingest.zones import DAY, HOUR, MINUTE
 from barb_notebook.instruments.catalogue import is_sized_by_user
 from barb_notebook.journaling.contracts import Contract
 from barb_notebook.journaling.fills import groups, taken
@@ -13,7 +13,6 @@ from barb_notebook.journaling.markets import Tape
 from barb_notebook.journaling.point_values import names_lots
 from barb_notebook.journaling.rows import Rows
 
-_HOUR = 60 * MINUTE
 _OTHER_SCALE = 50  # times the bars' price
 _LEAST_FEE = 0.00002  # of a coin fill's value
 _IF_INVERSE = " If it is an inverse contract, leave its rows out."
@@ -43,13 +42,15 @@ def check_clock(rows: Rows) -> None:
         return
     own = np.concatenate(groups(rows.frame["contract"]))
     times, is_same = rows.frame["time"][own], np.diff(rows.frame["contract"][own]) == 0
-    hours = times % DAY // _HOUR
+    if _is_in_order(times, is_same):
+        return
+    hours = times % DAY // HOUR
     readings = {
-        "a 12-hour clock with no AM or PM": times + 12 * _HOUR * ((hours < 7) & (hours.max() <= 12)),
+        "a 12-hour clock with no AM or PM": times + 12 * HOUR * ((hours < 7) & (hours.max() <= 12)),
         "trading dates, so that an evening's fills have the next day's": times - DAY * (hours >= 17),
     }
     for cause, other in readings.items():
-        if not _is_in_order(times, is_same) and _is_in_order(other, is_same):
+        if _is_in_order(other, is_same):
             raise BarbError(
                 f"{rows.block.sheet.name} is out of order, and seems to use {cause}. Give each fill its "
                 "calendar date and a 24-hour time. If they are right already, sort the rows by time."

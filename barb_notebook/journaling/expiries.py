@@ -1,6 +1,7 @@
 """Many exports do not say what an option was worth as it ended. Leaving it open would hide its loss."""
 
 import re
+from bisect import bisect
 from collections.abc import Mapping, Sequence
 from datetime import date
 
@@ -72,7 +73,7 @@ def with_expiries(
             continue
         stock = shares.get((account, terms.root)) if option.instrument.kind == "stocks" else None
         due = held * terms.sign * fills["point_value"][last]
-        is_delivered = stock is not None and _has_delivery(taken(fills, stock), terms, due)
+        is_delivered = stock is not None and _has_delivery(fills, stock, terms, due)
         value, count = 0.0 if is_delivered else values.of(option, terms, traded), count + 1
         added.append((last, terms.day, -held, value))
         if value and stock is not None:
@@ -130,10 +131,11 @@ def _shares(fills: Fills, contracts: Sequence[Contract]) -> dict[tuple[int, str]
     return {(fills["account"][own[0]], contracts[fills["contract"][own[0]]].name): own for own in owners}
 
 
-def _has_delivery(stock: Fills, terms: Terms, due: float) -> bool:
+def _has_delivery(fills: Fills, stock: np.ndarray, terms: Terms, due: float) -> bool:
     """Then the shares, at the strike, already hold the option's value."""
-    is_near = (stock["date"] >= terms.day) & (stock["date"] <= terms.day + _DAYS_TO_DELIVER)
-    moved = stock["quantity"][is_near & (stock["price"] == terms.strike)] * np.sign(due)
+    days = terms.day - 1, terms.day + _DAYS_TO_DELIVER
+    near = stock[slice(*(bisect(stock, day, key=fills["date"].item) for day in days))]
+    moved = fills["quantity"][near[fills["price"][near] == terms.strike]] * np.sign(due)
     return bool(moved[moved > 0].sum() >= abs(due))
 
 

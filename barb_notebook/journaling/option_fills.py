@@ -20,17 +20,16 @@ _DESCRIBED = re.compile(
 
 def described_options(block: Block) -> tuple[np.ndarray, pa.Array] | None:
     """The symbols, as `Block.words` has them, if only descriptions name the options, as Robinhood's do."""
+    if "description" not in block.roles:
+        return None
+    has_names = block.matches(block.place("symbol"), OPTION.fullmatch).any()
 
     def named(description: str) -> str:
         if match := _DESCRIBED.search(description[:200]):
             return f"{match[1]} {float(match[3].replace(',', '')):g} {match[2]}"
         return description if not has_names and terms_of(description[:60].upper()) else ""
 
-    has_names = "description" in block.roles and block.matches(block.place("symbol"), OPTION.fullmatch).any()
-
-    if "description" not in block.roles or not any(
-        told := block.each(block.place("description"), named, object)
-    ):
+    if not any(told := block.each(block.place("description"), named, object)):
         return None
     return distinct([pa.array(np.where(told != "", told, block.each(block.place("symbol"), str, object)))])
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from barb_notebook.data.bars import OHLCV
+from barb_notebook.data.price_steps import share_in_cents
 from barb_notebook.instruments.calendars import calendar_of
 from barb_notebook.instruments.clock import date_of, day_of
 from barb_notebook.journaling.markets import Markets
@@ -88,8 +89,7 @@ def value_at_expiry(terms: Terms, markets: Markets) -> float | None:
     shares = math.prod(one.ratio for one in dataset.splits if one.adjusted and one.day > terms.day)
     close = closes[-1] * shares / points if len(closes) else math.nan
     # Prices that were lowered for later dividends lie between the cents.
-    cents = np.array([bars.columns[name] for name in OHLCV[:4]]) * shares * 100
-    is_in_cents = (np.abs(cents - cents.round()) < 0.03).mean() > 0.5
+    is_in_cents = share_in_cents(np.array([bars.columns[name] for name in OHLCV[:4]]) * shares, 0.03) > 0.5
     is_unsplit = bool(dataset.splits) or 1 / _FURTHEST < close / terms.strike < _FURTHEST
     is_as_traded = close > 0 and (is_index or (is_in_cents and is_unsplit))
     return max(terms.sign * (close - terms.strike), 0.0) if is_as_traded else None

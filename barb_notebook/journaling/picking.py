@@ -1,6 +1,8 @@
 """Which of a table's rows are fills."""
 
 import re
+from bisect import bisect
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -80,10 +82,13 @@ def _without_cancelled(block: Block, side: int | None) -> Block:
     prices, sizes = (block.numbers(block.place(role), strict=False) for role in ("price", "quantity"))
     sizes = sizes if side is None else np.abs(sizes) * block.each(side, sign_of)
     symbols, accounts = (block.words(block.place(role))[0] for role in ("symbol", "account"))
-    for row in np.flatnonzero(is_undoing):
-        is_same = (symbols == symbols[row]) & (accounts == accounts[row]) & (prices == prices[row])
-        if len(undone := np.flatnonzero(is_same & (sizes == -sizes[row]) & is_kept & ~is_undoing)):
-            is_kept[[row, undone[max(int(np.searchsorted(undone, row)) - 1, 0)]]] = False
+    keys = list(zip(symbols.tolist(), accounts.tolist(), prices.tolist(), strict=True))
+    alike: dict[tuple[Any, ...], list[int]] = {}
+    for row in np.flatnonzero(~is_undoing).tolist():
+        alike.setdefault((*keys[row], sizes[row]), []).append(row)
+    for row in np.flatnonzero(is_undoing).tolist():
+        if undone := alike.get((*keys[row], -sizes[row])):
+            is_kept[[row, undone.pop(max(bisect(undone, row) - 1, 0))]] = False
     return block.only(is_kept)
 
 

@@ -194,10 +194,10 @@ def _with_options_ended(
     if not (is_option.any() and len(places := np.flatnonzero(is_option[fills["contract"]]))):
         return fills
     options = kept(fills | {"place": np.arange(len(fills["time"]))}, places)
-    held = choices.held if isinstance(choices.held, Mapping) or len(places) == len(fills["time"]) else {}
-    options = from_flat(
-        options, contracts, choices.held and held, partial(where, tables, options), NoteList()
-    )
+    held = choices.held
+    if held and not isinstance(held, Mapping) and len(places) < len(fills["time"]):
+        held = None  # an amount with no name may be of the shares
+    options = from_flat(options, contracts, held, partial(where, tables, options), NoteList())
     return with_expiries(fills, options, contracts, markets, choices.expired, notes)
 
 

@@ -39,9 +39,8 @@ def roles_by_cells(names: list[str], roles: Roles, some: Cells, distinct: Cells)
     strays |= {place for place in roles.get("cost", ()) if holds(place, _WORDS)}
     roles = {role: kept for role, places in roles.items() if (kept := [n for n in places if n not in strays])}
     for place in sorted(set(range(len(names))) - taken | strays):
-        if holds(place, _KIND) and "acc" not in known_key(
-            names[place]
-        ):  # an options account holds shares too
+        # An options account holds shares too.
+        if holds(place, _KIND) and "acc" not in known_key(names[place]):
             roles.setdefault("asset", [place])
         elif "strike" in roles and holds(place, _RIGHT):
             roles["right"] = [place]

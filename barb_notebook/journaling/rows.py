@@ -19,6 +19,7 @@ from barb_notebook.journaling.sides import (
     are_removals,
     are_splits,
     effect_of,
+    effects_in,
     exchanges_of_shares,
     side_column,
     side_of,
@@ -239,8 +240,7 @@ class _Reader:
 
     def _effects(self, side: int | None, signs: np.ndarray) -> np.ndarray:
         block = self.block
-        effects = block.each(block.place("effect"), effect_of, np.int8)
-        effects = np.where(effects, effects, block.each(side, effect_of, np.int8))
+        effects = effects_in(block, block.place("effect"), side)
         is_short = block.each(side, lambda text: "short" in "".join(words_in(text)), bool)
         if block.keys & _SALES_CLOSE or (is_short.any() and (signs < 0).sum() > is_short.sum()):
             is_option = block.matches(block.place("symbol"), lambda name: OPTION.fullmatch(name[:80]))

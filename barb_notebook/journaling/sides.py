@@ -56,6 +56,12 @@ def effect_of(text: str) -> int:
     return found.pop() if len(found) == 1 else 0
 
 
+def effects_in(block: Block, first: int | None, second: int | None) -> np.ndarray:
+    """By the first of these columns that says."""
+    effects = block.each(first, effect_of, np.int8)
+    return np.where(effects, effects, block.each(second, effect_of, np.int8))
+
+
 def side_column(block: Block) -> int | None:
     """`Type` is a side in one file, and a kind of order in the next."""
     places = block.roles.get("side", [])
@@ -81,8 +87,7 @@ def exchanges_of_shares(block: Block, side: int | None) -> np.ndarray:
     """A split may be told as a row that CLOSES the old shares, and one that OPENS the new. Any other
     split's row gives the shares that were added.
     """
-    effects = block.each(side, effect_of, np.int8)
-    effects = np.where(effects, effects, block.each(block.place("effect"), effect_of, np.int8))
+    effects = effects_in(block, side, block.place("effect"))
     if (is_reverse := _sides_like(block, _REVERSE_SPLIT) & (effects == 0)).any():
         is_old = block.matches(block.place("quantity"), lambda text: re.search(r"^[-(]|S$", text))
         effects = np.where(is_reverse, np.where(is_old, CLOSES, OPENS), effects)

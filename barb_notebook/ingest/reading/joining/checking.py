@@ -40,7 +40,7 @@ def checked(
         is_most = warning.code in ("high_below_low", "outside_range") and warning.facts["count"] > max(
             0 if is_adjusted_alone else len(bars) / 2, _LEAST_BARS
         )
-        if is_most or (warning.code == "swapped_columns" and parts[0].rows.layout.assumed):
+        if is_most or (warning.code == "swapped_columns" and layout.assumed):
             raise BarbError(
                 f"The columns of {source} are not what they were taken for. {warning} Name them open, high, "
                 "low and close in a header, with all four adjusted alike."
