@@ -10,6 +10,7 @@ import pandas as pd
 import barb_notebook as barb
 from barb_notebook.data.events import Roll, Split
 from barb_notebook.data.simulated import simulated_dataset
+from barb_notebook.instruments.clock import date_of
 
 PRICES = ["open", "high", "low", "close"]
 
@@ -58,3 +59,20 @@ def jumped(symbol, seed=0):
     return Jumped(
         barb.Market(dataset), [loaded(era, symbol, adjust="none") for era in eras], plain.index[rows], sizes
     )
+
+
+def sizes(events, field):
+    return pd.Series({str(date_of(one.day)): getattr(one, field) for one in events}, dtype=float)
+
+
+def as_yfinance(bars, auto_adjust):
+    """Yahoo keeps float32 prices that are adjusted for splits. yfinance scales them to its adjusted close."""
+    splits, dividends = (
+        steps[::-1].cumprod()[::-1].shift(-1, fill_value=1)
+        for steps in (bars["split"], (1 - bars["dividend"] / bars["close"].shift()).fillna(1))
+    )
+    prices = bars[PRICES].div(splits, axis=0).astype("float32").astype(float)
+    if auto_adjust:
+        prices = prices.mul((prices["close"] * dividends).astype("float32") / prices["close"], axis=0)
+    events = {"Dividends": bars["dividend"] / splits, "Stock Splits": bars["split"].replace(1, 0)}
+    return prices.assign(volume=bars["volume"] * splits, **events)

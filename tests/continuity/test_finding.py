@@ -5,12 +5,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from barb_notebook.instruments.clock import date_of
-from tests.continuity.samples import PRICES, loaded
-
-
-def sizes(events, field):
-    return pd.Series({str(date_of(one.day)): getattr(one, field) for one in events}, dtype=float)
+from tests.continuity.samples import PRICES, loaded, sizes
 
 
 def test_rolls_found_from_fifteen_years_of_prices(shared):

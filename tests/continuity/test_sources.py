@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from tests.continuity.samples import PRICES, loaded
-from tests.continuity.test_finding import sizes
+from tests.continuity.samples import PRICES, as_yfinance, loaded, sizes
 
 HOLD = "strategy:\n  entry: true\n  commission: 0"
 
@@ -17,19 +16,6 @@ def traded(shared, symbol):
 
 def received(market):
     return [one.amount for one in market.dataset.dividends_on(market.dataset.finest)]
-
-
-def as_yfinance(bars, auto_adjust):
-    """Yahoo keeps float32 prices that are adjusted for splits. yfinance scales them to its adjusted close."""
-    splits, dividends = (
-        steps[::-1].cumprod()[::-1].shift(-1, fill_value=1)
-        for steps in (bars["split"], (1 - bars["dividend"] / bars["close"].shift()).fillna(1))
-    )
-    prices = bars[PRICES].div(splits, axis=0).astype("float32").astype(float)
-    if auto_adjust:
-        prices = prices.mul((prices["close"] * dividends).astype("float32") / prices["close"], axis=0)
-    events = {"Dividends": bars["dividend"] / splits, "Stock Splits": bars["split"].replace(1, 0)}
-    return prices.assign(volume=bars["volume"] * splits, **events)
 
 
 @pytest.mark.parametrize("symbol", ["AAPL", "IBM", "SPY", "AIG"])

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from tests.continuity.test_sources import as_yfinance
+from tests.continuity.samples import as_yfinance
+from tests.journal.histories import ROBINHOOD, SCHWAB, TASTYTRADE
 from tests.journal.samples import NY, shared, written
-from tests.journal.test_histories import ROBINHOOD, SCHWAB, TASTYTRADE
 
 
 def fills_of(*rows):

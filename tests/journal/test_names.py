@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import barb_notebook as barb
-from tests.journal.samples import NY
+from tests.journal.samples import NY, written
 
 FILLS = {
     "Time": ["2025-05-14 10:00", "2025-05-14 10:05"],
@@ -145,3 +145,10 @@ def test_a_profit_in_other_units_is_no_check_and_contracts_need_one():
 def test_clocks_that_the_rows_order_contradicts(clocks, message):
     with pytest.raises(barb.BarbError, match=message):
         gross(orders(Symbol="MNQ", Date="2025-05-14", Time=clocks))
+
+
+def test_bars_with_an_open_price_and_a_close_price_are_no_trades(tmp_path):
+    text = (
+        "Date,Open Price,High Price,Low Price,Close Price,Volume\n2025-05-14,2,4,1,3,9\n2025-05-15,3,5,2,4,9"
+    )
+    assert barb.load(written(tmp_path, text), "AAA").bars["close"].tolist() == [3, 4]
